@@ -1,0 +1,40 @@
+# Everything that builds and tests dalang. ./dev installs it in .dev/env, and again when this file changes.
+name: dalang
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx_linux-64=14.4
+  - cmake=4.2.3
+  - ninja=1.13.2
+  - ccache=4.14
+  - mold=2.40.4
+  # Libraries
+  - libduckdb=1.5.1
+  - libarrow=23.0.1
+  - libparquet=23.0.1
+  - libpq=18.6
+  # Not `sqlite`: unpinned, it resolves to an old build that overwrites libsqlite's files.
+  - libsqlite=3.54.1
+  - tbb-devel=2023.1.0
+  - fmt=12.2.0
+  - cli11=2.7.2
+  - tomlplusplus=3.3.0
+  - nlohmann_json=3.12.0
+  # Tests and benchmarks
+  - gtest=1.18.0
+  - postgresql=18.6
+  - duckdb-cli=1.5.1
+  - python=3.12
+  - pip
+  - python-duckdb=1.5.1
+  - pyarrow-core=23.0.1
+  - psycopg=3
+  - pytest=9.1.1
+  # Linters
+  - ruff=0.16.9
+  - mypy=1.20.0
+  - shellcheck=0.11.0
+  - clang-format=21.1.8
+  - clang-tools=21.1.8

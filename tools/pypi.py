@@ -1,0 +1,34 @@
+"""Tools from PyPI, each in its own virtual environment under .dev, installed on first need."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.paths import ENV_BIN, STATE
+from tools.process import capture, lock, note
+
+
+@dataclass(frozen=True)
+class Venv:
+    """A named set of pinned packages."""
+
+    name: str
+    requirements: tuple[str, ...]
+
+    def program(self, name: str) -> Path:
+        """Returns the path of one of its programs, after installing the packages if their pins changed."""
+        directory = STATE / self.name
+        stamp = directory / "requirements.txt"
+        wanted = "\n".join(self.requirements)
+        with lock(self.name):
+            if not stamp.exists() or stamp.read_text() != wanted:
+                note(f"installing {' '.join(self.requirements)} in .dev/{self.name}")
+                python = ENV_BIN / "python"
+                capture([python, "-m", "venv", "--clear", "--without-pip", directory])
+                capture([python, "-m", "pip", "--python", directory, "install", *self.requirements])
+                stamp.write_text(wanted)
+        return directory / "bin" / name
+
+
+def tpchgen() -> Path:
+    """The TPC-H data generator. ./dev puts its folder on PATH."""
+    return Venv("tpchgen", ("tpchgen-cli==4.0.0",)).program("tpchgen-cli")
