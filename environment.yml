@@ -38,3 +38,5 @@ dependencies:
   - shellcheck=0.11.0
   - clang-format=21.1.8
   - clang-tools=21.1.8
+  # For its built-in headers, which clang-tidy needs.
+  - clang-21=21.1.8

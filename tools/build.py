@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools.paths import ENV, ENV_BIN, RELEASE_BUILD, ROOT, SANITIZE_BUILD
-from tools.process import lock, run
+from tools.process import lock, run, usable_cores
 
 CLI_TARGET = "dalang_cli"
 TOOL_PREFIX = "x86_64-conda-linux-gnu-"
@@ -30,19 +30,21 @@ SANITIZE = Variant(SANITIZE_BUILD, ("-DDALANG_SANITIZE=address,undefined",))
 def build(targets: Sequence[str] = (), variant: Variant = RELEASE) -> None:
     """Builds the targets, or everything, configuring first when needed. One build runs at a time."""
     with lock("build"):
-        if not (variant.directory / "build.ninja").exists():
-            _configure(variant)
-        run(["ninja", "-C", variant.directory, "-j", str(_jobs()), *targets], env=_compiler_environment())
+        _ensure_configured(variant)
+        run(["ninja", "-C", variant.directory, "-j", str(usable_cores()), *targets], env=_compiler_environment())
 
 
-def _configure(variant: Variant) -> None:
+def compile_commands() -> Path:
+    """The optimized build's compilation database, brought up to date without compiling anything."""
+    build(["build.ninja"])
+    return RELEASE.directory / "compile_commands.json"
+
+
+def _ensure_configured(variant: Variant) -> None:
+    if (variant.directory / "build.ninja").exists():
+        return
     options = ["-DCMAKE_BUILD_TYPE=Release", f"-DCMAKE_PREFIX_PATH={ENV}", *variant.options]
     run(["cmake", "-G", "Ninja", "-S", ROOT, "-B", variant.directory, *options], env=_compiler_environment())
-
-
-def _jobs() -> int:
-    """Ninja's default counts the machine's cores, not those that this process may use."""
-    return len(os.sched_getaffinity(0))
 
 
 def _compiler_environment() -> dict[str, str]:

@@ -22,7 +22,7 @@ install_packages() {
     echo "dev: install micromamba, mamba or conda, or Python 3 with its venv module" >&2
     return 1
   fi
-  "$root/.dev/rattler/bin/python" -m pip install --quiet py-rattler
+  "$root/.dev/rattler/bin/python" -m pip install --quiet py-rattler==0.30.0
   "$root/.dev/rattler/bin/python" -I "$root/tools/rattler_install.py" "$prefix" "${specs[@]}"
 }
 

@@ -81,7 +81,9 @@ class PostgresServer:
         else:
             self.data_dir = server_home() / self._keep_as
             if _is_running(self.data_dir):
-                raise DevError(f"the server {self._keep_as} is already running; `./dev down` stops one that was left up")
+                raise DevError(
+                    f"the server {self._keep_as} is already running; `./dev down` stops one that was left up"
+                )
         _RECORDS.mkdir(exist_ok=True)
         self._record = (_RECORDS / f"{self.data_dir.name}.json").open("w")
         fcntl.flock(self._record, fcntl.LOCK_EX)
@@ -146,7 +148,9 @@ def stop_detached_servers() -> int:
 
 def _stop(data_dir: Path, *, keep: bool) -> None:
     if _is_running(data_dir):
-        run_as_server("pg_ctl", "stop", "--pgdata", data_dir, "--timeout=300", "--mode", "fast" if keep else "immediate")
+        run_as_server(
+            "pg_ctl", "stop", "--pgdata", data_dir, "--timeout=300", "--mode", "fast" if keep else "immediate"
+        )
     if not keep:
         shutil.rmtree(data_dir, ignore_errors=True)
 

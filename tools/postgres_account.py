@@ -91,7 +91,9 @@ def _copy_installation(target: Path) -> None:
     packaged = _package_files("postgresql")
     modules = [file for file in packaged if file.suffix == ".so"]
     shared = [file for file in packaged if file.is_relative_to(ENV / "share")]
-    linked = {Path(os.path.normpath(path)) for path in re.findall(r"=> (/.*) \(", capture(["ldd", *programs, *modules]))}
+    linked = {
+        Path(os.path.normpath(path)) for path in re.findall(r"=> (/.*) \(", capture(["ldd", *programs, *modules]))
+    }
     for file in {*programs, *modules, *shared, *linked, *_package_files("tzdata")}:
         if file.is_relative_to(ENV) and file.is_file():
             copy = target / file.relative_to(ENV)

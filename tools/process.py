@@ -1,10 +1,12 @@
 """Running programs, reporting their failures and keeping concurrent runs apart."""
 
 import fcntl
+import os
 import shlex
+import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +17,19 @@ Command = Sequence[str | Path]
 
 class DevError(Exception):
     """A failure that ./dev reports in one message, with exit status 1."""
+
+
+def run_main(main: Callable[[], None]) -> None:
+    """Runs a program's main function. Termination unwinds as Ctrl-C does, so that servers stop on every path."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        main()
+    except DevError as error:
+        note(str(error))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def note(message: str) -> None:
@@ -35,6 +50,11 @@ def capture(command: Command, *, cwd: Path = ROOT) -> str:
     if done.returncode != 0:
         raise DevError(f"{shlex.join(map(str, command))} failed:\n{done.stderr.strip()}")
     return done.stdout
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, which in a container can be fewer than the machine has."""
+    return len(os.sched_getaffinity(0))
 
 
 @contextmanager

@@ -32,3 +32,9 @@ class Venv:
 def tpchgen() -> Path:
     """The TPC-H data generator. ./dev puts its folder on PATH."""
     return Venv("tpchgen", ("tpchgen-cli==4.0.0",)).program("tpchgen-cli")
+
+
+def duckdb_peer() -> Path:
+    """A Python with DuckDB and its PostgreSQL and SQLite extensions, for benchmarks only."""
+    packages = ("duckdb", "duckdb-extension-postgres-scanner", "duckdb-extension-sqlite-scanner")
+    return Venv("duckdb-peer", tuple(f"{package}==1.5.1" for package in packages)).program("python")

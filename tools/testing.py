@@ -1,0 +1,52 @@
+"""`./dev test`: the C++ tests, then the Python tests against one PostgreSQL server."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from tools.build import RELEASE, SANITIZE, Variant, build
+from tools.paths import ROOT
+from tools.postgres import PostgresServer
+from tools.process import Command, DevError, capture, usable_cores
+from tools.pypi import tpchgen
+
+_PYTEST_FOUND_NO_TESTS = 5
+
+
+def run_tests(*, full: bool, name_filter: str | None, shared: Path | None) -> None:
+    """Runs every suite, also after one has failed, and raises DevError naming those that did."""
+    variants = [RELEASE, SANITIZE] if full else [RELEASE]
+    for variant in variants:
+        build(variant=variant)
+    tpchgen()
+
+    with PostgresServer() as server:
+        env = {**os.environ, "TEST_POSTGRES_URL": server.url}
+        if shared:
+            env["TEST_SHARED_DIR"] = str(shared)
+        outcomes = {f"ctest in build/{v.directory.name}": _ctest(v, name_filter, env) for v in variants}
+        outcomes["pytest"] = _pytest(full, name_filter, env)
+
+    if failed := [suite for suite, passed in outcomes.items() if passed is False]:
+        raise DevError(f"failed: {', '.join(failed)}")
+    if not any(outcomes.values()):
+        raise DevError(f"no test matches {name_filter}")
+
+
+def _ctest(variant: Variant, name_filter: str | None, env: dict[str, str]) -> bool | None:
+    """Returns whether the tests passed, or None if the filter selects none."""
+    command: Command = ["ctest", "--test-dir", variant.directory]
+    if name_filter:
+        command = [*command, "--tests-regex", name_filter]
+        if "Total Tests: 0" in capture([*command, "--show-only"]):
+            return None
+    options = ["--output-on-failure", "--no-tests=error", "--progress", "--parallel", str(usable_cores())]
+    env = {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1", **env}
+    return subprocess.run([*command, *options], env=env, check=False).returncode == 0
+
+
+def _pytest(full: bool, name_filter: str | None, env: dict[str, str]) -> bool | None:
+    """Returns whether the tests passed, or None if the filter selects none."""
+    command = ["pytest", "tests", *(["--full"] if full else []), *(["-k", name_filter] if name_filter else [])]
+    status = subprocess.run(command, env=env, cwd=ROOT, check=False).returncode
+    return None if name_filter and status == _PYTEST_FOUND_NO_TESTS else status == 0
