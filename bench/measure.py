@@ -1,0 +1,47 @@
+"""Measures one whole process."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.process import Command
+
+TIMEOUT_SECONDS = 600
+
+
+class RunFailed(Exception):
+    """One run failed or gave a wrong answer. The benchmark records it and goes on."""
+
+
+@dataclass(frozen=True)
+class Process:
+    """What a finished process printed and used."""
+
+    output: str
+    wall_ms: float
+    peak_mb: float
+
+
+def measure(command: Command) -> Process:
+    """Runs a command in an empty folder, where no settings file can reach it."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "usage.json")
+        launcher: Command = [sys.executable, "-I", "-S", Path(__file__).with_name("launcher.py")]
+        with subprocess.Popen(
+            [*launcher, report, str(TIMEOUT_SECONDS), *command],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as process:
+            try:
+                output, messages = process.communicate()
+            finally:
+                process.terminate()
+        if process.returncode != 0:
+            raise RunFailed(messages.strip())
+        return Process(output, **json.loads(report.read_text()))
