@@ -86,9 +86,9 @@ def _program_folder() -> Path:
 
 
 def _copy_installation(target: Path) -> None:
-    """Copies the server's part of the environment. It finds its files relative to its program, but for time zones."""
+    """Copies the server's part of the environment: programs, modules, their libraries, data files and time zones."""
     programs = [ENV_BIN / name for name in _PROGRAMS]
-    packaged = _package_files("postgresql")
+    packaged = [*_package_files("postgresql"), *_package_files("libpq")]
     modules = [file for file in packaged if file.suffix == ".so"]
     shared = [file for file in packaged if file.is_relative_to(ENV / "share")]
     linked = {
@@ -101,7 +101,8 @@ def _copy_installation(target: Path) -> None:
             shutil.copyfile(file, copy)
     for path in (target, *target.rglob("*")):
         path.chmod(0o755)
-    _replace_path(target / "bin" / "postgres", ENV / "share" / "zoneinfo", target / "share" / "zoneinfo")
+    for name in _PROGRAMS:
+        _relocate(target / "bin" / name, target)
 
 
 def _package_files(name: str) -> list[Path]:
@@ -109,12 +110,13 @@ def _package_files(name: str) -> list[Path]:
     return [ENV / file for file in json.loads(record.read_text())["files"]]
 
 
-def _replace_path(program: Path, old: Path, new: Path) -> None:
-    """Rewrites a compiled-in path the way conda's installers do: in place, within the padding that follows it."""
+def _relocate(program: Path, prefix: Path) -> None:
+    """Rewrites compiled-in paths the way conda's installers do: in place, within the padding that follows each."""
 
-    def padded(match: re.Match[bytes]) -> bytes:
-        if len(bytes(new)) >= len(match[0]):
-            raise DevError(f"the path {new} is too long for PostgreSQL; set TMPDIR to a shorter one")
-        return bytes(new).ljust(len(match[0]), b"\0")
+    def relocated(match: re.Match[bytes]) -> bytes:
+        text = match[0].rstrip(b"\0").replace(bytes(ENV), bytes(prefix))
+        if len(text) >= len(match[0]):
+            raise DevError(f"the path {prefix} is too long for PostgreSQL; set TMPDIR to a shorter one")
+        return text.ljust(len(match[0]), b"\0")
 
-    program.write_bytes(re.sub(re.escape(bytes(old)) + b"\0+", padded, program.read_bytes()))
+    program.write_bytes(re.sub(re.escape(bytes(ENV)) + b"[^\0]*\0+", relocated, program.read_bytes()))

@@ -59,5 +59,7 @@ def _clang_flags() -> list[str]:
     """Points Clang at the system headers that GCC uses, and leaves compiler warnings to GCC."""
     probe = [str(ENV_BIN / f"{TOOL_PREFIX}g++"), "-E", "-v", "-x", "c++", "/dev/null"]
     report = subprocess.run(probe, capture_output=True, text=True, check=True).stderr
-    folders = report.partition("#include <...> search starts here:\n")[2].partition("End of search list.")[0]
-    return ["-w", "-nostdlibinc", *(f"-idirafter{folder.strip()}" for folder in folders.splitlines())]
+    listed = report.partition("#include <...> search starts here:\n")[2].partition("End of search list.")[0]
+    folders = [Path(line.strip()).resolve() for line in listed.splitlines()]
+    # GCC's built-in headers, such as limits.h, clash with Clang's.
+    return ["-w", "-nostdlibinc", *(f"-idirafter{folder}" for folder in folders if not folder.match("lib/gcc/*/*/*"))]
