@@ -1,0 +1,57 @@
+"""The same cases with their tables spread over all platforms. No choice of plan may change an answer."""
+
+import zlib
+from contextlib import ExitStack
+
+import pytest
+
+from tests.conformance.casefiles import CASES
+from tests.conformance.platforms import PLATFORMS
+from tests.support.command import attach, settings
+
+RULES = [
+    "simplify_expressions",
+    "push_filters",
+    "push_limits",
+    "prune_columns",
+    "push_into_scans",
+    "partial_aggregation",
+    "join_order",
+]
+RANDOM_PLACEMENT = "optimizer.random_seed={seed}"
+MODES = {
+    "random-placement": [RANDOM_PLACEMENT],
+    "rules-off": [f"optimizer.disabled_rules={','.join(RULES)}"],
+    "tiny-batches": [RANDOM_PLACEMENT, "threads=1", "executor.batch_rows=2", "executor.queue_batches=1"],
+}
+FULL_MODES = {
+    **{f"random-placement-{number}": [RANDOM_PLACEMENT] for number in range(2, 7)},
+    **{f"without-{rule}": [RANDOM_PLACEMENT, f"optimizer.disabled_rules={rule}"] for rule in RULES},
+    "greedy-search": ["optimizer.budget=1"],
+}
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("mode", list(MODES | FULL_MODES if metafunc.config.getoption("--full") else MODES))
+
+
+@pytest.fixture(scope="module")
+def layouts(server, reference, tables, tmp_path_factory):
+    """Lists of `-a` options. The tables are dealt round the platforms, each layout starting at another one."""
+    with ExitStack() as stack:
+        layouts = []
+        for shift in range(len(PLATFORMS)):
+            targets = {}
+            for index, platform in enumerate(PLATFORMS):
+                store = stack.enter_context(platform.open_store(server, tmp_path_factory.mktemp(platform.kind)))
+                store.load(reference, tables[(index + shift) % len(PLATFORMS) :: len(PLATFORMS)])
+                targets[f"on_{platform.kind}"] = store.target
+            layouts.append(attach(**targets))
+        yield layouts
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case(dalang, layouts, reference, case, mode):
+    seed = zlib.crc32(f"{mode} {case.name}".encode()) % 1_000_000 + 1
+    assignments = [assignment.format(seed=seed) for assignment in (MODES | FULL_MODES)[mode]]
+    case.check(dalang.sql(case.sql, *layouts[seed % len(layouts)], *settings(*assignments)), reference)

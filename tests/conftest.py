@@ -1,0 +1,51 @@
+"""Fixtures for the black-box suites, which run the `dalang` on PATH against real engines."""
+
+import os
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import shared  # noqa: E402
+from tests.support.command import Dalang  # noqa: E402
+from tests.support.postgres import Server  # noqa: E402
+from tests.support.stores import SqliteFile  # noqa: E402
+
+collect_ignore = ["unit", "golden"]
+if not shared.has("tpch"):
+    collect_ignore.append("tpch")
+if not shared.has("formats"):
+    collect_ignore.append("cli/test_published_files.py")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run the suites at full size")
+
+
+@pytest.fixture
+def dalang(tmp_path):
+    """The program, run in the test's own empty folder."""
+    if not shutil.which("dalang"):
+        pytest.fail("dalang is not on PATH: run the tests with ./dev test")
+    return Dalang(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def server():
+    if "TEST_POSTGRES_URL" not in os.environ:
+        pytest.fail("TEST_POSTGRES_URL is not set: run the tests with ./dev test")
+    return Server(os.environ["TEST_POSTGRES_URL"])
+
+
+@pytest.fixture
+def pg(server):
+    """An empty PostgreSQL database."""
+    with server.database() as database:
+        yield database
+
+
+@pytest.fixture
+def lite(tmp_path):
+    """A SQLite file that is made by its first statement."""
+    return SqliteFile(tmp_path / "lite.db")
