@@ -1,0 +1,51 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "dalang/export.h"
+
+namespace DALANG_API dalang {
+
+/// The base of all that dalang throws. The message is meant for the user and never holds a password.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A wrong setting, option or argument.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The query is wrong, or cannot be planned: syntax, names, types.
+class QueryError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A database or file cannot be reached, read or written.
+class SourceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The query failed on its data: an overflow, a failed cast, a value that does not fit its type.
+class DataError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The job was cancelled.
+class Cancelled : public Error {
+ public:
+  Cancelled() : Error("interrupted") {}
+};
+
+/// A fault in dalang or in a plugin.
+class InternalError : public Error {
+ public:
+  explicit InternalError(const std::string& what) : Error("internal error: " + what) {}
+};
+
+}  // namespace dalang

@@ -1,0 +1,196 @@
+// The logical operators: plain structs in a variant. Their inputs and output columns are in Node.
+#pragma once
+
+#include <optional>
+
+#include "dalang/plan/expr.h"
+#include "dalang/plan/table.h"
+
+namespace DALANG_API dalang {
+
+/// A column and the expression that defines it.
+struct Computed {
+  Column column;
+  ExprPtr expr;
+};
+
+struct SortKey {
+  ExprPtr expr;
+  bool descending = false;
+  bool nulls_first = false;
+};
+
+/// Reads a table, keeping the rows that pass the filters.
+struct Scan {
+  TablePtr table;
+  std::vector<Column> columns;
+  std::vector<size_t> fields;  ///< The table's field for each column.
+  Exprs filters;
+};
+
+/// Rows of constant expressions.
+struct Values {
+  std::vector<Column> columns;
+  std::vector<Exprs> rows;
+};
+
+/// Keeps the rows for which all predicates are true. Each protects those after it from the rows that it drops.
+struct Filter {
+  Exprs predicates;
+};
+
+/// Adds columns to those of its input.
+struct Project {
+  std::vector<Computed> computed;
+};
+
+enum class JoinKind : uint8_t {
+  Inner,
+  Left,
+  Full,
+  Semi,    ///< The left rows that have a match.
+  Anti,    ///< The left rows that have none.
+  Mark,    ///< Every left row, with a boolean: EXISTS, or ANY when there are tests.
+  Single,  ///< Like Left, but a second match is an error.
+};
+
+/// The left columns of a join on which its right input depends. That input reads their values from a Domain.
+struct Correlation {
+  int domain = 0;
+  std::vector<Column> columns;
+};
+
+struct Join {
+  JoinKind kind = JoinKind::Inner;
+  Exprs conditions;  ///< Two rows match when all are true.
+  /// Comparisons of a left expression with a right one. The mark is the three-valued ANY of them over the matches.
+  Exprs tests;
+  Column mark;
+  std::optional<Correlation> correlation;
+};
+
+/// The distinct values of a correlation's columns. It exists only until the plan is decorrelated.
+struct Domain {
+  int id = 0;
+  std::vector<Column> columns;
+};
+
+struct AggregateCall {
+  Column column;
+  std::string function;  ///< DuckDB's name; `count` without arguments counts rows.
+  Exprs args;
+  bool distinct = false;
+  ExprPtr filter;  ///< May be null.
+  std::vector<SortKey> order;
+};
+
+/// GROUPING(...) over the groups at these positions.
+struct GroupingCall {
+  Column column;
+  std::vector<size_t> groups;
+};
+
+/// Groups rows. Without calls it is DISTINCT.
+struct Aggregate {
+  std::vector<Computed> groups;
+  std::vector<AggregateCall> calls;
+  std::vector<std::vector<size_t>> sets;  ///< Grouping sets; none means the one set of all groups.
+  std::vector<GroupingCall> groupings;
+  bool merges_partials = false;  ///< Its input is aggregated in part already.
+};
+
+struct FrameBound {
+  enum class Kind : uint8_t { Unbounded, Preceding, CurrentRow, Following };
+  Kind kind = Kind::Unbounded;
+  ExprPtr offset;  ///< For Preceding and Following.
+};
+
+struct Frame {
+  enum class Unit : uint8_t { Rows, Range, Groups };
+  enum class Exclude : uint8_t { Nothing, CurrentRow, Group, Ties };
+  Unit unit = Unit::Range;
+  FrameBound start;
+  FrameBound end{FrameBound::Kind::CurrentRow, nullptr};
+  Exclude exclude = Exclude::Nothing;
+};
+
+struct WindowCall {
+  AggregateCall call;
+  Exprs partition;
+  std::vector<SortKey> order;
+  Frame frame;
+  bool ignore_nulls = false;
+};
+
+/// Adds a column for each call.
+struct Window {
+  std::vector<WindowCall> calls;
+};
+
+/// Skips `offset` rows and keeps at most `count`.
+struct Limit {
+  std::optional<int64_t> count;
+  int64_t offset = 0;
+};
+
+/// Sorts; with a limit, it is top-N.
+struct Sort {
+  std::vector<SortKey> keys;
+  std::optional<Limit> limit;
+};
+
+struct SetOperation {
+  enum class Kind : uint8_t { Union, Intersect, Except };
+  Kind kind = Kind::Union;
+  bool all = true;  ///< Always so for Union: removing duplicates is an Aggregate.
+  std::vector<Column> columns;
+  std::vector<Exprs> sources;  ///< For each input, a column reference for each column.
+};
+
+/// Repeats each row once for each element of its lists, side by side.
+struct Unnest {
+  std::vector<Computed> lists;
+};
+
+/// One of several readers of its input, which is computed once. Only a Reuse may share its input with others.
+struct Reuse {
+  std::vector<Computed> columns;  ///< Each is a reference to a column of the input.
+};
+
+/// A whole query in DuckDB's SQL, with one input between each two pieces of text. It may read an input often.
+struct RawSql {
+  std::vector<std::string> pieces;
+  std::vector<std::vector<Column>> inputs;  ///< Each input's columns, under the names that the text uses.
+  std::vector<Column> columns;              ///< None when they depend on the data.
+};
+
+/// Within a stage: the rows that arrive through a channel.
+struct Input {
+  size_t slot = 0;
+  std::vector<Column> columns;
+};
+
+using Operator = std::variant<Scan, Values, Filter, Project, Join, Domain, Aggregate, Window, Limit, Sort, SetOperation,
+                              Unnest, Reuse, RawSql, Input>;
+
+/// Visits each of the operator's expressions.
+void for_each_expr(Operator& op, const std::function<void(ExprPtr&)>& visit);
+void for_each_expr(const Operator& op, const std::function<void(const ExprPtr&)>& visit);
+
+/// The columns that the operator itself defines.
+std::vector<Column> defined_columns(const Operator& op);
+
+/// A word for the kind of operator: "scan", "join", "union".
+std::string operator_name(const Operator& op);
+/// Its arguments, on one line.
+std::string operator_detail(const Operator& op);
+
+/// Builds a visitor from lambdas.
+template <class... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+}  // namespace dalang

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dalang/plan/type.h"
+
+namespace DALANG_API dalang {
+
+struct Index {
+  std::vector<size_t> fields;
+  bool unique = false;
+};
+
+/// A table as a catalog found it. A platform derives from this to keep what it needs to scan it.
+struct SourceTable {
+  virtual ~SourceTable() = default;
+
+  std::string name;      ///< Qualified, for people.
+  std::string platform;  ///< The platform instance that scans it.
+  std::vector<Field> fields;
+  std::vector<Index> indexes;
+};
+
+using TablePtr = std::shared_ptr<const SourceTable>;
+
+}  // namespace dalang

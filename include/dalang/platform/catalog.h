@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dalang/platform/statistics.h"
+
+namespace DALANG_API dalang {
+
+/// What a query calls a table, without the source's name.
+struct TableName {
+  enum class Kind : uint8_t {
+    Name,  ///< `table` or `schema.table`
+    Path,  ///< `'x.csv'`: a file, a glob or a folder
+    Call,  ///< `read_csv('x', header = true)`: the SQL text of a call of a table function
+  };
+  Kind kind = Kind::Name;
+  std::string schema;  ///< Empty when not given.
+  std::string text;
+};
+
+struct TableUse {
+  TablePtr table;
+  std::vector<size_t> fields;    ///< Those that the plan reads.
+  std::vector<size_t> compared;  ///< Those among them that it filters, joins or groups on.
+};
+
+/// The tables of one source, for one job. One thread uses it at a time, while others use other catalogs.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  /// For each name, the tables that it may mean: none, one, or several when it is ambiguous. Case is ignored,
+  /// but an exact match wins. Throws SourceError if the source or a matching table cannot be read.
+  virtual std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) = 0;
+
+  /// All tables' qualified names. This is for suggestions and checks, so it may be slow.
+  virtual std::vector<std::string> list() = 0;
+
+  /// Statistics for tables that find() gave. This never reads a big table.
+  virtual std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) = 0;
+};
+
+}  // namespace dalang

@@ -1,0 +1,88 @@
+// The contract of an engine that can run parts of a plan.
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "dalang/error.h"
+#include "dalang/platform/batch.h"
+#include "dalang/platform/channel.h"
+#include "dalang/platform/mapping.h"
+
+namespace DALANG_API dalang {
+
+/// One way in which a platform could run an operator.
+struct Method {
+  Cost cost;
+  /// An input that is a Scan on this platform and is only looked up through an index, so that it costs nothing more.
+  std::optional<size_t> looked_up_input;
+};
+
+struct FragmentInput {
+  std::vector<Column> columns;
+  Channel channel;  ///< The last one before the platform's input. The platform fills its own from the reader.
+  double estimated_rows = 0;
+  bool ordered = false;  ///< Whether the fragment depends on the order in which the rows arrive.
+};
+
+/// The part of a plan that one stage runs. Its leaves are Scans of the platform's tables, Values and Inputs.
+struct Fragment {
+  NodePtr root;
+  std::vector<FragmentInput> inputs;  ///< By slot.
+  double estimated_rows = 0;
+};
+
+/// What a running stage is connected to.
+struct StageIo {
+  /// By slot. Unless it is Channel::stream(), an input is complete before the stage starts, so it never waits.
+  std::vector<BatchReader*> inputs;
+  /// Takes the root's columns as channel_fields() gives them, in the root's order if it has one.
+  BatchSink& output;
+  /// Set when the job is cancelled or fails, or no more output is wanted. The stage then stops any remote work and
+  /// throws Cancelled. Other stages of the platform may go on.
+  std::stop_token stop;
+};
+
+/// Thrown by a platform that finds, only on the data, that it cannot keep the plan's meaning. If no row has reached
+/// the user yet, the job is planned again with `feature` among those that the platform must avoid.
+class Declined : public DataError {
+ public:
+  Declined(std::string platform, std::string feature, const std::string& message)
+      : DataError(message), platform(std::move(platform)), feature(std::move(feature)) {}
+  std::string platform;
+  std::string feature;
+};
+
+/// A platform instance, as one job sees it.
+class Platform {
+ public:
+  virtual ~Platform() = default;
+
+  /// The attached name, or the kind for an embedded platform.
+  virtual std::string name() const = 0;
+  virtual std::string kind() const = 0;
+
+  /// Why it cannot run this one operator exactly, or nothing if it can. Unknown means no.
+  /// It is asked about a Scan only when the table is its own.
+  virtual std::optional<std::string> refusal(const Node& node) = 0;
+  /// The ways to run an operator that it does not refuse: at least one.
+  virtual std::vector<Method> methods(const NodePtr& node, Estimates& estimates) = 0;
+  virtual Rates rates() = 0;
+  /// The edges that lead from its output to this process, and from this process to its input.
+  virtual std::vector<Conversion> conversions() = 0;
+
+  /// What it would send to its engine, for `explain`.
+  virtual std::string describe(const Fragment& fragment) = 0;
+
+  /// Readies the platform for all of its fragments in the job, which outlive their runs.
+  /// Returns how many of them may run at once: at least one.
+  virtual size_t begin(const std::vector<const Fragment*>& fragments) { return fragments.size(); }
+  /// Throws Declined if a batch cannot go into one of the platform's own channels. It is asked about every such
+  /// batch before any row of the result is delivered.
+  virtual void admit(const FragmentInput& /*input*/, const Batch& /*batch*/) {}
+  /// Runs a whole fragment on the calling thread, and leaves nothing behind once the job ends.
+  virtual void run(const Fragment& fragment, StageIo& io) = 0;
+};
+
+}  // namespace dalang

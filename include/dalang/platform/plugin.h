@@ -1,0 +1,66 @@
+// What a plugin brings. Lifetimes nest: plugin, instance (a context's), session (a job's), stage.
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "dalang/platform/catalog.h"
+#include "dalang/platform/embedded.h"
+#include "dalang/platform/platform.h"
+#include "dalang/settings.h"
+
+namespace DALANG_API dalang {
+
+struct JobEnvironment {
+  Configuration settings;
+  std::stop_token stop;          ///< Set when the job is cancelled. Every wait must end then.
+  std::set<std::string> avoided;  ///< The features that this instance declined in an earlier plan for the job.
+};
+
+/// An instance's state for one job: its connections and its snapshot. It connects on first use.
+class Session {
+ public:
+  virtual ~Session() = default;
+  virtual Catalog& catalog() = 0;
+  /// Null when another platform scans the catalog's tables.
+  virtual Platform* platform() = 0;
+};
+
+/// An attached source or an embedded engine. Making one does no input or output. Many threads may use it.
+class Instance {
+ public:
+  virtual ~Instance() = default;
+  virtual std::unique_ptr<Session> open(JobEnvironment job) = 0;
+  /// Tries the source and describes it in a line. Throws SourceError, saying how to fix it.
+  virtual std::string check(JobEnvironment job) = 0;
+};
+
+/// A kind of source that `--attach` takes.
+struct SourceKind {
+  std::string kind;
+  /// The starts of the targets that it takes, such as "sqlite:". With none, it takes all targets without a scheme.
+  std::vector<std::string> prefixes;
+  /// Its keys under `sources.NAME.`, besides `target`.
+  std::vector<SettingSpec> settings;
+  std::function<std::unique_ptr<Instance>(const std::string& name, const std::string& target, EmbeddedDatabase&)> attach;
+};
+
+/// An engine that is there without being attached. Its catalog is asked for paths and calls of table functions.
+struct EmbeddedKind {
+  std::string kind;
+  std::function<std::unique_ptr<Instance>(EmbeddedDatabase&)> make;
+};
+
+struct Plugin {
+  std::string name;
+  std::vector<SourceKind> sources;
+  std::vector<EmbeddedKind> engines;
+  std::vector<Mapping> mappings;
+  std::vector<SettingSpec> settings;
+};
+
+/// The keys that every database source has, so that a job can be kept light on it:
+/// `pushdown` (all or filters), `temp_tables`, `max_connections`, `statement_timeout` and `lock_timeout` (0 is none).
+std::vector<SettingSpec> database_settings();
+
+}  // namespace dalang

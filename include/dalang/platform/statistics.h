@@ -1,0 +1,59 @@
+// What is known about tables, and what is estimated about a plan's rows.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "dalang/plan/plan.h"
+
+namespace DALANG_API dalang {
+
+/// A number of rows: the best guess, and an interval that holds the truth with the given confidence.
+struct Cardinality {
+  double expected = 0;
+  double low = 0;
+  double high = 0;
+  double confidence = 1;
+
+  static Cardinality exact(double rows) { return {rows, rows, rows, 1}; }
+  /// `rows`, give or take a factor.
+  static Cardinality about(double rows, double factor, double confidence) {
+    return {rows, rows / factor, rows * factor, confidence};
+  }
+};
+
+/// Positions are numbers as they are, dates in days since 1970, and times and timestamps in microseconds.
+struct ColumnStatistics {
+  std::optional<double> distinct;
+  std::optional<double> null_fraction;
+  std::optional<double> average_bytes;
+  std::optional<double> min;
+  std::optional<double> max;
+  /// Common values, with the share of all rows that has each.
+  std::vector<std::pair<Value, double>> common;
+  /// From 0 to 1: how closely the rows are stored in this column's order.
+  double clustering = 0;
+};
+
+struct TableStatistics {
+  Cardinality rows;
+  double bytes = 0;                       ///< As stored.
+  std::vector<ColumnStatistics> columns;  ///< One for each field, or none.
+  /// How many times slower than its platform's usual scan this table's is, as for a CSV file.
+  double scan_factor = 1;
+};
+
+/// The optimizer's estimates, as a platform sees them when it prices work.
+class Estimates {
+ public:
+  virtual ~Estimates() = default;
+  virtual Cardinality rows(const NodePtr& node) = 0;
+  /// The bytes of one row in a channel.
+  virtual double row_bytes(const NodePtr& node) = 0;
+  virtual double distinct(const NodePtr& node, const Expr& expr) = 0;
+  virtual const TableStatistics& table(const SourceTable& table) = 0;
+  /// The share of its table's rows for which predicates over a scan's columns hold.
+  virtual double selectivity(const Scan& scan, const Exprs& predicates) = 0;
+};
+
+}  // namespace dalang

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "dalang/export.h"
+
+namespace DALANG_API dalang {
+
+/// Settings as the user gave them, by key. A later layer replaces an earlier one. Keys and values are checked when
+/// a Context or a job is made from them, since plugins and sources bring keys of their own.
+class Settings {
+ public:
+  /// `origin` says where the value came from, for messages.
+  Settings& set(const std::string& key, std::string value, std::string origin = {});
+  /// Sets `sources.NAME.target`.
+  Settings& attach(const std::string& name, std::string target);
+  /// Adds a TOML file's settings, expanding `${VARIABLE}`. Throws UsageError.
+  Settings& read_file(const std::filesystem::path& path);
+  /// Adds the `DALANG_*` variables: `DALANG_MEMORY_LIMIT` is `memory.limit`.
+  Settings& read_environment();
+
+  struct Entry {
+    std::string key;  ///< Or a variable's name, which is matched once all keys are known.
+    std::string value;
+    std::string origin;
+    bool is_variable = false;
+  };
+  /// In the order given.
+  const std::vector<Entry>& entries() const { return entries_; }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+/// A key that the core, a plugin or a kind of source understands.
+struct SettingSpec {
+  enum class Kind : uint8_t { Text, Flag, Count, Bytes, Duration, Choice };
+  std::string key;
+  Kind kind = Kind::Text;
+  std::string default_value;
+  std::string help;
+  std::vector<std::string> choices;  ///< For Choice.
+  int64_t min = 0;                   ///< For Count and Bytes.
+  int64_t max = INT64_MAX;
+};
+
+/// Checked settings, with a value for every known key.
+class Configuration {
+ public:
+  Configuration() = default;
+  explicit Configuration(std::map<std::string, std::string> values) : values_(std::move(values)) {}
+
+  const std::string& text(const std::string& key) const;
+  bool flag(const std::string& key) const;
+  int64_t count(const std::string& key) const;
+  int64_t bytes(const std::string& key) const;
+  std::chrono::milliseconds duration(const std::string& key) const;
+  /// The keys under `sources.NAME.`, without that prefix.
+  Configuration source(const std::string& name) const;
+
+ private:
+  std::map<std::string, std::string> values_;
+};
+
+}  // namespace dalang

@@ -1,0 +1,115 @@
+// What the shared SQL writer needs to know about an engine. Everything that a dialect writes must mean exactly what
+// DuckDB computes; where it cannot, it gives nothing, and the operator runs elsewhere.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "dalang/plan/plan.h"
+
+namespace DALANG_API dalang {
+
+/// An expression in the engine's SQL. It must be safe as an operand: an atom, a call, or in parentheses.
+using Sql = std::optional<std::string>;
+
+/// A set of types, without regard to their parameters.
+class TypeSet {
+ public:
+  constexpr TypeSet(std::initializer_list<TypeId> ids) {
+    for (TypeId id : ids) bits_ |= uint64_t{1} << static_cast<int>(id);
+  }
+  static constexpr TypeSet any() { return TypeSet(~uint64_t{0}); }
+  constexpr TypeSet operator|(TypeSet other) const { return TypeSet(bits_ | other.bits_); }
+  bool contains(const Type& type) const { return (bits_ >> static_cast<int>(type.id()) & 1) != 0; }
+
+ private:
+  constexpr explicit TypeSet(uint64_t bits) : bits_(bits) {}
+  uint64_t bits_ = 0;
+};
+
+/// A call that is being written.
+struct CallSite {
+  const std::string& function;
+  const Exprs& args;
+  const Type& type;  ///< Of the result.
+  bool can_raise;    ///< For a scalar call: whether this step itself can fail, as by overflow.
+};
+
+/// How one function is written for some argument types. The first rule that matches and gives a form is used.
+///
+/// In a form, `{0}` is the first argument, `{*}` all of them with commas, and `{type}` the result's type_name().
+/// `{<0}` and `{<*}` are the same, passed through Dialect::ordered(). In the form of an aggregate or window function,
+/// `{[}` and `{]}` stand for the parentheses of each real call, and bring its DISTINCT, ORDER BY, FILTER and OVER:
+/// `(sum{[}{0}{]} / count{[}{0}{]})`. Arguments are operands, and the form must be one too. A form must not hold
+/// users' text.
+struct FunctionRule {
+  std::string function;
+  std::vector<TypeSet> args;
+  std::variant<std::string, std::function<Sql(const CallSite&)>> form;
+  bool variadic = false;  ///< The last argument may repeat.
+};
+
+/// A table's column in SQL.
+struct ColumnSql {
+  /// The value with the plan's meaning. It must be NULL when an outer join finds no row of the table.
+  std::string value;
+  /// The column as it is stored, if `value` hides it from indexes. Set it only if equal values are also equal as
+  /// stored, and equal to a literal or computed value likewise. The writer adds such an equality beside the exact one.
+  std::string stored;
+  /// Whether `<` and `>` on the stored column also hold whenever they do on the value.
+  bool stored_in_order = false;
+};
+
+struct DialectFeatures {
+  bool semi_join_keyword = false;  ///< SEMI JOIN and ANTI JOIN.
+  bool semi_join_as_in = false;    ///< It runs `(a, b) IN (SELECT ...)` better than EXISTS.
+  bool any_comparisons = false;    ///< `a < ANY (SELECT ...)`; IN is assumed.
+  bool row_in = false;             ///< `(a, b) IN (SELECT ...)` treats NULLs as DuckDB does.
+  bool scalar_subqueries = false;  ///< A scalar subquery fails on a second row.
+  bool full_join_needs_equality = false;
+  bool grouping_sets = false;
+  bool intersect_all = false;  ///< And EXCEPT ALL.
+  bool ordered_aggregates = false;
+  bool range_offsets = false;  ///< RANGE frames with integer offsets.
+  /// DuckDB's own: UNNEST, IGNORE NULLS, DISTINCT and ORDER BY in a window's call, frame offsets that are not constant.
+  bool duckdb_syntax = false;
+  std::string no_limit = "ALL";  ///< What follows LIMIT when there is only an OFFSET.
+};
+
+/// The writer itself writes AND, OR, NOT, CASE, COALESCE, IN, the NULL tests and the comparisons, in standard SQL.
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  DialectFeatures features;
+  std::vector<FunctionRule> functions;
+  /// Aggregate functions, and those that only windows have.
+  std::vector<FunctionRule> aggregates;
+
+  /// The engine's type for values of this one. Nothing if it cannot even pass them on.
+  virtual Sql type_name(const Type& type) const = 0;
+  /// A constant of that very type, also for NULL.
+  virtual Sql literal(const Value& value, const Type& type) const = 0;
+  /// `cast` is a Cast expression, and `operand` its argument.
+  virtual Sql cast(const Expr& cast, const std::string& operand) const = 0;
+  /// Whether `=`, GROUP BY and DISTINCT tell the type's values apart as DuckDB does.
+  virtual bool compares(const Type& type) const = 0;
+  /// `operand` in a form that sorts as DuckDB sorts the type.
+  virtual Sql ordered(const std::string& operand, const Type& type) const = 0;
+  /// The form of a function without a rule.
+  virtual Sql other_function(const CallSite& /*call*/, bool /*aggregate*/) const { return std::nullopt; }
+
+  /// What names one of the platform's tables after FROM, without an alias.
+  virtual std::string table(const SourceTable& table) const = 0;
+  virtual ColumnSql column(const SourceTable& table, size_t field, const std::string& alias) const = 0;
+  /// Whether two stored columns may be compared with each other, and not only with values.
+  virtual bool compares_stored_columns() const { return false; }
+
+  /// A column of a fragment's result, in the form that the platform's reader expects.
+  virtual std::string output(const std::string& operand, const Type& /*type*/) const { return operand; }
+  /// A column of an Input, from the form in which the platform put it there.
+  virtual std::string input(const std::string& column, const Type& /*type*/) const { return column; }
+};
+
+}  // namespace dalang

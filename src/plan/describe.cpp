@@ -1,0 +1,118 @@
+// Operators and plans as text.
+#include <fmt/format.h>
+
+#include <array>
+
+#include "dalang/plan/plan.h"
+#include "dalang/text.h"
+
+namespace dalang {
+namespace {
+
+std::string text(const ExprPtr& expr) { return to_string(*expr); }
+std::string text(const Column& column) { return column.name; }
+std::string text(const AggregateCall& call);
+std::string text(const WindowCall& window);
+
+std::string text(const Computed& computed) {
+  const std::string expr = text(computed.expr);
+  return expr == computed.column.name ? expr : expr + " as " + computed.column.name;
+}
+
+std::string text(const SortKey& key) {
+  return text(key.expr) + (key.descending ? " desc" : "") + (key.nulls_first ? " nulls first" : "");
+}
+
+std::string text(const Limit& limit) {
+  return (limit.count ? std::to_string(*limit.count) : "all") +
+         (limit.offset != 0 ? fmt::format(" offset {}", limit.offset) : "");
+}
+
+/// The items with a prefix, or nothing when there is none.
+template <class T>
+std::string list(std::string_view prefix, const std::vector<T>& items) {
+  std::vector<std::string> parts;
+  parts.reserve(items.size());
+  for (const auto& item : items) parts.push_back(text(item));
+  return items.empty() ? "" : std::string(prefix) + join(parts, ", ");
+}
+
+std::string conjunction(std::string_view prefix, const Exprs& predicates) {
+  return predicates.empty() ? "" : std::string(prefix) + text(make_and(predicates));
+}
+
+std::string text(const AggregateCall& call) {
+  return fmt::format("{}({}{}){}", call.function, call.args.empty() && call.function == "count" ? "*" : "",
+                     list(call.distinct ? "distinct " : "", call.args) + list(" order by ", call.order),
+                     call.filter ? " filter " + text(call.filter) : "");
+}
+
+std::string text(const WindowCall& window) {
+  return fmt::format("{} over ({})", text(window.call),
+                     trim(list("partition by ", window.partition) + list(" order by ", window.order)));
+}
+
+void print(const NodePtr& node, int depth, std::map<const Node*, size_t>& shared, std::string& out) {
+  std::string detail = operator_detail(node->op);
+  bool descend = true;
+  if (node->is<Reuse>()) {
+    const auto [entry, added] = shared.emplace(node->inputs[0].get(), shared.size() + 1);
+    detail = fmt::format("#{} {}", entry->second, detail);
+    descend = added;
+  }
+  out += fmt::format("{:{}}{}\n", "", depth * 2, trim(operator_name(node->op) + " " + printable(detail)));
+  if (!descend) return;
+  for (const auto& input : node->inputs) print(input, depth + 1, shared, out);
+}
+
+}  // namespace
+
+std::string operator_name(const Operator& op) {
+  static constexpr std::array kNames = {"scan",  "values", "filter", "project", "join",  "domain", "aggregate", "window",
+                                        "limit", "sort",   "union",  "unnest",  "reuse", "sql",    "input"};
+  static_assert(kNames.size() == std::variant_size_v<Operator>);
+  static constexpr std::array kSetNames = {"union", "intersect", "except"};
+  const auto* set = std::get_if<SetOperation>(&op);
+  return set != nullptr ? kSetNames.at(static_cast<size_t>(set->kind)) : kNames.at(op.index());
+}
+
+std::string operator_detail(const Operator& op) {
+  static constexpr std::array kJoinKinds = {"inner", "left", "full", "semi", "anti", "mark", "single"};
+  const std::string detail = std::visit(
+      Overloaded{
+          [](const Scan& scan) {
+            return scan.table->name + " [" + list("", scan.columns) + "]" + conjunction(" where ", scan.filters);
+          },
+          [](const Values& values) {
+            return fmt::format("{} row{}", values.rows.size(), values.rows.size() == 1 ? "" : "s");
+          },
+          [](const Filter& filter) { return conjunction("", filter.predicates); },
+          [](const Project& project) { return list("", project.computed); },
+          [](const Join& join) {
+            return kJoinKinds.at(static_cast<size_t>(join.kind)) + conjunction(" on ", join.conditions) +
+                   conjunction(" any ", join.tests) + (join.correlation ? " correlated" : "");
+          },
+          [](const Aggregate& aggregate) {
+            return list("", aggregate.calls) + list(" by ", aggregate.groups) +
+                   (aggregate.sets.empty() ? "" : fmt::format(" in {} sets", aggregate.sets.size()));
+          },
+          [](const Window& window) { return list("", window.calls); },
+          [](const Limit& limit) { return text(limit); },
+          [](const Sort& sort) { return list("", sort.keys) + (sort.limit ? " limit " + text(*sort.limit) : ""); },
+          [](const SetOperation& set) { return std::string(set.all ? "all" : "distinct"); },
+          [](const Unnest& unnest) { return list("", unnest.lists); },
+          [](const RawSql&) { return std::string("the whole query"); },
+          [](const auto& other) { return "[" + list("", other.columns) + "]"; },
+      },
+      op);
+  return std::string(trim(detail));
+}
+
+std::string to_string(const NodePtr& root) {
+  std::map<const Node*, size_t> shared;
+  std::string out;
+  print(root, 0, shared, out);
+  return out;
+}
+
+}  // namespace dalang

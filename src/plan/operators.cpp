@@ -1,0 +1,96 @@
+#include "dalang/plan/operators.h"
+
+namespace dalang {
+namespace {
+
+/// Walks the expressions of a const or mutable operator.
+template <class Visit>
+struct ExprWalker {
+  const Visit& visit;
+
+  template <class T>
+  void operator()(T& item) const {
+    using Plain = std::remove_const_t<T>;
+    if constexpr (std::is_same_v<Plain, ExprPtr>) {
+      if (item) visit(item);
+    } else if constexpr (std::ranges::range<T>) {
+      for (auto& element : item) (*this)(element);
+    } else if constexpr (std::is_same_v<Plain, Computed> || std::is_same_v<Plain, SortKey>) {
+      all(item.expr);
+    } else if constexpr (std::is_same_v<Plain, AggregateCall>) {
+      all(item.args, item.filter, item.order);
+    } else if constexpr (std::is_same_v<Plain, WindowCall>) {
+      all(item.call, item.partition, item.order, item.frame.start.offset, item.frame.end.offset);
+    } else if constexpr (std::is_same_v<Plain, Scan>) {
+      all(item.filters);
+    } else if constexpr (std::is_same_v<Plain, Values>) {
+      all(item.rows);
+    } else if constexpr (std::is_same_v<Plain, Filter>) {
+      all(item.predicates);
+    } else if constexpr (std::is_same_v<Plain, Project>) {
+      all(item.computed);
+    } else if constexpr (std::is_same_v<Plain, Join>) {
+      all(item.conditions, item.tests);
+    } else if constexpr (std::is_same_v<Plain, Aggregate>) {
+      all(item.groups, item.calls);
+    } else if constexpr (std::is_same_v<Plain, Window>) {
+      all(item.calls);
+    } else if constexpr (std::is_same_v<Plain, Sort>) {
+      all(item.keys);
+    } else if constexpr (std::is_same_v<Plain, SetOperation>) {
+      all(item.sources);
+    } else if constexpr (std::is_same_v<Plain, Unnest>) {
+      all(item.lists);
+    } else if constexpr (std::is_same_v<Plain, Reuse>) {
+      all(item.columns);
+    } else {
+      static_assert(std::is_same_v<Plain, Domain> || std::is_same_v<Plain, Limit> || std::is_same_v<Plain, RawSql> ||
+                    std::is_same_v<Plain, Input>);
+    }
+  }
+
+  template <class... Items>
+  void all(Items&... items) const {
+    ((*this)(items), ...);
+  }
+};
+
+}  // namespace
+
+void for_each_expr(Operator& op, const std::function<void(ExprPtr&)>& visit) {
+  std::visit(ExprWalker<std::function<void(ExprPtr&)>>{visit}, op);
+}
+
+void for_each_expr(const Operator& op, const std::function<void(const ExprPtr&)>& visit) {
+  std::visit(ExprWalker<std::function<void(const ExprPtr&)>>{visit}, op);
+}
+
+std::vector<Column> defined_columns(const Operator& op) {
+  std::vector<Column> columns;
+  const auto add = [&](const auto& definitions) {
+    for (const auto& definition : definitions) columns.push_back(definition.column);
+  };
+  std::visit(Overloaded{
+                 [&](const Project& project) { add(project.computed); },
+                 [&](const Unnest& unnest) { add(unnest.lists); },
+                 [&](const Reuse& reuse) { add(reuse.columns); },
+                 [&](const Join& join) {
+                   if (join.kind == JoinKind::Mark) columns.push_back(join.mark);
+                 },
+                 [&](const Aggregate& aggregate) {
+                   add(aggregate.groups);
+                   add(aggregate.calls);
+                   add(aggregate.groupings);
+                 },
+                 [&](const Window& window) {
+                   for (const auto& call : window.calls) columns.push_back(call.call.column);
+                 },
+                 [&](const auto& other) {
+                   if constexpr (requires { other.columns; }) columns = other.columns;
+                 },
+             },
+             op);
+  return columns;
+}
+
+}  // namespace dalang

@@ -1,0 +1,34 @@
+// SQL text to a logical plan.
+#pragma once
+
+#include <map>
+
+#include "dalang/platform/catalog.h"
+#include "dalang/platform/embedded.h"
+
+namespace dalang {
+
+struct NamedCatalog {
+  std::string name;
+  Catalog* catalog = nullptr;
+  bool attached = true;  ///< If not, it is an embedded engine's, and is asked for paths and calls only.
+};
+
+struct BoundQuery {
+  /// It has no outputs when the result's columns depend on the data.
+  Plan plan;
+  /// Why the query runs whole in DuckDB, or nothing when it was lowered.
+  std::optional<std::string> fallback_reason;
+  /// The catalog that found each table.
+  std::map<const SourceTable*, Catalog*> catalogs;
+};
+
+/// Throws QueryError, with the place in `sql`, and the sources' errors. It changes settings of `connection`.
+BoundQuery bind_query(const std::string& sql, const std::map<std::string, std::string>& parameters,
+                      const std::vector<NamedCatalog>& catalogs, EmbeddedDatabase& database,
+                      EmbeddedConnection& connection);
+
+/// Evaluates constant expressions of scalar types, all at one moment. NULL also stands for a failure.
+std::vector<Value> evaluate_constants(const Exprs& expressions, EmbeddedConnection& connection);
+
+}  // namespace dalang
