@@ -1,0 +1,186 @@
+#include "connection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <thread>
+
+#include "dalang/text.h"
+#include "functions/functions.h"
+
+namespace dalang::sqlite {
+namespace {
+
+constexpr int kStepsBetweenChecks = 10'000;  // About a tenth of a millisecond.
+constexpr auto kLockPoll = std::chrono::milliseconds(5);
+/// Also what a sort holds before it spills. The file's own pages are mapped and need no cache.
+constexpr int kCacheKibibytes = 64 * 1024;
+constexpr int64_t kMappedBytes = int64_t{1} << 31;
+
+/// SQLite has no code for these, only messages.
+bool names_a_limit(std::string_view message) {
+  constexpr std::array kLimits = {"tables in a join", "too many terms",        "too many columns", "tree is too large",
+                                  "Recursion limit",  "parser stack overflow", "too many FROM"};
+  return std::ranges::any_of(kLimits, [&](const char* limit) { return message.find(limit) != std::string_view::npos; });
+}
+
+}  // namespace
+
+bool Statement::step() {
+  const int status = sqlite3_step(handle());
+  if (status != SQLITE_ROW && status != SQLITE_DONE) connection_->fail();
+  return status == SQLITE_ROW;
+}
+
+std::string Statement::text(int column) const { return std::string(text_of(value(column))); }
+
+Connection::Connection(std::string source, std::string path, const JobEnvironment& job)
+    : source_(std::move(source)),
+      path_(std::move(path)),
+      lock_timeout_(job.settings.source(source_).duration("lock_timeout")),
+      statement_timeout_(job.settings.source(source_).duration("statement_timeout")),
+      threads_(job.settings.count("threads")),
+      job_stop_(job.stop) {}
+
+sqlite3* Connection::handle() {
+  if (!handle_) {
+    try {
+      open();
+      begin_snapshot();
+    } catch (...) {
+      handle_.reset();
+      throw;
+    }
+  }
+  return handle_.get();
+}
+
+void Connection::open() {
+  // An absolute path is never taken for a URI or for ":memory:".
+  std::error_code error;
+  const auto path = std::filesystem::absolute(path_, error);
+  const auto status = std::filesystem::status(path, error);
+  if (status.type() == std::filesystem::file_type::not_found) {
+    fail_with("the file does not exist", "Check the path; dalang never creates a database.");
+  }
+  if (!error && !is_regular_file(status)) fail_with("this is not a file", "Give the path of the database file.");
+
+  sqlite3* handle = nullptr;
+  const int opened = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
+  handle_.reset(handle);
+  if (opened != SQLITE_OK) fail();
+
+  // Unlike sqlite3_interrupt(), polling cannot hit the statement after the one that was meant.
+  const auto must_end = [](void* self) -> int {
+    const auto* connection = static_cast<Connection*>(self);
+    return connection->is_stopped() || connection->is_overdue() ? 1 : 0;
+  };
+  const auto try_again = [](void* self, int attempts) -> int {
+    return static_cast<Connection*>(self)->wait_for_lock(attempts) ? 1 : 0;
+  };
+  sqlite3_progress_handler(handle, kStepsBetweenChecks, must_end, this);
+  sqlite3_busy_handler(handle, try_again, this);
+  register_functions(handle);
+}
+
+void Connection::begin_snapshot() {
+  statement_stop_ = {};
+  started_ = Clock::now();
+  // BEGIN takes no lock: the snapshot starts with the first read.
+  const std::string sql = fmt::format(
+      "PRAGMA mmap_size = {}; PRAGMA cache_size = -{}; PRAGMA threads = {}; "
+      "BEGIN; SELECT 1 FROM main.sqlite_schema LIMIT 1",
+      kMappedBytes, kCacheKibibytes, std::max<int64_t>(threads_ - 1, 0));
+  if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+}
+
+bool Connection::is_utf8() {
+  Statement encoding = prepare("PRAGMA encoding");
+  return encoding.step() && encoding.text(0) == "UTF-8";
+}
+
+Statement Connection::prepare(const std::string& sql, std::stop_token stop) {
+  sqlite3* database = handle();
+  statement_stop_ = std::move(stop);
+  if (is_stopped()) throw Cancelled();
+  if (sqlite3_get_autocommit(database) != 0) fail_with("an earlier failure ended the snapshot", "Run the job again.");
+  started_ = Clock::now();
+  sqlite3_stmt* statement = nullptr;
+  if (sqlite3_prepare_v2(database, sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) fail();
+  return {*this, statement};
+}
+
+bool Connection::accepts(const std::string& sql) {
+  sqlite3_stmt* statement = nullptr;
+  const int status = sqlite3_prepare_v2(handle(), sql.c_str(), -1, &statement, nullptr);
+  sqlite3_finalize(statement);
+  return status == SQLITE_OK;
+}
+
+void Connection::execute(const std::string& sql) {
+  Statement statement = prepare(sql);
+  while (statement.step()) {
+  }
+}
+
+int64_t Connection::integer(const std::string& sql) {
+  Statement statement = prepare(sql);
+  return statement.step() ? statement.integer(0) : 0;
+}
+
+bool Connection::is_overdue() const {
+  return statement_timeout_.count() != 0 && Clock::now() - started_ > statement_timeout_;
+}
+
+bool Connection::wait_for_lock(int attempts) {
+  if (attempts == 0) locked_since_ = Clock::now();
+  if (is_stopped() || is_overdue()) return false;
+  if (lock_timeout_.count() != 0 && Clock::now() - locked_since_ >= lock_timeout_) return false;
+  std::this_thread::sleep_for(kLockPoll);
+  return true;
+}
+
+void Connection::fail() {
+  const int code = sqlite3_extended_errcode(handle_.get());
+  const std::string message = sqlite3_errmsg(handle_.get());
+  if (is_stopped()) throw Cancelled();
+  if (code == kDataErrorCode) throw DataError(message);
+  switch (code & 0xff) {
+    case SQLITE_NOMEM:
+      throw std::bad_alloc();
+    case SQLITE_INTERRUPT:
+      fail_with(fmt::format("a statement ran for more than {} ms", statement_timeout_.count()),
+                fmt::format("Raise sources.{}.statement_timeout.", source_));
+    case SQLITE_BUSY:
+      fail_with("the database is locked by a writer",
+                fmt::format("Try again later, raise sources.{}.{}_timeout, or set PRAGMA journal_mode = WAL in the "
+                            "file so that writers do not block readers.",
+                            source_, is_overdue() ? "statement" : "lock"));
+    case SQLITE_NOTADB:
+      fail_with("the file is not a SQLite database, or is encrypted", "Check the path.");
+    case SQLITE_CORRUPT:
+      fail_with("the file is corrupt", "Restore it from a backup, or save what is left with sqlite3's .recover.");
+    case SQLITE_CANTOPEN:
+    case SQLITE_PERM:
+      fail_with(message, "Check that you may read the file and, in WAL mode, write to its folder.");
+    case SQLITE_READONLY:
+      fail_with("the file cannot be read without a write to it or its folder",
+                "Open it once with sqlite3 to finish an interrupted transaction; in WAL mode, allow writes to its "
+                "folder.");
+    case SQLITE_FULL:
+      fail_with("there is no space left for temporary data", "Point SQLITE_TMPDIR at a larger disk.");
+    default:
+      if (names_a_limit(message))
+        throw Declined(source_, kWholeFragments, "the query is too big for SQLite: " + message);
+      fail_with(message, "");
+  }
+}
+
+void Connection::fail_with(std::string_view problem, std::string_view fix) const {
+  throw SourceError(fmt::format("source {} ({}): {}.{}{}", source_, printable(path_), printable(problem),
+                                fix.empty() ? "" : " ", fix));
+}
+
+}  // namespace dalang::sqlite

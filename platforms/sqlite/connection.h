@@ -1,0 +1,96 @@
+// A job's connection to one file, and its statements.
+#pragma once
+
+#include <sqlite3.h>
+
+#include <chrono>
+#include <memory>
+
+#include "dalang/platform/plugin.h"
+
+namespace dalang::sqlite {
+
+class Connection;
+
+/// A prepared statement. It must not outlive its connection.
+class Statement {
+ public:
+  Statement(Connection& connection, sqlite3_stmt* handle) : connection_(&connection), handle_(handle) {}
+
+  /// Moves to the next row, if there is one. Throws on failure.
+  bool step();
+  /// Makes the statement ready to run again.
+  void reset() { sqlite3_reset(handle()); }
+
+  sqlite3_stmt* handle() const { return handle_.get(); }
+  /// Valid until the next step.
+  sqlite3_value* value(int column) const { return sqlite3_column_value(handle(), column); }
+  int64_t integer(int column) const { return sqlite3_column_int64(handle(), column); }
+  /// Empty for NULL.
+  std::string text(int column) const;
+
+ private:
+  struct Finalize {
+    void operator()(sqlite3_stmt* handle) const { sqlite3_finalize(handle); }
+  };
+  Connection* connection_;
+  std::unique_ptr<sqlite3_stmt, Finalize> handle_;
+};
+
+/// Opens the file read-only on first use, and holds one read transaction from then on, so that the whole job sees one
+/// snapshot. One thread uses it at a time, and one statement runs at a time.
+class Connection {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  Connection(std::string source, std::string path, const JobEnvironment& job);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  /// The attached name.
+  const std::string& source() const { return source_; }
+  sqlite3* handle();
+  bool is_utf8();
+
+  /// Starts the clock of `statement_timeout`. `stop` ends the statement early, as the job's own token always does.
+  /// Only a query may be given one: SQLite answers an interrupted write by ending the transaction.
+  Statement prepare(const std::string& sql, std::stop_token stop = {});
+  /// Whether SQLite understands `sql`.
+  bool accepts(const std::string& sql);
+  void execute(const std::string& sql);
+  /// The first value of a query's first row.
+  int64_t integer(const std::string& sql);
+  /// Keeps time that was spent waiting for others from counting against the running statement.
+  void excuse(Clock::duration waited) { started_ += waited; }
+
+  /// Throws the error that explains the last call's failure.
+  [[noreturn]] void fail();
+
+ private:
+  struct Close {
+    void operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
+  };
+
+  void open();
+  void begin_snapshot();
+  bool is_stopped() const { return job_stop_.stop_requested() || statement_stop_.stop_requested(); }
+  bool is_overdue() const;
+  bool wait_for_lock(int attempts);
+  [[noreturn]] void fail_with(std::string_view problem, std::string_view fix) const;
+
+  std::string source_;
+  std::string path_;
+  std::chrono::milliseconds lock_timeout_;
+  std::chrono::milliseconds statement_timeout_;
+  int64_t threads_;
+  std::stop_token job_stop_;
+  std::stop_token statement_stop_;
+  Clock::time_point started_;
+  Clock::time_point locked_since_;
+  std::unique_ptr<sqlite3, Close> handle_;
+};
+
+/// The feature that is declined when a query exceeds one of SQLite's limits. Without it SQLite only scans.
+inline constexpr const char* kWholeFragments = "whole fragments";
+
+}  // namespace dalang::sqlite

@@ -1,0 +1,144 @@
+#include "dialect.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "dalang/plan/effects.h"
+#include "dalang/text.h"
+#include "functions/functions.h"
+#include "rules.h"
+#include "table.h"
+
+namespace dalang::sqlite {
+namespace {
+
+constexpr TypeSet kInstants = {TypeId::Date, TypeId::Timestamp, TypeId::TimestampTz};
+constexpr TypeSet kSignedIntegers = {TypeId::Int8, TypeId::Int16, TypeId::Int32, TypeId::Int64};
+
+std::string as_operand(const std::string& number) { return number.starts_with('-') ? "(" + number + ")" : number; }
+
+std::string blob_literal(std::string bytes) { return "x'" + value_text(std::move(bytes), TypeId::Blob) + "'"; }
+
+std::string real_literal(double real) {
+  if (std::isnan(real)) return quote_text(kNotANumber);
+  const bool is_small_integer = !std::signbit(real) && real < 0x1p53 && real == std::trunc(real);
+  return is_small_integer ? fmt::format("{:.1f}", real) : fmt::format("dl_real('{}')", real);
+}
+
+/// A zero byte would end the statement.
+std::string text_literal(const std::string& text) {
+  constexpr std::string_view kZero("\0", 1);
+  if (text.find(kZero) == std::string::npos) return quote_text(text);
+  return "(" + replace_all(quote_text(text), kZero, "' || char(0) || '") + ")";
+}
+
+}  // namespace
+
+SqliteDialect::SqliteDialect(bool zone_is_utc) : zone_is_utc_(zone_is_utc) {
+  features.semi_join_as_in = true;
+  features.ordered_aggregates = true;
+  features.no_limit = "-1";
+  functions = function_rules();
+  aggregates = aggregate_rules();
+}
+
+Sql SqliteDialect::type_name(const Type& type) const {
+  switch (form_of(type)) {
+    case Form::None:
+      return {};
+    case Form::Integer:
+      return "INTEGER";
+    case Form::Real:
+      return "REAL";
+    case Form::Text:
+      return "TEXT";
+    default:
+      return "BLOB";
+  }
+}
+
+Sql SqliteDialect::literal(const Value& value, const Type& type) const {
+  const Form form = form_of(type);
+  if (form == Form::None) return {};
+  if (is_null(value)) return "NULL";
+  switch (form) {
+    case Form::Integer:
+      return as_operand(decimal_text(std::get<Int128>(value), 0));
+    case Form::Wide: {
+      const WideBytes bytes = wide_bytes(std::get<Int128>(value));
+      return blob_literal({bytes.data(), bytes.size()});
+    }
+    case Form::Real: {
+      const double real = std::get<double>(value);
+      return real_literal(type == TypeId::Float ? static_cast<float>(real) : real);
+    }
+    case Form::Text:
+      return text_literal(std::get<std::string>(value));
+    case Form::Blob:
+      return blob_literal(std::get<std::string>(value));
+    default: {
+      const auto& interval = std::get<Interval>(value);
+      return fmt::format("dl_interval({}, {}, {})", interval.months, interval.days, interval.micros);
+    }
+  }
+}
+
+bool SqliteDialect::can_cast(const Type& from, const Type& to) const {
+  if (kInstants.contains(from) && kInstants.contains(to)) {
+    return zone_is_utc_ || (from != TypeId::TimestampTz && to != TypeId::TimestampTz);
+  }
+  if (to == TypeId::Text) {
+    // DuckDB leaves out the zero before the point when the type has no digit there.
+    if (from.id() == TypeId::Decimal) return from.width() > from.scale();
+    return from.is_integer() || from == TypeId::Boolean || from == TypeId::Date;
+  }
+  if (from == TypeId::Boolean) return to.is_integer() || to == TypeId::Double;
+  if (from == TypeId::Float) return to == TypeId::Double;
+  if (from == TypeId::Double) return kSignedIntegers.contains(to) || to.id() == TypeId::Decimal;
+  return from.is_exact_number() && (to.is_exact_number() || to == TypeId::Double || to == TypeId::Boolean);
+}
+
+Sql SqliteDialect::cast(const Expr& cast, const std::string& operand) const {
+  const Type& from = cast.args[0]->type;
+  const Type& to = cast.type;
+  if (form_of(from) == Form::None || form_of(to) == Form::None) return {};
+  if (from == TypeId::Null || from == to) return operand;
+  if (!can_cast(from, to)) return {};
+  const bool same_instant =
+      kInstants.contains(from) && kInstants.contains(to) && from != TypeId::Date && to != TypeId::Date;
+  if (from == TypeId::Float || same_instant) return operand;
+
+  const bool null_on_failure = cast.as<Cast>()->null_on_failure;
+  const bool only_widens = !null_on_failure && from.is_exact_number() && to.is_exact_number() &&
+                           form_of(from) == Form::Integer && form_of(to) == Form::Integer &&
+                           to.scale() >= from.scale() && !step_can_raise(cast);
+  return only_widens ? scaled_up(operand, to.scale() - from.scale()) : cast_call(operand, from, to, null_on_failure);
+}
+
+bool SqliteDialect::compares(const Type& type) const {
+  return form_of(type) != Form::None && form_of(type) != Form::Interval;
+}
+
+Sql SqliteDialect::ordered(const std::string& operand, const Type& type) const {
+  if (!compares(type)) return {};
+  return type == TypeId::Text && !utf8_ ? fmt::format("({} COLLATE {})", operand, kUtf8Collation) : operand;
+}
+
+std::string SqliteDialect::table(const SourceTable& table) const {
+  return static_cast<const SqliteTable&>(table).from();
+}
+
+ColumnSql SqliteDialect::column(const SourceTable& source, size_t field, const std::string& alias) const {
+  const auto& table = static_cast<const SqliteTable&>(source);
+  const Storage& storage = table.storage[field];
+  const std::string stored = alias + "." + quote_name(table.fields[field].name);
+  // The plus drops the affinity, which would keep a join from indexing the computed column on its other side.
+  std::string value = storage.always_fits
+                          ? "(+" + stored + ")"
+                          : fmt::format("dl_read({}, {}, {})", stored, type_code(table.fields[field].type),
+                                        quote_text(table.label(field)));
+  return {std::move(value), storage.equatable ? stored : "", storage.in_order};
+}
+
+}  // namespace dalang::sqlite

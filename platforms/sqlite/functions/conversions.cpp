@@ -1,0 +1,91 @@
+// Values on their way into their forms, and from one type to another.
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "../stored.h"
+#include "dalang/text.h"
+#include "functions.h"
+
+namespace dalang::sqlite {
+namespace {
+
+/// (stored value, declared type, the column's name)
+void read_stored(const Invocation& call) {
+  sqlite3_value* value = call.value(0);
+  const Type type = call.type(1);
+  if (type.id() == TypeId::Double) {
+    if (const auto real = stored_real(value)) return call.give_real(*real);
+  } else if (type.id() == TypeId::Text) {
+    if (const auto text = stored_bytes(value, type)) return call.give_text(*text);
+  } else if (type.id() == TypeId::Blob) {
+    if (const auto bytes = stored_bytes(value, type)) return call.give_blob(*bytes);
+  } else if (const auto number = stored_number(value, type)) {
+    return call.give_number(*number, type);
+  }
+  reject_stored(value, type, call.text(2));
+}
+
+/// SQLite does not promise to read a literal as the nearest double.
+void real_literal(const Invocation& call) {
+  const std::string_view text = call.text(0);
+  double real = 0;
+  std::from_chars(text.data(), text.data() + text.size(), real);
+  call.give_real(real);
+}
+
+std::optional<Int128> number_from_real(double real, const Type& to) {
+  // DuckDB sends ties away from zero for decimals, and to even for integers.
+  const bool decimal = to.id() == TypeId::Decimal;
+  const double rounded =
+      decimal ? std::round(real * static_cast<double>(power_of_ten(to.scale()))) : std::nearbyint(real);
+  const IntegerRange range = range_of(to);
+  const auto limit = static_cast<double>(range.max + 1);
+  if (std::isnan(real) || rounded >= limit || (decimal ? rounded <= -limit : real < -limit)) return {};
+  return static_cast<Int128>(rounded);
+}
+
+std::optional<Int128> instant_from_date(int64_t days) {
+  if (std::abs(days) == kInfiniteDate) return days > 0 ? kInfiniteTimestamp : -kInfiniteTimestamp;
+  int64_t micros = 0;
+  return __builtin_mul_overflow(days, kMicrosPerDay, &micros) ? std::nullopt : std::optional<Int128>(micros);
+}
+
+int64_t date_from_instant(int64_t micros) {
+  if (std::abs(micros) == kInfiniteTimestamp) return micros > 0 ? kInfiniteDate : -kInfiniteDate;
+  return floor_divide(micros, kMicrosPerDay);
+}
+
+std::optional<Int128> cast_to_number(const Invocation& call, const Type& from, const Type& to) {
+  if (from.is_floating()) return number_from_real(call.real(0), to);
+  if (from.id() == TypeId::Date) return instant_from_date(call.integer(0));
+  if (to.id() == TypeId::Date) return date_from_instant(call.integer(0));
+  if (to.id() == TypeId::Boolean) return call.number(0) != 0 ? 1 : 0;
+  const auto number = rescale(call.number(0), from.scale(), to.scale());
+  return number && range_of(to).contains(*number) ? number : std::nullopt;
+}
+
+/// (value, its type, the new type), for the pairs of types that the dialect allows.
+template <bool kNullOnFailure>
+void cast(const Invocation& call) {
+  const Type from = call.type(1);
+  const Type to = call.type(2);
+  if (to.id() == TypeId::Double) return call.give_real(decimal_to_double(call.number(0), from.scale()));
+  if (to.id() == TypeId::Text) return call.give_text(replace_all(value_text(call.number(0), from), "BC", "(BC)"));
+  if (const auto number = cast_to_number(call, from, to)) return call.give_number(*number, to);
+  if (kNullOnFailure) return;
+  const Value value = from.is_floating() ? Value(call.real(0)) : Value(call.number(0));
+  throw DataError(fmt::format("cannot cast {} to {}: it is out of range", value_text(value, from), to.sql()));
+}
+
+}  // namespace
+
+void register_conversions(const Registrar& registrar) {
+  registrar.scalar<read_stored>("dl_read", 3);
+  registrar.scalar<real_literal>("dl_real", 1);
+  registrar.scalar<cast<false>>("dl_cast", 3);
+  registrar.scalar<cast<true>>("dl_try_cast", 3);
+}
+
+}  // namespace dalang::sqlite

@@ -1,0 +1,18 @@
+// Stored values as values of their column's declared type, which SQLite does not enforce. Scans and pushed SQL both
+// convert here, so they agree on what a value means and on which values do not fit.
+#pragma once
+
+#include "representation.h"
+
+namespace dalang::sqlite {
+
+/// These take a value that is not NULL, and give nothing if it does not fit.
+/// The first is for all types that a Value holds as Int128, and the last for Text and Blob.
+std::optional<Int128> stored_number(sqlite3_value* value, const Type& type);
+std::optional<double> stored_real(sqlite3_value* value);
+std::optional<std::string_view> stored_bytes(sqlite3_value* value, const Type& type);
+
+/// Throws the DataError for a value that does not fit. `column` is qualified by its table.
+[[noreturn]] void reject_stored(sqlite3_value* value, const Type& type, std::string_view column);
+
+}  // namespace dalang::sqlite

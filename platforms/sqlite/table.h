@@ -1,0 +1,34 @@
+#pragma once
+
+#include "connection.h"
+
+namespace dalang::sqlite {
+
+/// What is known about the way a column is stored.
+struct Storage {
+  bool always_fits = false;  ///< SQLite itself enforces the type.
+  bool equatable = false;    ///< Equal values are equal as stored, so an index can find them.
+  bool in_order = false;     ///< And they are stored in their order.
+  bool has_ends = false;     ///< The least and greatest stored values are found without a scan.
+  bool generated = false;
+};
+
+/// A table or a view in the schema `main`.
+struct SqliteTable : SourceTable {
+  std::string stored_name;
+  /// Reading a row of a view or of a virtual table may take any time.
+  bool is_computed = false;
+  std::string rowid;             ///< A name for the rowid that no column hides. Empty if there is none.
+  std::vector<Storage> storage;  ///< For each field.
+  /// The field that each index without a WHERE starts with, by the index's name.
+  std::map<std::string, size_t> leading_fields;
+
+  std::string from() const;
+  /// The column's name for messages.
+  std::string label(size_t field) const { return name + "." + fields[field].name; }
+};
+
+/// Reads the columns and indexes of the table that is called exactly `name`.
+std::shared_ptr<const SqliteTable> load_table(Connection& connection, const std::string& name, bool is_computed);
+
+}  // namespace dalang::sqlite

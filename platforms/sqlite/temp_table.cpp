@@ -1,0 +1,120 @@
+#include "temp_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "dalang/plan/properties.h"
+#include "dalang/platform/columns.h"
+#include "dalang/text.h"
+#include "representation.h"
+
+namespace dalang::sqlite {
+namespace {
+
+std::string table_name(size_t slot) { return fmt::format("dalang_input_{}", slot); }
+
+int bind_bytes(sqlite3_stmt* insert, int parameter, const void* bytes, size_t size) {
+  return sqlite3_bind_blob64(insert, parameter, size == 0 ? "" : bytes, size, SQLITE_TRANSIENT);
+}
+
+/// `text` must last until the row is inserted.
+int bind_text(sqlite3_stmt* insert, int parameter, std::string_view text) {
+  return sqlite3_bind_text64(insert, parameter, text.empty() ? "" : text.data(), text.size(), SQLITE_STATIC,
+                             SQLITE_UTF8);
+}
+
+int bind_value(sqlite3_stmt* insert, int parameter, const ColumnView& column, int64_t row, const Type& type) {
+  if (type.id() == TypeId::Null || column.is_null(row)) return sqlite3_bind_null(insert, parameter);
+  switch (form_of(type)) {
+    case Form::Integer:
+      return sqlite3_bind_int64(insert, parameter, static_cast<int64_t>(std::get<Int128>(column.value(row, type))));
+    case Form::Wide: {
+      const WideBytes bytes = wide_bytes(std::get<Int128>(column.value(row, type)));
+      return bind_bytes(insert, parameter, bytes.data(), bytes.size());
+    }
+    case Form::Real: {
+      const double real = std::get<double>(column.value(row, type));
+      return std::isnan(real) ? bind_text(insert, parameter, kNotANumber)
+                              : sqlite3_bind_double(insert, parameter, real);
+    }
+    case Form::Text:
+      return bind_text(insert, parameter, column.bytes(row));
+    case Form::Blob:
+      return bind_bytes(insert, parameter, column.bytes(row).data(), column.bytes(row).size());
+    default: {
+      const auto interval = std::get<Interval>(column.value(row, type));
+      return bind_bytes(insert, parameter, &interval, sizeof interval);
+    }
+  }
+}
+
+/// The positions of those among `columns` that are keys of the join.
+std::set<size_t> key_positions(const Node& join, const std::vector<Column>& columns) {
+  std::set<size_t> positions;
+  for (const ExprPtr& key : join_keys(join)) {
+    for (const ExprPtr& side : key->args) {
+      const auto* ref = side->as<ColumnRef>();
+      const auto found = ref != nullptr ? std::ranges::find(columns, ref->id, &Column::id) : columns.end();
+      if (found != columns.end()) positions.insert(found - columns.begin());
+    }
+  }
+  return positions;
+}
+
+}  // namespace
+
+TempTable::TempTable(Connection& connection, size_t slot, const std::vector<Column>& columns)
+    : connection_(connection), slot_(slot), columns_(columns) {
+  // Without a type a column keeps each value in its form, and its index serves comparisons with computed values.
+  std::vector<std::string> names;
+  for (size_t i = 0; i < channel_fields(columns).size(); ++i) names.push_back(fmt::format("c{}", i));
+  connection_.execute("DROP TABLE IF EXISTS " + from(slot));
+  connection_.execute(fmt::format("CREATE TABLE {} ({})", from(slot), join(names, ", ")));
+}
+
+TempTable::~TempTable() {
+  try {
+    connection_.execute("DROP TABLE " + from(slot_));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the table still goes with the connection
+  }
+}
+
+std::string TempTable::from(size_t slot) { return "temp." + table_name(slot); }
+
+void TempTable::fill(BatchReader& reader, const std::stop_token& stop) {
+  const std::vector<Type> types = types_of(channel_fields(columns_));
+  const std::string sql =
+      fmt::format("INSERT INTO {} VALUES ({})", from(slot_), join(std::vector<std::string>(types.size(), "?"), ", "));
+  while (const std::optional<Batch> batch = reader.next()) {
+    if (stop.stop_requested()) throw Cancelled();
+    Statement insert = connection_.prepare(sql);
+    for (int64_t row = 0; row < batch->rows(); ++row) {
+      for (size_t i = 0; i < types.size(); ++i) {
+        const int status =
+            bind_value(insert.handle(), static_cast<int>(i) + 1, ColumnView(batch->column(i)), row, types[i]);
+        if (status != SQLITE_OK) connection_.fail();
+      }
+      insert.step();
+      insert.reset();
+    }
+  }
+}
+
+void TempTable::prepare_for_joins(const NodePtr& root) {
+  std::set<std::set<size_t>> keys;
+  for (const NodePtr& node : post_order(root)) {
+    if (node->is<Join>()) keys.insert(key_positions(*node, columns_));
+  }
+  keys.erase(std::set<size_t>());
+  for (const std::set<size_t>& key : keys) {
+    std::vector<std::string> names;
+    for (const size_t position : key) names.push_back(fmt::format("c{}", position));
+    connection_.execute(fmt::format("CREATE INDEX {}_{} ON {} ({})", from(slot_), join(names, "_"), table_name(slot_),
+                                    join(names, ", ")));
+  }
+  connection_.execute("ANALYZE " + from(slot_));
+}
+
+}  // namespace dalang::sqlite
