@@ -1,0 +1,96 @@
+#include "arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "dalang/context.h"
+#include "dalang/text.h"
+
+namespace dalang::cli {
+namespace {
+
+/// An option that takes one value each time, so that it does not swallow the SQL after it.
+void add_repeated(CLI::App& app, const std::string& name, std::vector<std::string>& values, const std::string& form,
+                  const std::string& help) {
+  app.add_option(name, values, help)->allow_extra_args(false)->option_text(form);
+}
+
+void add_source_options(CLI::App& app, Arguments& arguments) {
+  add_repeated(app, "-a,--attach", arguments.attachments, "NAME=TARGET",
+               "Attach postgresql://..., sqlite:PATH, duckdb:PATH, a folder or a file");
+  app.add_option("-c,--config", arguments.config_file, "Settings in TOML; ./dalang.toml by default")
+      ->option_text("FILE");
+  add_repeated(app, "--set", arguments.settings, "KEY=VALUE", "Change a setting");
+}
+
+void add_query_options(CLI::App& app, Arguments& arguments, const std::string& formats) {
+  auto* sql = app.add_option("SQL", arguments.sql, "The query; without it or -q, standard input")->option_text(" ");
+  app.add_option("-q,--query", arguments.query_file, "Read the query from a file")->option_text("FILE")->excludes(sql);
+  add_repeated(app, "--param", arguments.parameters, "NAME=VALUE", "Bind $NAME to a value");
+  add_source_options(app, arguments);
+  app.add_option("-p,--platforms", arguments.platforms,
+                 "Only these may compute; sources are still scanned where they are")
+      ->option_text("A,B");
+  app.add_option("--prefer", arguments.prefer, "Put there all that it can run exactly, whatever the cost")
+      ->option_text("PLATFORM");
+  app.add_option("-o,--output", arguments.output, "Write to a file, in the format of its extension")
+      ->option_text("PATH");
+  app.add_option("--format", arguments.format, formats)->option_text("FORMAT");
+  app.add_option("--stats", arguments.stats_file, "Write the run's figures as JSON, on failure too")
+      ->option_text("FILE");
+}
+
+/// CLI11's messages repeat the arguments that it could not place.
+std::string safe_message(const CLI::ParseError& error, const CLI::App& app) {
+  std::string message = printable(error.what());
+  if (!may_hold_password(message)) return message;
+  for (const auto& extra : app.remaining(true)) {
+    const std::string option = extra.substr(0, extra.find('='));
+    if (option.starts_with('-') && !may_hold_password(option)) return "unknown option " + printable(option);
+  }
+  return "unexpected or repeated arguments (not shown, as they may hold a password)";
+}
+
+void reject_unknown_command(const std::string& word) {
+  const std::vector<std::string> commands = {"sql", "explain", "check"};
+  if (word.starts_with('-') || std::ranges::find(commands, word) != commands.end()) return;
+  throw UsageError("unknown command" + (may_hold_password(word) ? "" : " \"" + printable(word) + "\"") + "." +
+                   did_you_mean(word, commands) + " The commands are " + join(commands, ", ") + ".");
+}
+
+}  // namespace
+
+bool may_hold_password(std::string_view text) {
+  return text.find("://") != std::string_view::npos || text.find('@') != std::string_view::npos ||
+         to_lower(text).find("password") != std::string::npos;
+}
+
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  CLI::App app("Runs one SQL query across databases and files, each part where it costs least.", "dalang");
+  app.set_version_flag("--version", "dalang " + std::string(version()));
+  app.require_subcommand(0, 1);
+
+  auto* sql = app.add_subcommand("sql", "Run a query");
+  add_query_options(*sql, arguments, "table, csv, json, jsonl, parquet or arrow; table on a terminal, else csv");
+  auto* explain = app.add_subcommand("explain", "Show where each part of a query runs, and why");
+  add_query_options(*explain, arguments, "text or json");
+  explain->add_flag("--analyze", arguments.analyze, "Run the query too, and show actual rows and times");
+  auto* check = app.add_subcommand("check", "Try each source, and say how to fix those that fail");
+  add_source_options(*check, arguments);
+
+  if (argc > 1) reject_unknown_command(argv[1]);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(safe_message(error, app) + ". See dalang --help.");
+  }
+  if (app.get_subcommands().empty()) throw UsageError("give a command: sql, explain or check. See dalang --help.");
+  if (explain->parsed()) arguments.command = Command::Explain;
+  if (check->parsed()) arguments.command = Command::Check;
+  return arguments;
+}
+
+}  // namespace dalang::cli

@@ -1,0 +1,37 @@
+// The command line, parsed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace dalang::cli {
+
+enum class Command : uint8_t { Sql, Explain, Check };
+
+struct Arguments {
+  Command command = Command::Sql;
+  std::optional<std::string> sql;
+  std::optional<std::string> query_file;
+  std::vector<std::string> parameters;
+
+  std::optional<std::string> config_file;
+  std::vector<std::string> attachments;
+  std::vector<std::string> settings;
+  std::optional<std::string> platforms;
+  std::optional<std::string> prefer;
+
+  std::string output;
+  std::optional<std::string> format;
+  std::optional<std::string> stats_file;
+  bool analyze = false;
+};
+
+/// Nothing when help or the version was asked for, and has been printed. Throws UsageError.
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
+
+/// Whether a message must not repeat the text.
+bool may_hold_password(std::string_view text);
+
+}  // namespace dalang::cli

@@ -1,0 +1,108 @@
+#include "commands.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "dalang/text.h"
+#include "inputs.h"
+#include "interrupts.h"
+#include "progress_bar.h"
+
+namespace dalang::cli {
+namespace {
+
+/// Writes to standard output when there is no path.
+void write_text(const std::string& text, const std::string& path = {}) {
+  const bool to_file = !path.empty() && path != "-";
+  std::FILE* file = to_file ? std::fopen(path.c_str(), "w") : stdout;
+  bool ok = file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size();
+  if (file != nullptr) ok = (to_file ? std::fclose(file) : std::fflush(file)) == 0 && ok;
+  if (ok || errno == EPIPE) return;
+  const std::string reason = std::generic_category().message(errno);
+  throw SourceError(fmt::format("cannot write {}: {}", to_file ? printable(path) : "standard output", reason));
+}
+
+/// Makes the job and has `work` run it, with a progress bar and until interrupted. Fills `report` on failure too.
+void run_job(const Arguments& arguments, Report& report, const std::function<void(Job&, ProgressBar&)>& work) {
+  const Settings settings = settings_from(arguments);
+  Parameters parameters = parameters_from(arguments);
+  // Before signals are taken over, so that they still end a wait for standard input.
+  std::string sql = sql_from(arguments);
+
+  const Interrupts interrupts;
+  Job job = Context(settings).sql(std::move(sql), std::move(parameters));
+  const std::stop_callback cancel(interrupts.token(), [&] { job.cancel(); });
+  try {
+    ProgressBar bar(job);
+    work(job, bar);
+  } catch (...) {
+    report = job.report();
+    throw;
+  }
+  report = job.report();
+}
+
+void run_sql(const Arguments& arguments, Report& report) {
+  Output output = output_from(arguments);
+  run_job(arguments, report, [&](Job& job, ProgressBar& bar) {
+    output.before_terminal_write = [&bar] { bar.erase(); };
+    job.run(output);
+  });
+}
+
+void run_explain(const Arguments& arguments, Report& report) {
+  const std::string format = arguments.format.value_or(format_of(arguments.output) == Format::Json ? "json" : "text");
+  if (format != "text" && format != "json") {
+    throw UsageError(fmt::format("the formats of explain are text and json, not \"{}\"", printable(format)));
+  }
+  run_job(arguments, report, [&](Job& job, ProgressBar& /*bar*/) { arguments.analyze ? job.analyze() : job.plan(); });
+  write_text(format == "json" ? explain_json(report) : explain_text(report), arguments.output);
+}
+
+void run_with_stats(const Arguments& arguments, void (*command)(const Arguments&, Report&)) {
+  Report report;
+  std::exception_ptr failure;
+  try {
+    command(arguments, report);
+  } catch (const std::exception& error) {
+    if (report.status != Report::Status::Interrupted) report.status = Report::Status::Failed;
+    report.error = error.what();
+    failure = std::current_exception();
+  }
+  try {
+    if (arguments.stats_file) write_text(stats_json(report), *arguments.stats_file);
+  } catch (const Error&) {
+    if (!failure) throw;  // Otherwise the job's own error matters more.
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void run_check(const Arguments& arguments) {
+  const Settings settings = settings_from(arguments);
+  const Interrupts interrupts;
+  const auto checks = Context(settings).check(interrupts.token());
+  if (checks.empty()) write_text("No source is attached. Use -a NAME=TARGET, or [sources.NAME] in dalang.toml.\n");
+  for (const auto& check : checks) {
+    write_text(fmt::format("{:6}  {} ({}): {}\n", check.ok ? "ok" : "failed", printable(check.name), check.kind,
+                           printable(join(split(check.message, '\n'), " "))));
+  }
+  const auto failed = std::ranges::count(checks, false, &SourceCheck::ok);
+  if (failed > 0) throw SourceError(fmt::format("{} of {} sources failed the check", failed, checks.size()));
+}
+
+}  // namespace
+
+void run_command(const Arguments& arguments) {
+  switch (arguments.command) {
+    case Command::Sql:
+      return run_with_stats(arguments, run_sql);
+    case Command::Explain:
+      return run_with_stats(arguments, run_explain);
+    case Command::Check:
+      return run_check(arguments);
+  }
+}
+
+}  // namespace dalang::cli

@@ -1,0 +1,105 @@
+#include "inputs.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <set>
+
+#include "dalang/text.h"
+
+namespace dalang::cli {
+namespace {
+
+constexpr const char* kDefaultConfigFile = "dalang.toml";
+
+std::pair<std::string, std::string> split_assignment(const std::string& text, const std::string& usage) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    throw UsageError(may_hold_password(text) ? usage : usage + ", not \"" + printable(text) + "\"");
+  }
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+[[noreturn]] void fail_to_read(const std::string& name) {
+  throw SourceError("cannot read the query from " + name + ": " + std::generic_category().message(errno));
+}
+
+std::string read_all(std::FILE* file, const std::string& name) {
+  std::string text;
+  std::array<char, 4096> block{};
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file)) text.append(block.data(), count);
+  if (std::ferror(file) != 0) fail_to_read(name);
+  // Some editors start a file with a byte order mark.
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
+}
+
+}  // namespace
+
+Settings settings_from(const Arguments& arguments) {
+  Settings settings;
+  if (std::error_code ignored; arguments.config_file || std::filesystem::exists(kDefaultConfigFile, ignored)) {
+    settings.read_file(arguments.config_file.value_or(kDefaultConfigFile));
+  }
+  settings.read_environment();
+  std::set<std::string> attached;
+  for (const auto& attachment : arguments.attachments) {
+    const auto [name, target] = split_assignment(attachment, "--attach takes NAME=TARGET, as in shop=sqlite:shop.db");
+    settings.attach(name, target);
+    if (!attached.insert(to_lower(name)).second) throw UsageError("\"" + printable(name) + "\" is attached twice");
+  }
+  for (const auto& setting : arguments.settings) {
+    const auto [key, value] = split_assignment(setting, "--set takes KEY=VALUE, as in memory.limit=2GiB");
+    settings.set(key, value, "--set");
+  }
+  if (arguments.platforms) settings.set("platforms", *arguments.platforms, "--platforms");
+  if (arguments.prefer) settings.set("prefer", *arguments.prefer, "--prefer");
+  return settings;
+}
+
+Parameters parameters_from(const Arguments& arguments) {
+  Parameters parameters;
+  for (const auto& parameter : arguments.parameters) {
+    const auto [name, value] = split_assignment(parameter, "--param takes NAME=VALUE, as in year=2024");
+    parameters[name] = value;
+  }
+  return parameters;
+}
+
+std::string sql_from(const Arguments& arguments) {
+  if (arguments.sql) return *arguments.sql;
+  if (arguments.query_file && *arguments.query_file != "-") {
+    const std::string name = printable(*arguments.query_file);
+    const auto close = [](std::FILE* file) { std::fclose(file); };
+    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(arguments.query_file->c_str(), "rb"));
+    if (!file) fail_to_read(name);
+    return read_all(file.get(), name);
+  }
+  if (!arguments.query_file && ::isatty(STDIN_FILENO) != 0) {
+    throw UsageError("give the query as an argument, with -q FILE, or on standard input");
+  }
+  return read_all(stdin, "standard input");
+}
+
+Output output_from(const Arguments& arguments) {
+  Output output;
+  if (arguments.output != "-") output.path = arguments.output;
+  const bool on_terminal = output.path.empty() && ::isatty(STDOUT_FILENO) != 0;
+  if (arguments.format) {
+    output.format = format_named(*arguments.format);
+  } else if (const auto format = format_of(output.path)) {
+    output.format = *format;
+  } else if (output.path.has_extension()) {
+    throw UsageError("cannot tell the format of " + printable(arguments.output) +
+                     " from its extension. Use .csv, .json, .jsonl, .parquet or .arrow, or give --format.");
+  } else {
+    output.format = on_terminal ? Format::Table : Format::Csv;
+  }
+  if (on_terminal && (output.format == Format::Parquet || output.format == Format::Arrow)) {
+    throw UsageError("this format is binary. Give -o FILE, or redirect standard output.");
+  }
+  return output;
+}
+
+}  // namespace dalang::cli

@@ -1,0 +1,16 @@
+// What the arguments ask for, in the library's terms. All of these throw UsageError.
+#pragma once
+
+#include "arguments.h"
+#include "dalang/context.h"
+
+namespace dalang::cli {
+
+/// The file's, then the environment's, then the flags'.
+Settings settings_from(const Arguments& arguments);
+Parameters parameters_from(const Arguments& arguments);
+/// From the argument, the file or standard input. Throws SourceError if the file cannot be read.
+std::string sql_from(const Arguments& arguments);
+Output output_from(const Arguments& arguments);
+
+}  // namespace dalang::cli

@@ -1,0 +1,28 @@
+// Where a job's result goes, and in what form.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "dalang/export.h"
+
+namespace DALANG_API dalang {
+
+enum class Format : uint8_t { Table, Csv, Json, JsonLines, Parquet, Arrow };
+
+/// Reads `table`, `csv`, `json`, `jsonl`, `parquet` or `arrow`. Throws UsageError.
+Format format_named(std::string_view name);
+/// The format that the path's extension stands for, if any.
+std::optional<Format> format_of(const std::filesystem::path& path);
+
+struct Output {
+  Format format = Format::Csv;
+  /// A file is replaced only when the job succeeds; a device or a pipe is written directly. Empty is standard output.
+  std::filesystem::path path;
+  /// Optional. Called once, on any thread, before the first byte goes to a terminal.
+  std::function<void()> before_terminal_write;
+};
+
+}  // namespace DALANG_API dalang

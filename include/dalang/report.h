@@ -1,0 +1,79 @@
+// How a job was planned and what it did.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dalang/export.h"
+
+namespace DALANG_API dalang {
+
+struct OperatorReport {
+  std::string name;
+  std::string detail;
+  std::vector<OperatorReport> inputs;
+};
+
+struct StageReport {
+  std::string platform;  ///< Its kind.
+  std::string source;    ///< The instance's name.
+  OperatorReport root;
+  std::vector<std::string> operators;  ///< Their names, inputs first.
+  std::string sql;
+  double estimated_rows = 0;
+  /// The interval that holds the true number of rows with this confidence.
+  double low_rows = 0;
+  double high_rows = 0;
+  double confidence = 0;
+  int64_t rows = 0;
+  double ms = 0;
+};
+
+/// Rows that go from one stage to another. A stage's id is its position in Report::stages.
+struct TransferReport {
+  size_t from_stage = 0;
+  size_t to_stage = 0;
+  std::string channel;
+  double estimated_rows = 0;
+  int64_t rows = 0;
+  int64_t bytes = 0;
+};
+
+/// Why an operator did not go to the database that holds its input.
+struct NoteReport {
+  std::string operator_name;
+  std::string detail;
+  std::string platform;  ///< Its kind.
+  std::string source;
+  std::string reason;
+};
+
+/// After a replan, the plan and the rows are those of the last attempt, while the times cover all attempts.
+struct Report {
+  enum class Status : uint8_t { Planned, Done, Failed, Interrupted };
+  Status status = Status::Planned;
+  std::string error;
+
+  double optimize_ms = 0;  ///< From the SQL text to the placed plan, with connecting, catalogs and statistics.
+  double execute_ms = 0;   ///< From there to the last row written.
+  int replans = 0;
+  int64_t rows = 0;
+  int64_t spilled_bytes = 0;  ///< By channels.
+
+  std::optional<std::string> fallback_reason;  ///< Why the query runs whole in DuckDB.
+  bool exact_search = true;
+  std::optional<OperatorReport> logical_plan;
+  std::vector<StageReport> stages;  ///< Producers first; the last gives the result.
+  std::vector<TransferReport> transfers;
+  std::vector<NoteReport> notes;
+};
+
+/// The run's figures, as `--stats` writes them.
+std::string stats_json(const Report& report);
+/// The plan, as `explain` prints it; with actual figures if the job ran.
+std::string explain_json(const Report& report);
+std::string explain_text(const Report& report);
+
+}  // namespace DALANG_API dalang

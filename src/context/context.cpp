@@ -1,0 +1,75 @@
+#include "dalang/context.h"
+
+#include "context/context_state.h"
+#include "context/job_state.h"
+#include "executor/concurrently.h"
+
+namespace dalang {
+namespace {
+
+/// Channels get a quarter of the memory, and the embedded engine, which joins and sorts, gets the rest.
+int64_t channel_bytes(const Configuration& settings) { return settings.bytes("memory.limit") / 4; }
+
+EmbeddedOptions embedded_options(const Configuration& settings) {
+  return {settings.count("threads"), settings.bytes("memory.limit") - channel_bytes(settings),
+          settings.text("temp.directory")};
+}
+
+}  // namespace
+
+ContextState::ContextState(std::vector<Plugin> all_plugins, const Settings& given)
+    : plugins(std::move(all_plugins)),
+      schema(plugins, given),
+      settings(schema.configure()),
+      channel_memory(channel_bytes(settings)),
+      database(EmbeddedDatabase::open(embedded_options(settings))) {
+  for (const auto& plugin : plugins) {
+    for (const auto& engine : plugin.engines) {
+      instances.push_back({engine.kind, engine.kind, false, engine.make(*database)});
+    }
+  }
+  for (const auto& [name, target, kind] : schema.sources()) {
+    instances.push_back({name, kind->kind, true, kind->attach(name, target, *database)});
+  }
+}
+
+Context::Context(const Settings& settings) : state_(std::make_shared<ContextState>(builtin_plugins(), settings)) {}
+
+Job Context::sql(std::string text, Parameters parameters, const Settings& settings) const {
+  return Job(
+      std::make_unique<JobState>(state_, std::move(text), std::move(parameters), state_->schema.configure(settings)));
+}
+
+std::vector<SourceCheck> Context::check(const std::stop_token& stop) const {
+  std::vector<Instance*> sources;
+  std::vector<SourceCheck> checks;
+  for (const auto& registered : state_->instances) {
+    if (!registered.attached) continue;
+    sources.push_back(registered.instance.get());
+    checks.push_back({registered.name, registered.kind});
+  }
+  concurrently(sources.size(), [&](size_t i) {
+    try {
+      checks[i].message = sources[i]->check({state_->settings, stop});
+      checks[i].ok = true;
+    } catch (const Error& error) {
+      checks[i].message = error.what();
+    }
+  });
+  if (stop.stop_requested()) throw Cancelled();
+  return checks;
+}
+
+Job::Job(std::unique_ptr<JobState> state) : state_(std::move(state)) {}
+Job::Job(Job&& other) noexcept = default;
+Job& Job::operator=(Job&& other) noexcept = default;
+Job::~Job() = default;
+
+void Job::plan() { state_->plan(); }
+void Job::analyze() { state_->run(nullptr); }
+void Job::run(const Output& output) { state_->run(&output); }
+void Job::cancel() { state_->cancel(); }
+double Job::progress() const { return state_->progress(); }
+Report Job::report() const { return state_->report(); }
+
+}  // namespace dalang

@@ -1,0 +1,31 @@
+// What all jobs of a context share.
+#pragma once
+
+#include "context/schema.h"
+#include "executor/memory_budget.h"
+
+namespace dalang {
+
+/// Defined beside the platforms, so that the core names none of them.
+std::vector<Plugin> builtin_plugins();
+
+struct RegisteredInstance {
+  std::string name;
+  std::string kind;
+  bool attached = false;  ///< If not, it is an embedded engine.
+  std::unique_ptr<Instance> instance;
+};
+
+/// Members are in the order in which they need each other.
+struct ContextState {
+  ContextState(std::vector<Plugin> plugins, const Settings& settings);
+
+  const std::vector<Plugin> plugins;
+  const SettingsSchema schema;
+  const Configuration settings;
+  MemoryBudget channel_memory;
+  const std::unique_ptr<EmbeddedDatabase> database;
+  std::vector<RegisteredInstance> instances;
+};
+
+}  // namespace dalang

@@ -1,0 +1,95 @@
+#include "context/job_sessions.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "context/setting_values.h"
+#include "dalang/text.h"
+
+namespace dalang {
+
+JobSessions::JobSessions(const ContextState& context, const Configuration& settings, const std::stop_token& stop,
+                         const AvoidedFeatures& avoided)
+    : context_(context), settings_(settings) {
+  for (const auto& registered : context.instances) {
+    JobEnvironment job{settings, stop};
+    if (const auto found = avoided.find(registered.name); found != avoided.end()) job.avoided = found->second;
+    opened_.push_back({&registered, registered.instance->open(std::move(job))});
+  }
+}
+
+std::vector<NamedCatalog> JobSessions::catalogs() const {
+  std::vector<NamedCatalog> catalogs;
+  catalogs.reserve(opened_.size());
+  for (const auto& [instance, session] : opened_) {
+    catalogs.push_back({instance->name, &session->catalog(), instance->attached});
+  }
+  return catalogs;
+}
+
+std::vector<PlatformChoice> JobSessions::platforms() const {
+  const bool restricted = !split(settings_.text("platforms"), ',').empty();
+  const auto allowed = named_in("platforms");
+  const auto preferred = named_in("prefer");
+  std::vector<PlatformChoice> choices;
+  for (const auto& [instance, session] : opened_) {
+    Platform* platform = session->platform();
+    if (platform == nullptr) continue;
+    const bool may_compute = !restricted || allowed.contains(platform);
+    choices.push_back({platform, !instance->attached, may_compute, may_compute && preferred.contains(platform)});
+  }
+  if (!preferred.empty() && std::ranges::none_of(choices, &PlatformChoice::preferred)) {
+    throw UsageError(fmt::format("the preferred platform {} is not among the platforms that may compute",
+                                 quoted_if_safe(settings_.text("prefer"))));
+  }
+  return choices;
+}
+
+bool JobSessions::is_embedded(const Platform* platform) const {
+  return std::ranges::any_of(opened_, [&](const Opened& opened) {
+    return !opened.instance->attached && opened.session->platform() == platform;
+  });
+}
+
+std::set<const Platform*> JobSessions::named_in(const std::string& key) const {
+  const auto kinds = known_kinds();
+  std::set<const Platform*> platforms;
+  bool means_embedded = false;
+  for (const auto& name : split(to_lower(settings_.text(key)), ',')) {
+    // A kind wins over a name, but a source may be called after a kind of which there is no instance.
+    const bool by_kind =
+        std::ranges::any_of(opened_, [&](const Opened& opened) { return opened.instance->kind == name; });
+    bool known = kinds.contains(name);
+    for (const auto& [instance, session] : opened_) {
+      if ((by_kind ? instance->kind : instance->name) != name) continue;
+      known = true;
+      if (const Platform* platform = session->platform()) {
+        platforms.insert(platform);
+      } else {
+        means_embedded = true;
+      }
+    }
+    if (known) continue;
+    auto names = kinds;
+    for (const auto& opened : opened_) names.insert(opened.instance->name);
+    const std::vector<std::string> candidates(names.begin(), names.end());
+    throw UsageError(fmt::format("unknown platform {}.{} The kinds and attached names are {}.", quoted_if_safe(name),
+                                 did_you_mean(name, candidates), join(candidates, ", ")));
+  }
+  for (const auto& [instance, session] : opened_) {
+    if (means_embedded && !instance->attached) platforms.insert(session->platform());
+  }
+  return platforms;
+}
+
+std::set<std::string> JobSessions::known_kinds() const {
+  std::set<std::string> kinds;
+  for (const auto& plugin : context_.plugins) {
+    for (const auto& source : plugin.sources) kinds.insert(source.kind);
+    for (const auto& engine : plugin.engines) kinds.insert(engine.kind);
+  }
+  return kinds;
+}
+
+}  // namespace dalang

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "context/context_state.h"
+#include "optimizer/optimizer.h"
+#include "sql/front_end.h"
+
+namespace dalang {
+
+/// The features that each platform instance has declined.
+using AvoidedFeatures = std::map<std::string, std::set<std::string>>;
+
+/// A session on each of a context's instances, for one attempt at a job.
+class JobSessions {
+ public:
+  JobSessions(const ContextState& context, const Configuration& settings, const std::stop_token& stop,
+              const AvoidedFeatures& avoided);
+
+  std::vector<NamedCatalog> catalogs() const;
+  /// The platforms, as the settings `platforms` and `prefer` allow them. Throws UsageError.
+  std::vector<PlatformChoice> platforms() const;
+  bool is_embedded(const Platform* platform) const;
+
+ private:
+  struct Opened {
+    const RegisteredInstance* instance;
+    std::unique_ptr<Session> session;
+  };
+
+  /// The platforms that the names in a setting stand for.
+  std::set<const Platform*> named_in(const std::string& key) const;
+  std::set<std::string> known_kinds() const;
+
+  const ContextState& context_;
+  const Configuration& settings_;
+  std::vector<Opened> opened_;
+};
+
+}  // namespace dalang

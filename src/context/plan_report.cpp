@@ -1,0 +1,82 @@
+#include "context/plan_report.h"
+
+#include <fmt/format.h>
+
+namespace dalang {
+namespace {
+
+/// Unfolds a plan into a tree. A shared input is numbered, and shown under its first reader only.
+class TreeBuilder {
+ public:
+  /// `producers` are those of the stage whose fragment this is, if it is one.
+  explicit TreeBuilder(std::vector<size_t> producers = {}) : producers_(std::move(producers)) {}
+
+  OperatorReport build(const Node& node) {
+    OperatorReport tree{operator_name(node.op), operator_detail(node.op)};
+    if (const auto* input = node.as<Input>()) {
+      tree.detail = fmt::format("from stage {} {}", producers_.at(input->slot), tree.detail);
+    } else if (node.is<Reuse>()) {
+      const auto [entry, is_first] = shared_.emplace(node.inputs[0].get(), shared_.size() + 1);
+      tree.detail = fmt::format("#{} {}", entry->second, tree.detail);
+      if (!is_first) return tree;
+    }
+    for (const auto& input : node.inputs) tree.inputs.push_back(build(*input));
+    return tree;
+  }
+
+ private:
+  std::vector<size_t> producers_;
+  std::map<const Node*, size_t> shared_;
+};
+
+StageReport describe_stage(const Stage& stage) {
+  StageReport report{.platform = stage.platform->kind(),
+                     .source = stage.platform->name(),
+                     .root = TreeBuilder(stage.producers).build(*stage.fragment.root),
+                     .sql = stage.platform->describe(stage.fragment),
+                     .estimated_rows = stage.rows.expected,
+                     .low_rows = stage.rows.low,
+                     .high_rows = stage.rows.high,
+                     .confidence = stage.rows.confidence};
+  for (const auto& node : post_order(stage.fragment.root)) {
+    if (!node->is<Input>()) report.operators.push_back(operator_name(node->op));
+  }
+  return report;
+}
+
+}  // namespace
+
+void describe_plan(const OptimizedPlan& plan, Report& report) {
+  report.logical_plan = TreeBuilder().build(*plan.logical);
+  report.exact_search = plan.placed.exact_search;
+  report.stages.clear();
+  report.transfers.clear();
+  report.notes.clear();
+  for (const Stage& stage : plan.placed.stages) {
+    for (size_t slot = 0; slot < stage.producers.size(); ++slot) {
+      const FragmentInput& input = stage.fragment.inputs.at(slot);
+      report.transfers.push_back(
+          {stage.producers[slot], report.stages.size(), input.channel.name, input.estimated_rows});
+    }
+    report.stages.push_back(describe_stage(stage));
+  }
+  for (const auto& note : plan.placed.notes) {
+    report.notes.push_back(
+        {note.operator_name, note.detail, note.platform->kind(), note.platform->name(), note.reason});
+  }
+}
+
+void add_figures(const std::vector<StageFigures>& figures, Report& report) {
+  for (size_t i = 0; i < figures.size(); ++i) {
+    report.stages[i].rows = figures[i].rows;
+    report.stages[i].ms = figures[i].ms;
+    report.spilled_bytes += figures[i].spilled_bytes;
+  }
+  for (auto& transfer : report.transfers) {
+    transfer.rows = figures[transfer.from_stage].rows;
+    transfer.bytes = figures[transfer.from_stage].bytes;
+  }
+  report.rows = figures.back().rows;
+}
+
+}  // namespace dalang

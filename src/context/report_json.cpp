@@ -1,0 +1,113 @@
+// A report as JSON. Programs read it, so a key is never removed or changed within a version.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "dalang/report.h"
+
+namespace dalang {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kVersion = 1;
+
+double rounded(double number) { return std::round(number * 1000) / 1000; }
+
+/// The estimate of a large cross product is beyond any integer.
+int64_t whole(double rows) { return std::llround(std::fmin(rows, 1e18)); }
+
+bool has_run(const Report& report) { return report.status != Report::Status::Planned; }
+
+Json tree_json(const OperatorReport& tree) {
+  Json inputs = Json::array();
+  for (const auto& input : tree.inputs) inputs.push_back(tree_json(input));
+  return {{"operator", tree.name}, {"detail", tree.detail}, {"inputs", std::move(inputs)}};
+}
+
+Json stages_json(const Report& report, bool with_intervals) {
+  Json stages = Json::array();
+  for (const auto& stage : report.stages) {
+    Json json = {{"id", stages.size()},    {"platform", stage.platform},
+                 {"source", stage.source}, {"operators", stage.operators},
+                 {"sql", stage.sql},       {"estimated_rows", whole(stage.estimated_rows)}};
+    if (with_intervals) {
+      json["estimate"] = {
+          {"low", whole(stage.low_rows)}, {"high", whole(stage.high_rows)}, {"confidence", rounded(stage.confidence)}};
+    }
+    if (has_run(report)) json.update({{"rows", stage.rows}, {"ms", rounded(stage.ms)}});
+    stages.push_back(std::move(json));
+  }
+  return stages;
+}
+
+Json transfers_json(const Report& report) {
+  Json transfers = Json::array();
+  for (const auto& transfer : report.transfers) {
+    Json json = {{"from", report.stages[transfer.from_stage].platform},
+                 {"to", report.stages[transfer.to_stage].platform},
+                 {"from_stage", transfer.from_stage},
+                 {"to_stage", transfer.to_stage},
+                 {"channel", transfer.channel},
+                 {"estimated_rows", whole(transfer.estimated_rows)}};
+    if (has_run(report)) json.update({{"rows", transfer.rows}, {"bytes", transfer.bytes}});
+    transfers.push_back(std::move(json));
+  }
+  return transfers;
+}
+
+Json notes_json(const Report& report) {
+  Json notes = Json::array();
+  for (const auto& note : report.notes) {
+    notes.push_back({{"operator", note.operator_name},
+                     {"detail", note.detail},
+                     {"platform", note.platform},
+                     {"source", note.source},
+                     {"reason", note.reason}});
+  }
+  return notes;
+}
+
+Json figures_json(const Report& report) {
+  return {{"execute_ms", rounded(report.execute_ms)},
+          {"replans", report.replans},
+          {"rows", report.rows},
+          {"spilled_bytes", report.spilled_bytes}};
+}
+
+/// Names and literals need not be valid UTF-8.
+std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+}  // namespace
+
+std::string stats_json(const Report& report) {
+  static constexpr std::array kStatuses = {"done", "done", "failed", "interrupted"};
+  Json json = {{"version", kVersion},
+               {"status", kStatuses.at(static_cast<size_t>(report.status))},
+               {"error", report.error.empty() ? Json() : Json(report.error)},
+               {"optimize_ms", rounded(report.optimize_ms)}};
+  json.update(figures_json(report));
+  json["lowered"] = !report.fallback_reason;
+  json["stages"] = stages_json(report, false);
+  json["transfers"] = transfers_json(report);
+  return dump(json);
+}
+
+std::string explain_json(const Report& report) {
+  Json json = {{"version", kVersion},
+               {"lowered", !report.fallback_reason},
+               {"fallback_reason", report.fallback_reason ? Json(*report.fallback_reason) : Json()},
+               {"exact_search", report.exact_search}};
+  if (has_run(report)) {
+    json["optimize_ms"] = rounded(report.optimize_ms);
+    json.update(figures_json(report));
+  }
+  json["logical_plan"] = report.logical_plan ? tree_json(*report.logical_plan) : Json();
+  json["stages"] = stages_json(report, true);
+  json["transfers"] = transfers_json(report);
+  json["notes"] = notes_json(report);
+  return dump(json);
+}
+
+}  // namespace dalang

@@ -1,0 +1,190 @@
+#include "context/schema.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+
+#include "context/machine.h"
+#include "context/setting_values.h"
+#include "dalang/text.h"
+#include "optimizer/optimizer.h"
+
+namespace dalang {
+namespace {
+
+constexpr std::string_view kSources = "sources.";
+
+std::vector<SettingSpec> core_settings() {
+  using enum SettingSpec::Kind;
+  const char* temp = std::getenv("TMPDIR");
+  return {
+      {"threads", Count, std::to_string(available_cores()), "Threads that compute in this process", {}, 1, 4096},
+      {"memory.limit", Bytes, std::to_string(available_memory_bytes() / 5 * 4), "Memory for all jobs", {}, 1'000'000},
+      {"temp.directory", Text, temp != nullptr && *temp != '\0' ? temp : "/tmp", "Where data spills"},
+      {"time_zone", Text, "UTC", "The time zone of TIMESTAMPTZ values"},
+      {"platforms", Text, "", "The platforms that may compute; empty is all"},
+      {"prefer", Text, "", "The platform that gets all that it can run exactly"},
+      {"executor.batch_rows", Count, "2048", "Rows in a batch", {}, 1, 1 << 20},
+      {"executor.queue_batches", Count, "32", "Batches that a stream's producer may be ahead", {}, 1, 1 << 20},
+      {"optimizer.budget", Count, std::to_string(OptimizerOptions().budget), "Alternatives in the exact search"},
+      {"optimizer.disabled_rules", Text, "", "Rewrites and mappings to leave out"},
+      {"optimizer.random_seed", Count, "0", "If not 0, the seed of random costs"},
+  };
+}
+
+/// Whether the key sizes or names something that all jobs of a context share.
+bool is_shared_by_jobs(const std::string& key) {
+  return key == "threads" || key == "memory.limit" || key == "temp.directory" ||
+         (key.starts_with(kSources) && key.ends_with(".target"));
+}
+
+[[noreturn]] void reject(const Settings::Entry& entry, const std::string& message) {
+  throw UsageError(entry.origin.empty() ? message : entry.origin + ": " + message);
+}
+
+std::string variable_name(std::string_view key) {
+  std::string name = "DALANG_";
+  for (const unsigned char c : key) name += std::isalnum(c) != 0 ? static_cast<char>(std::toupper(c)) : '_';
+  return name;
+}
+
+/// NAME, in lower case, in `sources.NAME.KEY`.
+std::optional<std::string> source_in_key(std::string_view key) {
+  const size_t dot = key.find('.', kSources.size());
+  if (!key.starts_with(kSources) || dot == std::string_view::npos || dot == kSources.size()) return std::nullopt;
+  return to_lower(key.substr(kSources.size(), dot - kSources.size()));
+}
+
+std::string normal_key(std::string key) {
+  if (const auto source = source_in_key(key)) key.replace(kSources.size(), source->size(), *source);
+  return key;
+}
+
+std::string target_key(const std::string& source) { return fmt::format("{}{}.target", kSources, source); }
+
+/// The source whose target the entry sets, if it does.
+std::optional<std::string> attached_by(const Settings::Entry& entry, const Settings& settings) {
+  if (!entry.is_variable) {
+    auto source = source_in_key(entry.key);
+    return source && normal_key(entry.key) == target_key(*source) ? source : std::nullopt;
+  }
+  constexpr std::string_view kStart = "DALANG_SOURCES_";
+  constexpr std::string_view kEnd = "_TARGET";
+  const std::string_view name = entry.key;
+  if (!name.starts_with(kStart) || !name.ends_with(kEnd) || name.size() <= kStart.size() + kEnd.size()) {
+    return std::nullopt;
+  }
+  // A variable cannot spell a name such as "my-db", which another layer may have.
+  for (const auto& other : settings.entries()) {
+    auto source = source_in_key(other.key);
+    if (source && variable_name(target_key(*source)) == name) return source;
+  }
+  return to_lower(name.substr(kStart.size(), name.size() - kStart.size() - kEnd.size()));
+}
+
+const SourceKind& kind_of_target(const std::vector<Plugin>& plugins, const std::string& name,
+                                 const Settings::Entry& entry) {
+  const std::string& target = entry.value;
+  const SourceKind* for_paths = nullptr;
+  std::vector<std::string> prefixes;
+  for (const auto& plugin : plugins) {
+    for (const auto& kind : plugin.sources) {
+      if (kind.prefixes.empty()) for_paths = &kind;
+      for (const auto& prefix : kind.prefixes) {
+        if (target.starts_with(prefix)) return kind;
+        prefixes.push_back(prefix);
+      }
+    }
+  }
+  // Messages name paths, so nothing that looks like the address of a server may pass for one.
+  const std::string source = "the target of source " + quoted_if_safe(name);
+  const std::string known = fmt::format("A target is a file, a folder, or starts with one of {}", join(prefixes, " "));
+  if (const size_t end = target.find("://"); end != std::string::npos) {
+    reject(entry,
+           fmt::format("{} has the unknown scheme {}. {}", source, quoted_if_safe(target.substr(0, end)), known));
+  }
+  if (target.empty()) reject(entry, fmt::format("{} is empty. {}", source, known));
+  const size_t at = target.find('@');
+  const bool has_login = at != std::string::npos && target.find(':') < at && !std::filesystem::exists(target);
+  if (for_paths == nullptr || has_login || target.find("password=") != std::string::npos) {
+    reject(entry, fmt::format("{} has no scheme. {}", source, known));
+  }
+  return *for_paths;
+}
+
+}  // namespace
+
+SettingsSchema::SettingsSchema(const std::vector<Plugin>& plugins, const Settings& settings)
+    : rules_(optional_rules()) {
+  for (const auto& spec : core_settings()) specs_.emplace(spec.key, spec);
+  for (const auto& plugin : plugins) {
+    for (const auto& spec : plugin.settings) specs_.emplace(spec.key, spec);
+    for (const auto& mapping : plugin.mappings) rules_.push_back(mapping.name);
+  }
+  std::map<std::string, const Settings::Entry*> targets;
+  for (const auto& entry : settings.entries()) {
+    if (const auto source = attached_by(entry, settings)) targets[*source] = &entry;
+  }
+  for (const auto& [name, entry] : targets) add_source(plugins, name, *entry);
+
+  for (const auto& [key, spec] : specs_) values_[key] = spec.default_value;
+  for (const auto& entry : settings.entries()) values_[check(entry)] = entry.value;
+}
+
+void SettingsSchema::add_source(const std::vector<Plugin>& plugins, const std::string& name,
+                                const Settings::Entry& entry) {
+  for (const auto& plugin : plugins) {
+    if (std::ranges::find(plugin.engines, name, &EmbeddedKind::kind) != plugin.engines.end()) {
+      reject(entry, fmt::format("a source cannot be called \"{}\", which is the name of an embedded platform", name));
+    }
+  }
+  const SourceKind& kind = kind_of_target(plugins, name, entry);
+  sources_.push_back({name, entry.value, &kind});
+  specs_.emplace(target_key(name), SettingSpec{target_key(name)});
+  for (const auto& spec : kind.settings) specs_.emplace(fmt::format("{}{}.{}", kSources, name, spec.key), spec);
+}
+
+Configuration SettingsSchema::configure(const Settings& job) const {
+  auto values = values_;
+  for (const auto& entry : job.entries()) {
+    const std::string key = check(entry);
+    if (is_shared_by_jobs(key)) reject(entry, key + " is shared by all jobs of a context, and cannot be set for one");
+    values[key] = entry.value;
+  }
+  return Configuration(std::move(values));
+}
+
+std::string SettingsSchema::check(const Settings::Entry& entry) const {
+  const auto has_variable = [&](const auto& spec) { return variable_name(spec.first) == entry.key; };
+  const auto found =
+      entry.is_variable ? std::ranges::find_if(specs_, has_variable) : specs_.find(normal_key(entry.key));
+  if (found == specs_.end()) reject_key(entry);
+  const auto& [key, spec] = *found;
+  if (const auto expected = expected_instead(spec, entry.value)) {
+    reject(entry, fmt::format("{} must be {}, not {}", key, *expected, quoted_if_safe(entry.value)));
+  }
+  if (key == "temp.directory" && entry.value.empty()) reject(entry, "temp.directory must name a folder");
+  if (key == "optimizer.disabled_rules") {
+    for (const auto& rule : split(entry.value, ',')) {
+      if (std::ranges::find(rules_, rule) != rules_.end()) continue;
+      reject(entry, fmt::format("unknown rule {} in {}.{} The rules are {}.", quoted_if_safe(rule), key,
+                                did_you_mean(rule, rules_), join(rules_, ", ")));
+    }
+  }
+  return key;
+}
+
+void SettingsSchema::reject_key(const Settings::Entry& entry) const {
+  std::vector<std::string> known;
+  for (const auto& [key, spec] : specs_) known.push_back(entry.is_variable ? variable_name(key) : key);
+  std::string message = fmt::format("unknown setting {}.", quoted_if_safe(entry.key));
+  if (const auto source = source_in_key(entry.key); source && !specs_.contains(target_key(*source))) {
+    message += fmt::format(" No source {} is attached.", quoted_if_safe(*source));
+    known.push_back(target_key(source->find_first_of(":@=") == std::string::npos ? *source : "NAME"));
+  }
+  reject(entry, message + did_you_mean(entry.key, known));
+}
+
+}  // namespace dalang

@@ -1,0 +1,37 @@
+// The keys that a context knows, and the check of settings against them.
+#pragma once
+
+#include "dalang/platform/plugin.h"
+
+namespace dalang {
+
+struct SourceSpec {
+  std::string name;  ///< In lower case.
+  std::string target;
+  const SourceKind* kind = nullptr;
+};
+
+class SettingsSchema {
+ public:
+  /// Finds the sources that `settings` attach, since each brings the keys of its kind. `plugins` must outlive it.
+  /// Throws UsageError.
+  SettingsSchema(const std::vector<Plugin>& plugins, const Settings& settings);
+
+  /// The defaults, then the context's settings, then those of one job. Throws UsageError.
+  Configuration configure(const Settings& job = {}) const;
+
+  const std::vector<SourceSpec>& sources() const { return sources_; }
+
+ private:
+  void add_source(const std::vector<Plugin>& plugins, const std::string& name, const Settings::Entry& entry);
+  /// The key that the entry sets, once its value is found to fit.
+  std::string check(const Settings::Entry& entry) const;
+  [[noreturn]] void reject_key(const Settings::Entry& entry) const;
+
+  std::vector<SourceSpec> sources_;
+  std::map<std::string, SettingSpec> specs_;
+  std::vector<std::string> rules_;
+  std::map<std::string, std::string> values_;
+};
+
+}  // namespace dalang

@@ -1,0 +1,23 @@
+// How settings' values are spelled.
+#pragma once
+
+#include <optional>
+
+#include "dalang/settings.h"
+
+namespace dalang {
+
+std::optional<bool> parse_flag(std::string_view text);
+std::optional<int64_t> parse_count(std::string_view text);
+/// `512MB`, `1.5GiB`, or a number of bytes.
+std::optional<int64_t> parse_bytes(std::string_view text);
+/// `200ms`, `30s`, `5min`, `1h`, or `0`.
+std::optional<int64_t> parse_milliseconds(std::string_view text);
+
+/// What the key takes, in words, if `value` is not that.
+std::optional<std::string> expected_instead(const SettingSpec& spec, std::string_view value);
+
+/// The user's text in quotes, for a message, unless it might hold a password.
+std::string quoted_if_safe(std::string_view text);
+
+}  // namespace dalang

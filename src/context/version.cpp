@@ -1,0 +1,7 @@
+#include "dalang/context.h"
+
+namespace dalang {
+
+std::string_view version() { return DALANG_VERSION; }
+
+}  // namespace dalang

@@ -1,0 +1,91 @@
+#include "executor/stage_output.h"
+
+namespace dalang {
+namespace {
+
+class StreamReader : public BatchReader {
+ public:
+  StreamReader(StreamBuffer& buffer, std::stop_token stop) : buffer_(buffer), stop_(std::move(stop)) {}
+  std::optional<Batch> next() override { return buffer_.pop(stop_); }
+
+ private:
+  StreamBuffer& buffer_;
+  std::stop_token stop_;
+};
+
+class HeldReader : public BatchReader {
+ public:
+  HeldReader(const HeldBuffer& buffer, std::stop_token stop) : buffer_(buffer), stop_(std::move(stop)) {}
+  std::optional<Batch> next() override {
+    if (stop_.stop_requested()) throw Cancelled();
+    return buffer_.at(position_++);
+  }
+
+ private:
+  const HeldBuffer& buffer_;
+  std::stop_token stop_;
+  std::atomic<size_t> position_ = 0;
+};
+
+}  // namespace
+
+StageOutput::StageOutput(const std::vector<Column>& columns, bool held, const ChannelOptions& options,
+                         std::stop_token stop)
+    : is_held_(held),
+      stop_(std::move(stop)),
+      store_(channel_fields(columns), options.budget, options.temp_directory),
+      stream_(store_, options.queue_batches),
+      held_(store_) {}
+
+void StageOutput::push(Batch batch) {
+  if (stop_.stop_requested()) throw Cancelled();
+  if (batch.rows() == 0) return;
+  end_declaring();
+  for (const auto& [platform, input] : gates_) platform->admit(*input, batch);
+  if (is_held_) {
+    held_.push(batch);
+  } else {
+    stream_.push(batch, stop_);
+  }
+  rows_ += batch.rows();
+  bytes_ += static_cast<int64_t>(batch.bytes());
+}
+
+void StageOutput::declare(std::vector<Field> fields) {
+  {
+    const std::scoped_lock lock(mutex_);
+    declared_ = std::move(fields);
+  }
+  end_declaring();
+}
+
+void StageOutput::finish() {
+  end_declaring();
+  stream_.finish();
+}
+
+std::unique_ptr<BatchReader> StageOutput::reader(std::stop_token stop) {
+  if (is_held_) return std::make_unique<HeldReader>(held_, std::move(stop));
+  return std::make_unique<StreamReader>(stream_, std::move(stop));
+}
+
+std::vector<Field> StageOutput::declared_fields(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (!changed_.wait(lock, stop, [&] { return past_declaring_.load(); })) throw Cancelled();
+  if (!declared_) throw InternalError("a stage without columns did not declare its fields");
+  return *declared_;
+}
+
+void StageOutput::clear() {
+  stream_.clear();
+  held_.clear();
+}
+
+void StageOutput::end_declaring() {
+  if (past_declaring_) return;
+  const std::scoped_lock lock(mutex_);
+  past_declaring_ = true;
+  changed_.notify_all();
+}
+
+}  // namespace dalang

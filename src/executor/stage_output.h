@@ -1,0 +1,57 @@
+#pragma once
+
+#include "dalang/platform/platform.h"
+#include "executor/channel_buffers.h"
+
+namespace dalang {
+
+struct ChannelOptions {
+  MemoryBudget& budget;
+  std::filesystem::path temp_directory;
+  size_t queue_batches = 1;
+};
+
+/// Takes what a stage produces, counts it, and gives it to the stage's consumers.
+class StageOutput : public BatchSink {
+ public:
+  /// `stop` is the producer's.
+  StageOutput(const std::vector<Column>& columns, bool held, const ChannelOptions& options, std::stop_token stop);
+
+  /// Has `platform` admit each batch for one of its own channels. Call it before the stage starts.
+  void add_gate(Platform& platform, const FragmentInput& input) { gates_.emplace_back(&platform, &input); }
+
+  void push(Batch batch) override;
+  void declare(std::vector<Field> fields) override;
+  void finish();
+
+  /// `stop` is the consumer's. A stream has one reader, and a held output is read only after finish().
+  std::unique_ptr<BatchReader> reader(std::stop_token stop);
+  /// Waits for what the stage declares. Throws Cancelled.
+  std::vector<Field> declared_fields(const std::stop_token& stop);
+  void set_unbounded(bool unbounded) { stream_.set_unbounded(unbounded); }
+  void clear();
+
+  bool held() const { return is_held_; }
+  int64_t rows() const { return rows_; }
+  int64_t bytes() const { return bytes_; }
+  int64_t spilled_bytes() const { return store_.spilled_bytes(); }
+
+ private:
+  void end_declaring();
+
+  bool is_held_;
+  std::stop_token stop_;
+  std::vector<std::pair<Platform*, const FragmentInput*>> gates_;
+  BatchStore store_;
+  StreamBuffer stream_;
+  HeldBuffer held_;
+  std::atomic<int64_t> rows_ = 0;
+  std::atomic<int64_t> bytes_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::optional<std::vector<Field>> declared_;
+  std::atomic<bool> past_declaring_ = false;
+};
+
+}  // namespace dalang

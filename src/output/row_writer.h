@@ -1,0 +1,24 @@
+// The text formats. Each takes rows whose values are text already.
+#pragma once
+
+#include "dalang/plan/type.h"
+#include "output/destination.h"
+
+namespace dalang {
+
+/// Nothing is NULL.
+using Cell = std::optional<std::string_view>;
+
+class RowWriter {
+ public:
+  virtual ~RowWriter() = default;
+  virtual void add_row(const std::vector<Cell>& cells) = 0;
+  virtual void finish() = 0;
+};
+
+std::unique_ptr<RowWriter> make_csv_writer(const std::vector<Field>& fields, Destination& destination);
+/// The cells of nested types must be JSON. With `lines`, it writes an object on each line and no array.
+std::unique_ptr<RowWriter> make_json_writer(const std::vector<Field>& fields, bool lines, Destination& destination);
+std::unique_ptr<RowWriter> make_table_writer(const std::vector<Field>& fields, Destination& destination);
+
+}  // namespace dalang

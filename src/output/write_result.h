@@ -1,0 +1,12 @@
+// Writes a job's result. This is outside the plan, so it is the same wherever the last stage ran.
+#pragma once
+
+#include "output/destination.h"
+#include "output/result_stream.h"
+
+namespace dalang {
+
+/// Writes all rows and commits the destination. It returns early if the reader of a pipe goes away.
+void write_result(const ResultStream& result, Format format, const OutputTools& tools, Destination& destination);
+
+}  // namespace dalang
