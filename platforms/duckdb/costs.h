@@ -1,0 +1,37 @@
+// What work costs in the embedded DuckDB. Times are nanoseconds on one core.
+#pragma once
+
+#include "dalang/platform/relational_cost.h"
+
+namespace dalang::duck {
+
+/// A scan's figures are those of Parquet.
+inline constexpr RelationalProfile kProfile = {
+    .scan_row = 1,
+    .scan_value = 6,
+    .step = 1.5,
+    .decimal_step = 3,
+    .text_step = 12,
+    .hash_build = 35,
+    .hash_probe = 12,
+    .join_output = 8,
+    .loop_pair = 2,
+    .group_row = 15,
+    .new_group = 60,
+    .aggregate_row = 3,
+    .sort_comparison = 4,
+    .window_row = 40,
+};
+
+/// One value from a batch into DuckDB, or back.
+constexpr double kArrowValue = 4;
+
+/// How many times slower than Parquet other formats are scanned.
+constexpr double kCsvScanFactor = 10;
+constexpr double kJsonScanFactor = 25;
+constexpr double kArrowScanFactor = 2;
+constexpr double kDatabaseScanFactor = 0.5;
+/// A further factor for a compressed text file.
+constexpr double kCompressedScanFactor = 2.5;
+
+}  // namespace dalang::duck

@@ -1,0 +1,138 @@
+#include "file_source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dalang/text.h"
+#include "file_table.h"
+#include "table_statistics.h"
+
+namespace dalang::duck {
+namespace {
+
+/// What may be a table. Nothing in it has been looked at yet.
+struct Entry {
+  std::string name;
+  fs::path path;
+};
+
+class FileCatalog : public Catalog {
+ public:
+  FileCatalog(std::string source, fs::path root, EmbeddedDatabase& database, const JobEnvironment& job)
+      : source_(std::move(source)), root_(std::move(root)), job_(database, job) {}
+
+  std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
+    std::vector<std::vector<TablePtr>> found;
+    for (const auto& name : names) {
+      auto& tables = found.emplace_back();
+      if (name.kind != TableName::Kind::Name || !name.schema.empty()) continue;
+      for (const auto& entry : matches(name.text)) tables.push_back(open(entry));
+    }
+    return found;
+  }
+
+  std::vector<std::string> list() override {
+    std::vector<std::string> names;
+    for (const auto& entry : tables()) names.push_back(source_ + "." + entry.name);
+    return names;
+  }
+
+  std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override {
+    return table_statistics(uses, job_);
+  }
+
+  /// Opens every table.
+  std::string check() {
+    std::vector<std::string> names;
+    for (const auto& entry : tables()) {
+      open(entry);
+      names.push_back(printable(entry.name));
+    }
+    if (names.empty()) resolve_path(root_, job_);  // It says which files would count.
+    constexpr size_t kMostShown = 8;
+    const std::string count = count_of(names.size(), "table");
+    if (names.size() > kMostShown) {
+      names.resize(kMostShown);
+      names.emplace_back("...");
+    }
+    return fmt::format("{} in {}: {}", count, root_.string(), join(names, ", "));
+  }
+
+ private:
+  const std::vector<Entry>& entries() {
+    if (entries_) return *entries_;
+    std::error_code error;
+    if (!fs::is_directory(root_, error)) {
+      const bool is_glob = has_glob(root_) && !fs::exists(root_, error);
+      if (!is_glob) resolve_path(root_, job_);
+      return entries_.emplace(1, Entry{is_glob ? source_ : table_name(root_), root_});
+    }
+    const std::vector<fs::path> paths = visible_entries(root_);
+    if (std::ranges::any_of(paths, is_partition)) {
+      return entries_.emplace(1, Entry{table_name(fs::weakly_canonical(root_, error)), root_});
+    }
+    entries_.emplace();
+    for (const auto& path : paths) entries_->push_back({table_name(path), path});
+    return *entries_;
+  }
+
+  bool is_table(const Entry& entry) const { return entry.path == root_ || !data_files(entry.path).empty(); }
+
+  std::vector<Entry> tables() {
+    std::vector<Entry> tables = entries();
+    std::erase_if(tables, [&](const Entry& entry) { return !is_table(entry); });
+    return tables;
+  }
+
+  std::vector<Entry> matches(const std::string& name) {
+    std::vector<Entry> matches;
+    for (const auto& entry : entries()) {
+      // A source that is one table also answers to its own name.
+      const bool is_source = entry.path == root_ && equals_ignoring_case(name, source_);
+      if ((is_source || equals_ignoring_case(name, entry.name)) && is_table(entry)) matches.push_back(entry);
+    }
+    const auto exact = [&](const Entry& entry) { return entry.name == name; };
+    if (std::ranges::any_of(matches, exact)) std::erase_if(matches, std::not_fn(exact));
+    // Only their whole names tell `a.csv` from `a.parquet`.
+    if (matches.size() > 1) {
+      for (auto& match : matches) match.name = match.path.filename().string();
+    }
+    if (matches.empty()) {
+      const auto whole = [&](const Entry& entry) { return entry.path.filename() == name && is_table(entry); };
+      std::ranges::copy_if(entries(), std::back_inserter(matches), whole);
+    }
+    return matches;
+  }
+
+  TablePtr open(const Entry& entry) { return open_table(source_ + "." + entry.name, entry.path, job_); }
+
+  std::string source_;
+  fs::path root_;
+  JobDatabase job_;
+  std::optional<std::vector<Entry>> entries_;
+};
+
+class FileSource : public Instance {
+ public:
+  FileSource(std::string name, fs::path root, EmbeddedDatabase& database)
+      : name_(std::move(name)), root_(std::move(root)), database_(database) {}
+
+  std::unique_ptr<Session> open(JobEnvironment job) override {
+    return make_session(std::make_unique<FileCatalog>(name_, root_, database_, job));
+  }
+  std::string check(JobEnvironment job) override { return FileCatalog(name_, root_, database_, job).check(); }
+
+ private:
+  std::string name_;
+  fs::path root_;
+  EmbeddedDatabase& database_;
+};
+
+}  // namespace
+
+std::unique_ptr<Instance> attach_files(const std::string& name, const std::string& target, EmbeddedDatabase& database) {
+  return std::make_unique<FileSource>(name, expand_home(target), database);
+}
+
+}  // namespace dalang::duck

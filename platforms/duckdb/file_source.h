@@ -1,0 +1,10 @@
+#pragma once
+
+#include "session.h"
+
+namespace dalang::duck {
+
+/// A folder of tables, or one table: a file, a glob or a folder of Hive partitions.
+std::unique_ptr<Instance> attach_files(const std::string& name, const std::string& target, EmbeddedDatabase& database);
+
+}  // namespace dalang::duck

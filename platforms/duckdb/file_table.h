@@ -1,0 +1,27 @@
+// Files as tables.
+#pragma once
+
+#include "dalang/sqlgen/duckdb_dialect.h"
+#include "files.h"
+#include "session.h"
+
+namespace dalang::duck {
+
+struct FileTable : DuckDbTable {
+  std::vector<DataFile> files;  ///< At least one, and all of one format.
+  /// For Arrow files, which DuckDB cannot read itself: the input that does, and what it expects to find.
+  std::unique_ptr<InputHandle> input;
+  double input_rows = 0;
+};
+
+/// The data files that a file, a folder or a glob stands for. Throws SourceError if there is none.
+std::vector<DataFile> resolve_path(const fs::path& path, JobDatabase& job);
+
+/// Reads the schema of what `path` stands for. Throws SourceError.
+TablePtr open_table(std::string name, const fs::path& path, JobDatabase& job);
+
+/// Turns DuckDB's cache of Parquet footers off for good. The cache knows a file by its size and the second of its
+/// last change, so it is safe only while all files that are read are known to be older than that.
+void stop_caching_footers(EmbeddedConnection& connection);
+
+}  // namespace dalang::duck

@@ -1,0 +1,51 @@
+#include "path_catalog.h"
+
+#include "dalang/text.h"
+#include "file_table.h"
+#include "table_statistics.h"
+
+namespace dalang::duck {
+namespace {
+
+class PathCatalog : public Catalog {
+ public:
+  PathCatalog(EmbeddedDatabase& database, const JobEnvironment& job) : job_(database, job) {}
+
+  std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
+    std::vector<std::vector<TablePtr>> found;
+    for (const auto& name : names) {
+      auto& tables = found.emplace_back();
+      if (name.kind == TableName::Kind::Path) tables.push_back(open_table(name.text, expand_home(name.text), job_));
+      if (name.kind == TableName::Kind::Call) tables.push_back(open_call(name.text));
+    }
+    return found;
+  }
+
+  std::vector<std::string> list() override { return {}; }
+
+  std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override {
+    return table_statistics(uses, job_);
+  }
+
+ private:
+  TablePtr open_call(const std::string& call) {
+    // Which files a call reads is not known here.
+    if (to_lower(call).find("parquet") != std::string::npos) stop_caching_footers(job_.connection());
+    auto table = std::make_shared<DuckDbTable>();
+    table->name = call;
+    table->platform = kPlatform;
+    table->from = call;
+    table->fields = job_.connection().describe("FROM " + call);
+    return table;
+  }
+
+  JobDatabase job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Catalog> make_path_catalog(EmbeddedDatabase& database, const JobEnvironment& job) {
+  return std::make_unique<PathCatalog>(database, job);
+}
+
+}  // namespace dalang::duck

@@ -1,0 +1,37 @@
+#include "plugin.h"
+
+#include "database_source.h"
+#include "duckdb_platform.h"
+#include "file_source.h"
+#include "path_catalog.h"
+
+namespace dalang::duck {
+namespace {
+
+class Engine : public Instance {
+ public:
+  explicit Engine(EmbeddedDatabase& database) : database_(database) {}
+
+  std::unique_ptr<Session> open(JobEnvironment job) override {
+    return make_session(make_path_catalog(database_, job), make_platform(database_, job));
+  }
+
+  std::string check(JobEnvironment job) override {
+    const auto rows = JobDatabase(database_, job).connection().rows("SELECT version()");
+    return "DuckDB " + std::get<std::string>(rows[0][0]) + ", in this process";
+  }
+
+ private:
+  EmbeddedDatabase& database_;
+};
+
+}  // namespace
+
+Plugin plugin() {
+  const auto make_engine = [](EmbeddedDatabase& database) { return std::make_unique<Engine>(database); };
+  return {.name = kPlatform,
+          .sources = {{"files", {}, {}, attach_files}, {"duckdb", {kDatabasePrefix}, {}, attach_database}},
+          .engines = {{kPlatform, make_engine}}};
+}
+
+}  // namespace dalang::duck

@@ -1,0 +1,48 @@
+#include "table_statistics.h"
+
+#include <cstdlib>
+
+#include "costs.h"
+#include "file_table.h"
+#include "parquet_statistics.h"
+#include "text_formats.h"
+
+namespace dalang::duck {
+namespace {
+
+constexpr double kGuessedRows = 1000;
+constexpr double kGuessedValueBytes = 8;
+
+/// The rows that DuckDB's optimizer expects from a view or a table function.
+Cardinality planned_rows(const DuckDbTable& table, EmbeddedConnection& connection) {
+  constexpr std::string_view kEstimate = R"("Estimated Cardinality": ")";
+  const auto plan = std::get<std::string>(connection.rows("EXPLAIN (FORMAT json) FROM " + table.from).at(0).at(1));
+  // A node's children come before its own figures, so the root's is the last.
+  const size_t start = plan.rfind(kEstimate);
+  const double rows = start != std::string::npos ? std::strtod(&plan[start + kEstimate.size()], nullptr) : 0;
+  return rows > 1 ? Cardinality::about(rows, 3, 0.7) : Cardinality::about(kGuessedRows, 1000, 0.5);
+}
+
+}  // namespace
+
+TableStatistics table_statistics(const TableUse& use, JobDatabase& job) {
+  job.check_stop();
+  const auto* table = dynamic_cast<const FileTable*>(use.table.get());
+  if (table == nullptr) {
+    const Cardinality rows = planned_rows(dynamic_cast<const DuckDbTable&>(*use.table), job.connection());
+    return {.rows = rows, .bytes = rows.expected * static_cast<double>(use.table->fields.size()) * kGuessedValueBytes};
+  }
+  if (table->files[0].format == Format::Parquet) return parquet_statistics(table->files, use);
+  if (table->files[0].format != Format::Arrow) return text_statistics(table->files, table->fields.size());
+  TableStatistics statistics{.rows = Cardinality::about(table->input_rows, 2, 0.8), .scan_factor = kArrowScanFactor};
+  for (const auto& file : table->files) statistics.bytes += file.bytes;
+  return statistics;
+}
+
+std::vector<TableStatistics> table_statistics(const std::vector<TableUse>& uses, JobDatabase& job) {
+  std::vector<TableStatistics> statistics;
+  for (const auto& use : uses) statistics.push_back(table_statistics(use, job));
+  return statistics;
+}
+
+}  // namespace dalang::duck

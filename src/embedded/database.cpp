@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+
+#include <random>
+
+#include "dalang/text.h"
+#include "embedded/connection.h"
+
+namespace dalang {
+namespace embedded {
+namespace {
+
+constexpr const char* kDefaultTimeZone = "UTC";
+
+/// DuckDB makes this folder when it first spills, and removes it when it closes.
+std::string spill_folder(const std::filesystem::path& parent) {
+  std::random_device random;
+  const auto name = fmt::format("dalang-duckdb-{:08x}{:08x}", random(), random());
+  return ((parent.empty() ? std::filesystem::temp_directory_path() : parent) / name).string();
+}
+
+RawDatabase open_database(const EmbeddedOptions& options) {
+  const std::vector<std::pair<const char*, std::string>> settings = {
+      {"threads", std::to_string(options.threads)},
+      {"memory_limit", fmt::format("{}B", options.memory_bytes)},
+      {"temp_directory", spill_folder(options.temp_directory)},
+      {"autoinstall_known_extensions", "false"},
+      {"autoload_known_extensions", "false"},
+      // It would scan an input twice, and a stream can be read only once.
+      {"disabled_optimizers", "window_self_join"},
+      // Batches hold carrier types, not DuckDB's extension types.
+      {"arrow_lossless_conversion", "false"},
+      // It would fill the memory budget with copies of what the operating system caches already.
+      {"enable_external_file_cache", "false"},
+  };
+  Config config;
+  if (duckdb_create_config(config.address()) != duckdb_state::Success) throw std::bad_alloc();
+  for (const auto& [name, value] : settings) {
+    if (duckdb_set_config(config.get(), name, value.c_str()) != duckdb_state::Success) {
+      throw UsageError(fmt::format("the embedded DuckDB does not take {} = {}", name, value));
+    }
+  }
+  RawDatabase database;
+  char* error = nullptr;
+  if (duckdb_open_ext(nullptr, database.address(), config.get(), &error) != duckdb_state::Success) {
+    throw Error("cannot start the embedded DuckDB: " + take_text(error));
+  }
+  return database;
+}
+
+class Database : public EmbeddedDatabase {
+ public:
+  explicit Database(const EmbeddedOptions& options)
+      : database_(open_database(options)), inputs_(database_.get(), options.threads) {
+    // These belong to extensions, and so cannot be set before the database is open. The zone and the calendar would
+    // come from the machine's locale. Footers are cached because a job binds each file several times.
+    make_connection(database_.get(), inputs_, {})
+        ->execute(fmt::format("SET GLOBAL TimeZone = '{}'; SET GLOBAL Calendar = 'gregorian'; "
+                              "SET GLOBAL parquet_metadata_cache = true",
+                              kDefaultTimeZone));
+  }
+
+  std::unique_ptr<EmbeddedConnection> connect(const std::string& time_zone, std::stop_token stop) override {
+    auto connection = make_connection(database_.get(), inputs_, std::move(stop));
+    if (time_zone.empty() || time_zone == kDefaultTimeZone) return connection;
+    try {
+      connection->execute("SET SESSION TimeZone = " + quote_text(time_zone));
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error& error) {
+      throw UsageError(fmt::format("time_zone: {}", error.what()));
+    }
+    return connection;
+  }
+
+  std::unique_ptr<InputHandle> add_input(EmbeddedInput input) override { return inputs_.add(std::move(input)); }
+
+ private:
+  RawDatabase database_;
+  Inputs inputs_;
+};
+
+}  // namespace
+}  // namespace embedded
+
+std::unique_ptr<EmbeddedDatabase> EmbeddedDatabase::open(const EmbeddedOptions& options) {
+  return std::make_unique<embedded::Database>(options);
+}
+
+}  // namespace dalang
