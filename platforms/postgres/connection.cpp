@@ -1,0 +1,251 @@
+#include "connection.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include <charconv>
+#include <thread>
+#include <utility>
+
+#include "dalang/error.h"
+#include "dalang/text.h"
+#include "errors.h"
+
+namespace dalang::postgres {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kChunkRows = 1024;
+constexpr size_t kLongCopyBytes = 1 << 20;
+/// The server sends 8 kB at a time. A reader that wakes for each takes more time from it than one that lets them pile
+/// up.
+constexpr auto kNap = 500us;
+/// Input that TLS has decrypted already does not wake poll(), so no wait for input is longer.
+constexpr auto kLongestWait = 100ms;
+/// A request to cancel is lost if it overtakes its statement.
+constexpr auto kCancelAgainAfter = 250ms;
+
+using CopyData = std::unique_ptr<char, decltype([](char* data) { PQfreemem(data); })>;
+
+template <class T>
+T parse(std::string_view text) {
+  T number{};
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+/// libpq applies its own connect_timeout, from the URL or the environment, only to calls that block.
+std::chrono::milliseconds connect_timeout(PGconn* connection, const Source& source) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfo(connection), PQconninfoFree);
+  for (const auto* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
+    if (option->val != nullptr && std::string_view(option->keyword) == "connect_timeout") {
+      return std::chrono::seconds(parse<int>(option->val));
+    }
+  }
+  return source.connect_timeout;
+}
+
+int events_for(PostgresPollingStatusType status) { return status == PGRES_POLLING_READING ? POLLIN : POLLOUT; }
+
+bool is_pending(PostgresPollingStatusType status) {
+  return status == PGRES_POLLING_READING || status == PGRES_POLLING_WRITING;
+}
+
+}  // namespace
+
+int64_t Result::integer(int row, int column) const { return parse<int64_t>(bytes(row, column)); }
+double Result::real(int row, int column) const { return parse<double>(bytes(row, column)); }
+
+Connection::Connection(const Source& source, const std::string& setup) : source_(source) {
+  check_url(source);
+  // The URL overrides what comes before it, and not what follows.
+  const std::array<const char*, 4> keys{"fallback_application_name", "dbname", "client_encoding", nullptr};
+  const std::array<const char*, 4> values{"dalang", source.url.c_str(), "UTF8", nullptr};
+  connection_.reset(PQconnectStartParams(keys.data(), values.data(), /*expand_dbname=*/1));
+  if (!connection_) throw std::bad_alloc();
+  PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
+
+  const auto patience = Patience::up_to(connect_timeout(connection_.get(), source), source.stop);
+  connect(patience);
+  require(PQsetnonblocking(connection_.get(), 1) == 0);
+  run(setup, patience);
+}
+
+void Connection::connect(const Patience& patience) {
+  auto status = PQstatus(connection_.get()) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+  while (is_pending(status)) {
+    if (!waiter_.wait(PQsocket(connection_.get()), events_for(status), patience)) throw_connect_timeout(source_);
+    status = PQconnectPoll(connection_.get());
+  }
+  if (status != PGRES_POLLING_OK) throw_connect_failure(source_, *connection_);
+}
+
+Server Connection::describe() const {
+  PGconn* connection = connection_.get();
+  const char* encoding = PQparameterStatus(connection, "server_encoding");
+  const std::string_view address = PQhostaddr(connection);
+  return {.version = PQserverVersion(connection),
+          .is_utf8 = encoding != nullptr && std::string_view(encoding) == "UTF8",
+          .is_local = address.empty() || address.starts_with("127.") || address == "::1",
+          .summary =
+              printable(fmt::format("database {} as {}{}", quote_name(PQdb(connection)), quote_name(PQuser(connection)),
+                                    PQsslInUse(connection) != 0 ? " over TLS" : ""))};
+}
+
+void Connection::require(bool success) const {
+  if (!success) throw_lost_connection(source_, PQerrorMessage(connection_.get()));
+}
+
+void Connection::flush(const Patience& patience) {
+  while (const int state = PQflush(connection_.get())) {
+    require(state > 0);
+    // The server may read no more until we have read what it sent.
+    if (!waiter_.wait(PQsocket(connection_.get()), POLLIN | POLLOUT, patience)) throw_connect_timeout(source_);
+    require(PQconsumeInput(connection_.get()) != 0);
+  }
+}
+
+void Connection::wait_for_input(const Patience& patience) {
+  const auto now = Clock::now();
+  if (now >= patience.deadline) throw_connect_timeout(source_);
+  waiter_.wait(PQsocket(connection_.get()), POLLIN, {patience.stop, std::min(patience.deadline, now + kLongestWait)});
+  require(PQconsumeInput(connection_.get()) != 0);
+}
+
+Result Connection::receive(const Patience& patience) {
+  flush(patience);
+  while (PQisBusy(connection_.get()) != 0) wait_for_input(patience);
+  return Result(PQgetResult(connection_.get()));
+}
+
+std::vector<Result> Connection::collect(const Patience& patience) {
+  std::vector<Result> results;
+  for (Result result = receive(patience); result.get() != nullptr; result = receive(patience)) {
+    const auto status = PQresultStatus(result.get());
+    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) break;
+    if (status == PGRES_TUPLES_OK) {
+      results.push_back(std::move(result));
+    } else if (status != PGRES_COMMAND_OK) {
+      throw_statement_failure(source_, *result.get());
+    }
+  }
+  return results;
+}
+
+std::vector<Result> Connection::run(const std::string& sql, const Patience& patience) {
+  if (patience.stop.stop_requested()) throw Cancelled();
+  require(PQsendQuery(connection_.get(), sql.c_str()) != 0);
+  return collect(patience);
+}
+
+void Connection::query(const std::string& sql, const std::vector<Parameter>& parameters, const Patience& patience,
+                       const std::function<void(const Result&)>& take) {
+  std::vector<Oid> types;
+  std::vector<const char*> values;
+  std::vector<int> lengths;
+  for (const auto& parameter : parameters) {
+    types.push_back(parameter.type);
+    values.push_back(parameter.bytes.data());
+    lengths.push_back(static_cast<int>(parameter.bytes.size()));
+  }
+  constexpr int kBinary = 1;
+  const std::vector<int> formats(parameters.size(), kBinary);
+  require(PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(parameters.size()), types.data(),
+                            values.data(), lengths.data(), formats.data(), kBinary) != 0);
+  require(PQsetChunkedRowsMode(connection_.get(), kChunkRows) != 0);
+  for (Result result = receive(patience); result.get() != nullptr; result = receive(patience)) {
+    const auto status = PQresultStatus(result.get());
+    if (status != PGRES_TUPLES_CHUNK && status != PGRES_TUPLES_OK) throw_statement_failure(source_, *result.get());
+    take(result);
+  }
+}
+
+/// libpq reads as much as its buffer has room for, and grows that only when it is asked to read while it is full.
+void Connection::widen_input_buffer() {
+  constexpr int kDoublings = 5;
+  if (std::exchange(widened_, true)) return;
+  std::this_thread::sleep_for(4 * kNap);
+  for (int i = 0; i < kDoublings; ++i) require(PQconsumeInput(connection_.get()) != 0);
+}
+
+void Connection::copy_out(const std::string& sql, const Patience& patience,
+                          const std::function<void(std::string_view)>& take) {
+  run(sql, patience);
+  size_t received = 0;
+  for (int empty_reads = 0;;) {
+    char* data = nullptr;
+    const int size = PQgetCopyData(connection_.get(), &data, /*async=*/1);
+    if (size > 0) {
+      const CopyData owned(data);
+      take({data, static_cast<size_t>(size)});
+      received += size;
+      empty_reads = 0;
+      continue;
+    }
+    if (size == -1) break;
+    require(size == 0);
+    if (patience.stop.stop_requested()) throw Cancelled();
+    if (received < kLongCopyBytes || ++empty_reads > 2) {
+      wait_for_input(patience);
+      continue;
+    }
+    widen_input_buffer();
+    if (empty_reads == 2) std::this_thread::sleep_for(kNap);
+    require(PQconsumeInput(connection_.get()) != 0);
+  }
+  collect(patience);
+}
+
+void Connection::begin_copy_in(const std::string& sql, const Patience& patience) { run(sql, patience); }
+
+void Connection::copy_in(std::string_view data, const Patience& patience) {
+  if (patience.stop.stop_requested()) throw Cancelled();
+  require(PQputCopyData(connection_.get(), data.data(), static_cast<int>(data.size())) == 1);
+  flush(patience);
+}
+
+void Connection::end_copy_in(const Patience& patience) {
+  require(PQputCopyEnd(connection_.get(), nullptr) == 1);
+  collect(patience);
+}
+
+void Connection::request_cancel(const Patience& patience) {
+  const std::unique_ptr<PGcancelConn, decltype(&PQcancelFinish)> request(PQcancelCreate(connection_.get()),
+                                                                         PQcancelFinish);
+  auto status = PQcancelStart(request.get()) != 0 ? PGRES_POLLING_WRITING : PGRES_POLLING_FAILED;
+  while (is_pending(status)) {
+    // A request that is still on its way could hit the next statement, so the connection is given up.
+    if (!waiter_.wait(PQcancelSocket(request.get()), events_for(status), patience)) throw_connect_timeout(source_);
+    status = PQcancelPoll(request.get());
+  }
+}
+
+bool Connection::discard_input() {
+  PGconn* connection = connection_.get();
+  while (PQisBusy(connection) == 0) {
+    const Result result(PQgetResult(connection));
+    if (result.get() == nullptr) return true;
+    const auto status = PQresultStatus(result.get());
+    if (status == PGRES_COPY_IN) require(PQputCopyEnd(connection, "cancelled") == 1);
+    if (status != PGRES_COPY_OUT) continue;
+    int size = 0;
+    for (char* data = nullptr; (size = PQgetCopyData(connection, &data, /*async=*/1)) > 0;) PQfreemem(data);
+    if (size == 0) return false;
+    require(size == -1);
+  }
+  return false;
+}
+
+void Connection::abandon(const Patience& patience) {
+  for (auto next_request = Clock::now(); !discard_input();) {
+    if (Clock::now() >= next_request) {
+      request_cancel(patience);
+      next_request = Clock::now() + kCancelAgainAfter;
+    }
+    flush(patience);
+    wait_for_input(patience);
+  }
+}
+
+}  // namespace dalang::postgres

@@ -1,0 +1,14 @@
+// What work on a PostgreSQL server, and the ways in and out of it, cost.
+#pragma once
+
+#include "dalang/platform/relational_cost.h"
+#include "source.h"
+
+namespace dalang::postgres {
+
+extern const RelationalProfile kProfile;
+
+Rates server_rates(const Source& source, const Server& server);
+std::vector<Conversion> server_conversions(const Source& source, const Server& server);
+
+}  // namespace dalang::postgres

@@ -1,0 +1,105 @@
+#include "dialect.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dalang/text.h"
+#include "table.h"
+#include "wire.h"
+
+namespace dalang::postgres {
+namespace {
+
+std::string interval_text(const Interval& interval) {
+  // Older servers take no more than 32 bits of microseconds as a number.
+  const Int128 micros = interval.micros < 0 ? -Int128{interval.micros} : interval.micros;
+  const Int128 seconds = micros / kMicrosPerSecond;
+  return fmt::format("{:+} months {:+} days {}{}:{:02}:{:02}.{:06}", interval.months, interval.days,
+                     interval.micros < 0 ? '-' : '+', seconds / 3600, seconds / 60 % 60, seconds % 60,
+                     micros % kMicrosPerSecond);
+}
+
+}  // namespace
+
+bool can_hold_text(std::string_view text, const Server& server) {
+  return text.find('\0') == std::string_view::npos &&
+         (server.is_utf8 || std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }));
+}
+
+PostgresDialect::PostgresDialect(const Source& source, const Server& server) : source_(source), server_(server) {
+  features = {.any_comparisons = true,
+              .row_in = true,
+              .scalar_subqueries = true,
+              .full_join_needs_equality = true,
+              .grouping_sets = true,
+              .intersect_all = true,
+              .ordered_aggregates = true,
+              .range_offsets = true};
+  functions = function_rules(source, server);
+  aggregates = aggregate_rules(source, server);
+}
+
+Sql PostgresDialect::type_name(const Type& type) const { return wire_name(type); }
+
+Sql PostgresDialect::literal(const Value& value, const Type& type) const {
+  const Sql name = wire_name(type);
+  if (!name) return std::nullopt;
+  if (is_null(value)) return "NULL::" + *name;
+  if (type.is_nested()) return std::nullopt;
+
+  std::string text = value_text(value, type);
+  if (type == TypeId::Boolean) return text + "::bool";
+  if (type.is_exact_number()) return (text[0] == '-' ? "(" + text + ")" : text) + "::" + *name;
+  if (type == TypeId::Blob) text = "\\x" + text;
+  if (const auto* interval = std::get_if<Interval>(&value)) text = interval_text(*interval);
+  const auto* number = std::get_if<Int128>(&value);
+  if (number != nullptr && !is_in_calendar(static_cast<int64_t>(*number), type)) return std::nullopt;
+  if (!can_hold_text(text, server_)) return std::nullopt;
+  return quote_text(text) + "::" + *name;
+}
+
+Sql PostgresDialect::cast(const Expr& cast, const std::string& operand) const {
+  return write_cast(cast, operand, source_);
+}
+
+// To the server, a month less a day equals 29 days.
+bool PostgresDialect::compares(const Type& type) const {
+  return wire_type(type) != nullptr && type != TypeId::Interval;
+}
+
+Sql PostgresDialect::ordered(const std::string& operand, const Type& type) const {
+  if (!compares(type)) return std::nullopt;
+  if (type == TypeId::Text || type == TypeId::Json) {
+    return server_.is_utf8 ? Sql("(" + operand + " COLLATE \"C\")") : std::nullopt;
+  }
+  if (type.id() != TypeId::Enum) return operand;
+  std::vector<std::string> labels;
+  for (const auto& label : type.names()) {
+    if (!can_hold_text(label, server_)) return std::nullopt;
+    labels.push_back(quote_text(label));
+  }
+  return fmt::format("array_position(ARRAY[{}]::text[], {}::text)", join(labels, ", "), operand);
+}
+
+std::string PostgresDialect::table(const SourceTable& table) const { return as_postgres(table).sql; }
+
+ColumnSql PostgresDialect::column(const SourceTable& table, size_t field, const std::string& alias) const {
+  const auto [form, has_own_collation] = as_postgres(table).stored[field];
+  const std::string name = alias + "." + quote_name(table.fields[field].name);
+  ColumnSql column{.value = name};
+  // Casting char(n) removes its padding.
+  if (form == StoredColumn::Form::Padded) column.value += "::text";
+  if (form == StoredColumn::Form::Converted) column.value += "::" + wire_name(table.fields[field].type).value();
+  // The database's collation takes only equal bytes as equal, and yields to any other that it meets.
+  if (has_own_collation) column.value = "(" + column.value + " COLLATE \"default\")";
+  if (form != StoredColumn::Form::Converted && column.value != name) column.stored = name;
+  return column;
+}
+
+std::string PostgresDialect::output(const std::string& operand, const Type& type) const {
+  // Only an integer can be in another binary form than its wire type's.
+  return type.is_integer() ? operand + "::" + wire_name(type).value() : operand;
+}
+
+}  // namespace dalang::postgres

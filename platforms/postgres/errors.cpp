@@ -1,0 +1,117 @@
+#include "errors.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "dalang/platform/platform.h"
+#include "dalang/text.h"
+
+namespace dalang::postgres {
+namespace {
+
+struct Advice {
+  std::string_view symptom;
+  std::string_view fix;
+};
+
+constexpr std::string_view kGivePassword = "Give the right password in the URL, in PGPASSWORD or in ~/.pgpass.";
+
+// libpq has no codes for failures to connect. The first match counts.
+constexpr auto kConnectAdvice = std::to_array<Advice>({
+    {"password", kGivePassword},
+    {"pg_hba.conf", "The server's pg_hba.conf must let this role in from this host."},
+    {"does not exist", "Check the names in the URL."},
+    {"too many", "Try again when the server has a connection to spare."},
+    {"connection slots", "Try again when the server has a connection to spare."},
+    {"permission denied", "The role needs the CONNECT privilege on the database."},
+    {"host name", "Check the host name in the URL."},
+    {"SSL", "Check sslmode and the certificates."},
+    {"ssl", "Check sslmode and the certificates."},
+    {"", "Check the host and the port, and that the server is running."},
+});
+
+/// libpq writes a line for each attempt, and indented hints of its own.
+std::string reasons(std::string_view message) {
+  std::vector<std::string> lines;
+  while (!message.empty()) {
+    const std::string_view line = message.substr(0, message.find('\n'));
+    message.remove_prefix(std::min(line.size() + 1, message.size()));
+    if (line.empty() || line[0] == '\t') continue;
+    std::string text = replace_all(replace_all(line, "FATAL:  ", ""), "fe_sendauth: ", "");
+    if (lines.empty() || lines.back() != text) lines.push_back(std::move(text));
+  }
+  return printable(join(lines, "; "));
+}
+
+/// A bare @ or / in a password ends it early, and its rest would show in messages as a host, port or database.
+bool has_cut_password(std::string_view url) {
+  const std::string_view rest = url.substr(url.find("//") + 2);
+  const size_t end = rest.find_first_of("@/");
+  return end != std::string_view::npos && rest.find(':') < end && rest.find('@', end + 1) < rest.find('?', end);
+}
+
+/// The feature without which the statement would not have failed so, or null.
+const char* feature_to_blame(std::string_view state, std::string_view function) {
+  if (function == "float_overflow_error" || function == "float_underflow_error") return feature::kFloatArithmetic;
+  if (state == "22008") return feature::kDateArithmetic;
+  if (state == "22003" && function.starts_with("numeric_int8")) return feature::kWideDecimals;
+  return nullptr;
+}
+
+std::string statement_advice(const Source& source, std::string_view state) {
+  if (state == "55P03") return fmt::format(" Try again later, or raise {}.", source.key("lock_timeout"));
+  if (state == "57014") return fmt::format(" To allow more time, set {}.", source.key("statement_timeout"));
+  if (state == "42501") return " Grant the privilege, or connect as another role.";
+  if (state == "53400") return fmt::format(" To do less on the server, set {}=filters.", source.key("pushdown"));
+  return "";
+}
+
+}  // namespace
+
+void check_url(const Source& source) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
+      PQconninfoParse(source.url.c_str(), nullptr), PQconninfoFree);
+  if (options && !has_cut_password(source.url)) return;
+  throw SourceError(
+      fmt::format("the URL of source {} is malformed. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE?KEY=VALUE "
+                  "with libpq's keys, and percent-encode special characters: @ is %40, / is %2F and % is %25.",
+                  quote_name(source.name)));
+}
+
+void throw_connect_failure(const Source& source, const PGconn& connection) {
+  const std::string reason = reasons(PQerrorMessage(&connection));
+  const auto* advice = std::ranges::find_if(
+      kConnectAdvice, [&](const Advice& entry) { return reason.find(entry.symptom) != std::string::npos; });
+  throw SourceError(fmt::format("cannot connect to source {}: {}. {}", quote_name(source.name), reason, advice->fix));
+}
+
+void throw_connect_timeout(const Source& source) {
+  throw SourceError(
+      fmt::format("cannot connect to source {}: no answer in time. Check the host and the port, or raise {}.",
+                  quote_name(source.name), source.key("connect_timeout")));
+}
+
+void throw_lost_connection(const Source& source, std::string_view reason) {
+  throw SourceError(fmt::format("lost the connection to source {}: {}. Run the query again once the server is up.",
+                                quote_name(source.name), reasons(reason)));
+}
+
+void throw_statement_failure(const Source& source, const PGresult& result) {
+  const auto field = [&](int code) -> std::string_view {
+    const char* text = PQresultErrorField(&result, code);
+    return text != nullptr ? text : "";
+  };
+  const std::string_view state = field(PG_DIAG_SQLSTATE);
+  if (state.empty()) throw_lost_connection(source, PQresultErrorMessage(&result));
+  if (field(PG_DIAG_SEVERITY_NONLOCALIZED) == "FATAL") throw_lost_connection(source, field(PG_DIAG_MESSAGE_PRIMARY));
+
+  const std::string message = fmt::format("source {}: {}.{}", quote_name(source.name),
+                                          printable(field(PG_DIAG_MESSAGE_PRIMARY)), statement_advice(source, state));
+  const char* feature = feature_to_blame(state, field(PG_DIAG_SOURCE_FUNCTION));
+  if (feature != nullptr && source.allows(feature)) throw Declined(source.name, feature, message);
+  if (state.starts_with("21") || state.starts_with("22")) throw DataError(message);
+  throw SourceError(message);
+}
+
+}  // namespace dalang::postgres

@@ -1,0 +1,23 @@
+// The two channels through which rows come into the server.
+#pragma once
+
+#include "connection.h"
+#include "dalang/platform/platform.h"
+
+namespace dalang::postgres {
+
+/// The server plans best with these, since it can analyze them.
+inline Channel temp_table_channel(const Source& source) { return {source.name, "temp_table", true}; }
+/// A parameter for each column. It needs no privilege and writes nothing, but is held whole on both sides.
+inline Channel arrays_channel(const Source& source) { return {source.name, "arrays", true}; }
+
+/// Arrays are offered for so many estimated bytes, and declined at twice as many real ones.
+constexpr size_t kArrayBytes = 32 << 20;
+
+/// What names one of the fragment's inputs after FROM.
+std::string input_sql(const Fragment& fragment, size_t slot, const Source& source);
+
+/// Creates and fills the fragment's temporary tables, and gives the parameters for its other inputs.
+std::vector<Parameter> send_inputs(const Fragment& fragment, StageIo& io, Connection& connection, const Source& source);
+
+}  // namespace dalang::postgres

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "dalang/platform/platform.h"
+#include "dialect.h"
+#include "pool.h"
+
+namespace dalang::postgres {
+
+class PostgresPlatform final : public Platform {
+ public:
+  PostgresPlatform(const Source& source, Pool& pool) : source_(source), pool_(pool) {}
+
+  std::string name() const override { return source_.name; }
+  std::string kind() const override { return kKind; }
+
+  std::optional<std::string> refusal(const Node& node) override;
+  std::vector<Method> methods(const NodePtr& node, Estimates& estimates) override;
+  Rates rates() override;
+  std::vector<Conversion> conversions() override;
+  std::string describe(const Fragment& fragment) override;
+
+  size_t begin(const std::vector<const Fragment*>& fragments) override;
+  void admit(const FragmentInput& input, const Batch& batch) override;
+  void run(const Fragment& fragment, StageIo& io) override;
+
+ private:
+  /// It depends on the server, so the first call connects.
+  const PostgresDialect& dialect();
+
+  const Source& source_;
+  Pool& pool_;
+
+  std::mutex mutex_;
+  std::optional<PostgresDialect> dialect_;
+  std::map<const FragmentInput*, size_t> array_bytes_;
+};
+
+}  // namespace dalang::postgres

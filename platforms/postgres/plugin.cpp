@@ -1,0 +1,88 @@
+#include "plugin.h"
+
+#include <fmt/format.h>
+
+#include "catalog.h"
+#include "platform.h"
+
+namespace dalang::postgres {
+namespace {
+
+class PostgresSession final : public Session {
+ public:
+  explicit PostgresSession(Source source) : source_(std::move(source)) {}
+
+  Catalog& catalog() override { return catalog_; }
+  Platform* platform() override { return &platform_; }
+
+ private:
+  Source source_;
+  Pool pool_{source_};
+  PostgresCatalog catalog_{source_, pool_};
+  PostgresPlatform platform_{source_, pool_};
+};
+
+class PostgresInstance final : public Instance {
+ public:
+  PostgresInstance(std::string name, std::string url) : name_(std::move(name)), url_(std::move(url)) {}
+
+  std::unique_ptr<Session> open(JobEnvironment job) override {
+    return std::make_unique<PostgresSession>(source_for(std::move(job)));
+  }
+
+  std::string check(JobEnvironment job) override {
+    const Source source = source_for(std::move(job));
+    Pool pool(source);
+    const Server& server = pool.server();
+    return fmt::format("PostgreSQL {}.{}, {}, {}", server.version / 10'000, server.version % 10'000, server.summary,
+                       server.allows_temp_tables ? "with temporary tables" : "without temporary tables");
+  }
+
+ private:
+  Source source_for(JobEnvironment job) const {
+    const Configuration own = job.settings.source(name_);
+    return {.name = name_,
+            .url = url_,
+            .stop = std::move(job.stop),
+            .avoided = std::move(job.avoided),
+            .filters_only = own.text("pushdown") == "filters",
+            .temp_tables = own.flag("temp_tables"),
+            .max_connections = static_cast<size_t>(own.count("max_connections")),
+            .connect_timeout = own.duration("connect_timeout"),
+            .statement_timeout = own.duration("statement_timeout"),
+            .lock_timeout = own.duration("lock_timeout"),
+            .numeric_scale = static_cast<int>(own.count("numeric_scale")),
+            .parallel_read_size = own.bytes("parallel_read_size"),
+            .threads = static_cast<size_t>(job.settings.count("threads")),
+            .batch_rows = static_cast<size_t>(job.settings.count("executor.batch_rows")),
+            .in_utc = job.settings.text("time_zone") == "UTC"};
+  }
+
+  std::string name_;
+  std::string url_;
+};
+
+std::vector<SettingSpec> source_settings() {
+  using Kind = SettingSpec::Kind;
+  auto settings = database_settings();
+  settings.push_back({"connect_timeout", Kind::Duration, "10s", "How long to wait for a connection; 0 is no limit."});
+  settings.push_back({.key = "numeric_scale",
+                      .kind = Kind::Count,
+                      .default_value = "10",
+                      .help = "The decimal places of a numeric column that declares none.",
+                      .max = Type::kMaxDecimalWidth});
+  settings.push_back(
+      {"parallel_read_size", Kind::Bytes, "32MB", "The size from which a table is read over several connections."});
+  return settings;
+}
+
+}  // namespace
+
+Plugin plugin() {
+  const auto attach = [](const std::string& name, const std::string& url, EmbeddedDatabase&) {
+    return std::make_unique<PostgresInstance>(name, url);
+  };
+  return {.name = kKind, .sources = {{kKind, {"postgresql://", "postgres://"}, source_settings(), attach}}};
+}
+
+}  // namespace dalang::postgres

@@ -1,0 +1,64 @@
+// A job's connections to one server. Each is in a transaction from start to end, and all share one snapshot.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+
+#include "connection.h"
+
+namespace dalang::postgres {
+
+class Pool;
+
+/// The use of a connection. Its end cancels what still runs there and undoes all that was done: temporary tables,
+/// settings and locks.
+class Lease {
+ public:
+  Lease(Pool& pool, std::unique_ptr<Connection> connection) : pool_(pool), connection_(std::move(connection)) {}
+  Lease(Lease&&) = default;
+  ~Lease();
+
+  Connection& operator*() const { return *connection_; }
+  Connection* operator->() const { return connection_.get(); }
+
+ private:
+  Pool& pool_;
+  std::unique_ptr<Connection> connection_;
+};
+
+/// Connects on first use. Many threads may take leases.
+class Pool {
+ public:
+  explicit Pool(const Source& source) : source_(source) {}
+
+  const Server& server();
+  /// Runs statements that plan the job, while no stage runs.
+  std::vector<Result> run(const std::string& sql);
+
+  /// Opens up to `wanted` connections for so many stages, and gives how many of those may run at once.
+  size_t prepare(size_t stages, size_t wanted);
+  /// A stage's own connection. While no more stages run than prepare() allowed, there is one.
+  Lease for_stage(const std::stop_token& stop);
+  /// One more for a running stage, if no other stage can come to need it. It could wait for that one's consumer.
+  std::optional<Lease> spare();
+
+ private:
+  friend class Lease;
+
+  Lease take_idle();
+  void give_back(std::unique_ptr<Connection> connection);
+  void open_more(size_t count);
+
+  const Source& source_;
+  std::mutex connecting_;
+  std::optional<Server> server_;
+
+  std::mutex mutex_;
+  std::condition_variable_any returned_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+  size_t stages_to_come_ = 0;
+  bool lost_one_ = false;
+};
+
+}  // namespace dalang::postgres

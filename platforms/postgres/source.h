@@ -1,0 +1,58 @@
+// An attached server, as one job uses it.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <set>
+#include <stop_token>
+#include <string>
+
+namespace dalang::postgres {
+
+constexpr auto kKind = "postgres";
+
+/// What the platform may decline on the data, and then does without in the job's next plan.
+namespace feature {
+constexpr auto kFloatArithmetic = "float arithmetic";  ///< The server fails where IEEE 754 gives infinity or zero.
+constexpr auto kDateArithmetic = "date arithmetic";    ///< The server's calendar is shorter.
+constexpr auto kWideDecimals = "wide decimals as floats";
+constexpr auto kTextInputs = "text inputs";
+constexpr auto kDateInputs = "date inputs";
+constexpr auto kArrays = "array parameters";
+constexpr auto kTempTables = "temporary tables";
+}  // namespace feature
+
+struct Source {
+  std::string name;
+  std::string url;  ///< May hold a password, so no message quotes it.
+  std::stop_token stop;
+  std::set<std::string> avoided;
+
+  bool filters_only = false;
+  bool temp_tables = true;
+  size_t max_connections = 1;
+  std::chrono::milliseconds connect_timeout{};
+  std::chrono::milliseconds statement_timeout{};
+  std::chrono::milliseconds lock_timeout{};
+  int numeric_scale = 0;
+  int64_t parallel_read_size = 0;
+
+  size_t threads = 1;
+  size_t batch_rows = 1;
+  bool in_utc = true;
+
+  bool allows(const char* feature) const { return !avoided.contains(feature); }
+  /// The full name of one of its settings, for messages.
+  std::string key(const std::string& setting) const { return "sources." + name + "." + setting; }
+};
+
+/// What the first connection found out.
+struct Server {
+  int version = 0;  ///< 170002 is 17.2.
+  bool is_utf8 = true;
+  bool is_local = true;
+  bool allows_temp_tables = false;
+  std::string summary;  ///< The database and the role, for people.
+};
+
+}  // namespace dalang::postgres

@@ -1,0 +1,16 @@
+// Reading a big table over several connections, by ranges of its pages.
+#pragma once
+
+#include "pool.h"
+#include "query.h"
+
+namespace dalang::postgres {
+
+/// How many connections the fragment could keep busy. More than one only for a scan that can be split.
+size_t useful_connections(const Fragment& fragment, const Source& source, const Server& server);
+
+/// Runs such a scan on a stage's connection, and on spare ones as they come free.
+void run_split_scan(const Fragment& fragment, StageIo& io, const PostgresDialect& dialect, const Source& source,
+                    Pool& pool);
+
+}  // namespace dalang::postgres
