@@ -27,13 +27,24 @@ std::vector<Type> column_types(const std::vector<ResultColumn>& columns) {
 }
 
 /// The units in a numeric's digit whose last figures are below the unit. Nothing unless those are zeros.
-std::optional<uint32_t> whole_units(uint32_t digit, int exponent) {
+[[gnu::always_inline]] inline std::optional<uint32_t> whole_units(uint32_t digit, int exponent) {
   const auto exactly = [&](uint32_t unit) { return digit % unit == 0 ? std::optional(digit / unit) : std::nullopt; };
   // Constant divisors compile to multiplications.
   if (exponent == -1) return exactly(10);
   if (exponent == -2) return exactly(100);
   if (exponent == -3) return exactly(1000);
   return digit == 0 ? std::optional(0U) : std::nullopt;
+}
+
+/// Looks at eight bytes at a time, since padding is often most of a value.
+[[gnu::always_inline]] inline std::string_view without_padding(std::string_view text) {
+  constexpr uint64_t kBlanks = 0x2020'2020'2020'2020;
+  for (; text.size() >= sizeof kBlanks; text.remove_suffix(sizeof kBlanks)) {
+    const uint64_t others = load<uint64_t>(text.data() + text.size() - sizeof kBlanks) ^ kBlanks;
+    if (others != 0) return {text.data(), text.size() - std::countr_zero(others) / 8};
+  }
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
 }
 
 void add_uuid(std::string_view bytes, ColumnBuilder& out) {
@@ -151,8 +162,7 @@ template <class T>
     case TypeId::Blob:
     case TypeId::Json:
     case TypeId::Enum:
-      while (target.padded && bytes.ends_with(' ')) bytes.remove_suffix(1);
-      return out.add_bytes(bytes);
+      return out.add_bytes(target.padded ? without_padding(bytes) : bytes);
     default:
       return add_uncommon_value(target, bytes, out);
   }
