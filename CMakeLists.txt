@@ -52,7 +52,7 @@ target_link_libraries(dalang_cli PRIVATE dalang CLI11::CLI11 Threads::Threads)
 set_target_properties(dalang_cli PROPERTIES OUTPUT_NAME dalang)
 add_dependencies(dalang_cli dalang_arrow)
 
-install(TARGETS dalang dalang_arrow dalang_cli)
+install(TARGETS dalang dalang_arrow dalang_cli LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/dalang TYPE INCLUDE)
 
 if(DALANG_TESTS)

@@ -48,4 +48,4 @@ class InternalError : public Error {
   explicit InternalError(const std::string& what) : Error("internal error: " + what) {}
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

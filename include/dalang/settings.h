@@ -66,4 +66,4 @@ class Configuration {
   std::map<std::string, std::string> values_;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -31,4 +31,4 @@ std::string printable(std::string_view text);
 /// ` Did you mean "x"?` for the candidate nearest to `name`, or nothing when none is near.
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& candidates);
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -68,8 +68,9 @@ void print(const NodePtr& node, int depth, std::map<const Node*, size_t>& shared
 }  // namespace
 
 std::string operator_name(const Operator& op) {
-  static constexpr std::array kNames = {"scan",  "values", "filter", "project", "join",  "domain", "aggregate", "window",
-                                        "limit", "sort",   "union",  "unnest",  "reuse", "sql",    "input"};
+  static constexpr std::array kNames = {"scan",   "values",    "filter", "project", "join",
+                                        "domain", "aggregate", "window", "limit",   "sort",
+                                        "union",  "unnest",    "reuse",  "sql",     "input"};
   static_assert(kNames.size() == std::variant_size_v<Operator>);
   static constexpr std::array kSetNames = {"union", "intersect", "except"};
   const auto* set = std::get_if<SetOperation>(&op);

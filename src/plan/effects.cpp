@@ -94,7 +94,8 @@ bool step_can_raise(const Expr& expr) {
   if (expr.as<Cast>() != nullptr) return cast_can_raise(expr);
   if (expr.as<Call>() == nullptr || is_comparison(expr) || calls_one_of(expr, kTotal)) return false;
   const auto is_literal = [](const ExprPtr& arg) { return arg->as<Literal>() != nullptr; };
-  if (calls_one_of(expr, kTotalInFirstArgument)) return !std::all_of(expr.args.begin() + 1, expr.args.end(), is_literal);
+  if (calls_one_of(expr, kTotalInFirstArgument))
+    return !std::all_of(expr.args.begin() + 1, expr.args.end(), is_literal);
   if (expr.calls("date_trunc")) return !is_literal(expr.args[0]);
   if (expr.calls("round")) return !expr.type.is_floating();
   if (expr.calls("//") || expr.calls("%")) {

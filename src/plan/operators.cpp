@@ -55,6 +55,35 @@ struct ExprWalker {
   }
 };
 
+/// Walks the columns that a const or mutable operator defines.
+template <class Op, class Visit>
+void walk_definitions(Op& op, const Visit& visit) {
+  const auto each = [&](auto& items) {
+    for (auto& item : items) {
+      if constexpr (requires { item.call; }) {
+        visit(item.call.column);
+      } else if constexpr (requires { item.column; }) {
+        visit(item.column);
+      } else {
+        visit(item);
+      }
+    }
+  };
+  std::visit(
+      [&](auto& item) {
+        if constexpr (requires { item.columns; }) each(item.columns);
+        if constexpr (requires { item.computed; }) each(item.computed);
+        if constexpr (requires { item.lists; }) each(item.lists);
+        if constexpr (requires { item.groups; }) each(item.groups);
+        if constexpr (requires { item.calls; }) each(item.calls);
+        if constexpr (requires { item.groupings; }) each(item.groupings);
+        if constexpr (requires { item.mark; }) {
+          if (item.kind == JoinKind::Mark) visit(item.mark);
+        }
+      },
+      op);
+}
+
 }  // namespace
 
 void for_each_expr(Operator& op, const std::function<void(ExprPtr&)>& visit) {
@@ -67,30 +96,10 @@ void for_each_expr(const Operator& op, const std::function<void(const ExprPtr&)>
 
 std::vector<Column> defined_columns(const Operator& op) {
   std::vector<Column> columns;
-  const auto add = [&](const auto& definitions) {
-    for (const auto& definition : definitions) columns.push_back(definition.column);
-  };
-  std::visit(Overloaded{
-                 [&](const Project& project) { add(project.computed); },
-                 [&](const Unnest& unnest) { add(unnest.lists); },
-                 [&](const Reuse& reuse) { add(reuse.columns); },
-                 [&](const Join& join) {
-                   if (join.kind == JoinKind::Mark) columns.push_back(join.mark);
-                 },
-                 [&](const Aggregate& aggregate) {
-                   add(aggregate.groups);
-                   add(aggregate.calls);
-                   add(aggregate.groupings);
-                 },
-                 [&](const Window& window) {
-                   for (const auto& call : window.calls) columns.push_back(call.call.column);
-                 },
-                 [&](const auto& other) {
-                   if constexpr (requires { other.columns; }) columns = other.columns;
-                 },
-             },
-             op);
+  walk_definitions(op, [&](const Column& column) { columns.push_back(column); });
   return columns;
 }
+
+void for_each_defined(Operator& op, const std::function<void(Column&)>& visit) { walk_definitions(op, visit); }
 
 }  // namespace dalang

@@ -25,4 +25,4 @@ bool rejects_nulls(const Expr& predicate, const ColumnSet& columns);
 /// Whether equal values of the type are the same in every respect. 0.0 and -0.0 are not, nor 1 day and 24 hours.
 bool equality_is_identity(const Type& type);
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -106,4 +106,4 @@ ExprPtr substitute(const ExprPtr& expr, const Substitution& replacements);
 
 std::string to_string(const Expr& expr);
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -96,7 +96,9 @@ struct Aggregate {
   std::vector<AggregateCall> calls;
   std::vector<std::vector<size_t>> sets;  ///< Grouping sets; none means the one set of all groups.
   std::vector<GroupingCall> groupings;
-  bool merges_partials = false;  ///< Its input is aggregated in part already.
+  /// Which half of a split aggregation it is. That only tells mappings not to split it again.
+  enum class Phase : uint8_t { Whole, Partial, Final };
+  Phase phase = Phase::Whole;
 };
 
 struct FrameBound {
@@ -179,6 +181,7 @@ void for_each_expr(const Operator& op, const std::function<void(const ExprPtr&)>
 
 /// The columns that the operator itself defines.
 std::vector<Column> defined_columns(const Operator& op);
+void for_each_defined(Operator& op, const std::function<void(Column&)>& visit);
 
 /// A word for the kind of operator: "scan", "join", "union".
 std::string operator_name(const Operator& op);
@@ -193,4 +196,4 @@ struct Overloaded : Handlers... {
 template <class... Handlers>
 Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -70,4 +70,4 @@ void validate(const NodePtr& root);
 /// The plan as an indented tree.
 std::string to_string(const NodePtr& root);
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

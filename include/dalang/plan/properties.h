@@ -20,4 +20,4 @@ Exprs join_keys(const Node& join);
 /// Whether each left row of a join has at most one match.
 bool matches_at_most_once(const Node& join);
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -25,4 +25,4 @@ struct SourceTable {
 
 using TablePtr = std::shared_ptr<const SourceTable>;
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -103,4 +103,4 @@ struct Field {
   bool nullable = true;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -75,4 +75,4 @@ std::optional<int64_t> parse_timestamp(std::string_view text);
 /// The value in ISO and SQL spelling, without quotes. A date before year 1 ends in " BC".
 std::string value_text(const Value& value, const Type& type);
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

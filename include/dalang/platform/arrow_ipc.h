@@ -34,4 +34,4 @@ class ArrowIpc {
   virtual Batch deserialize(const std::vector<Field>& fields, std::string bytes) = 0;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

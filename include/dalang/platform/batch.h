@@ -57,4 +57,4 @@ class BatchSink {
   virtual void declare(std::vector<Field> fields) = 0;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -41,4 +41,4 @@ class Catalog {
   virtual std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) = 0;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -43,4 +43,4 @@ struct Conversion {
   Rates rates;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -128,4 +128,4 @@ class ColumnView {
   const ArrowArray* array_;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

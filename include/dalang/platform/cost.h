@@ -23,9 +23,10 @@ struct Rates {
   double memory_ns_per_byte = 0;
 
   double milliseconds(const Cost& cost) const {
-    const double parallel_ns = cost.cpu_ns + cost.disk_bytes * disk_ns_per_byte + cost.memory_bytes * memory_ns_per_byte;
+    const double parallel_ns =
+        cost.cpu_ns + cost.disk_bytes * disk_ns_per_byte + cost.memory_bytes * memory_ns_per_byte;
     return (parallel_ns / cores + cost.network_bytes * network_ns_per_byte) / 1e6 + cost.round_trips * round_trip_ms;
   }
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -47,7 +47,8 @@ class EmbeddedConnection {
   /// The result of a query, from binding it only.
   virtual std::vector<Field> describe(const std::string& sql) = 0;
   /// A small result whose columns are carrier types that are not nested. `parameters` bind `$1`... as text.
-  virtual std::vector<std::vector<Value>> rows(const std::string& sql, const std::vector<std::string>& parameters = {}) = 0;
+  virtual std::vector<std::vector<Value>> rows(const std::string& sql,
+                                               const std::vector<std::string>& parameters = {}) = 0;
   /// Streams a query whose columns are carrier types, without holding its result.
   virtual void stream(const std::string& sql, BatchSink& sink) = 0;
 };
@@ -63,4 +64,4 @@ class EmbeddedDatabase {
   virtual std::unique_ptr<InputHandle> add_input(EmbeddedInput input) = 0;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -35,4 +35,4 @@ struct Mapping {
   std::function<Nodes(const NodePtr& match, MappingContext& context)> apply;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -85,4 +85,4 @@ class Platform {
   virtual void run(const Fragment& fragment, StageIo& io) = 0;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

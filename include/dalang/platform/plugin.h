@@ -13,7 +13,7 @@ namespace DALANG_API dalang {
 
 struct JobEnvironment {
   Configuration settings;
-  std::stop_token stop;          ///< Set when the job is cancelled. Every wait must end then.
+  std::stop_token stop;           ///< Set when the job is cancelled. Every wait must end then.
   std::set<std::string> avoided;  ///< The features that this instance declined in an earlier plan for the job.
 };
 
@@ -42,7 +42,8 @@ struct SourceKind {
   std::vector<std::string> prefixes;
   /// Its keys under `sources.NAME.`, besides `target`.
   std::vector<SettingSpec> settings;
-  std::function<std::unique_ptr<Instance>(const std::string& name, const std::string& target, EmbeddedDatabase&)> attach;
+  std::function<std::unique_ptr<Instance>(const std::string& name, const std::string& target, EmbeddedDatabase&)>
+      attach;
 };
 
 /// An engine that is there without being attached. Its catalog is asked for paths and calls of table functions.
@@ -63,4 +64,4 @@ struct Plugin {
 /// `pushdown` (all or filters), `temp_tables`, `max_connections`, `statement_timeout` and `lock_timeout` (0 is none).
 std::vector<SettingSpec> database_settings();
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -37,4 +37,4 @@ struct RelationalProfile {
 std::vector<Method> relational_methods(const NodePtr& node, const std::string& platform,
                                        const RelationalProfile& profile, Estimates& estimates);
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -56,4 +56,4 @@ class Estimates {
   virtual double selectivity(const Scan& scan, const Exprs& predicates) = 0;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

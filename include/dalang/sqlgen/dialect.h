@@ -112,4 +112,4 @@ class Dialect {
   virtual std::string input(const std::string& column, const Type& /*type*/) const { return column; }
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

@@ -26,4 +26,4 @@ class DuckDbDialect : public Dialect {
   std::string input(const std::string& column, const Type& type) const override;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

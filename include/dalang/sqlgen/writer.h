@@ -27,4 +27,4 @@ std::optional<std::string> sql_refusal(const Node& node, const Dialect& dialect)
 WrittenQuery write_sql(const NodePtr& root, const Dialect& dialect, const WriteOptions& options,
                        bool stored_outputs = false);
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

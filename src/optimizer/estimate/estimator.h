@@ -1,0 +1,38 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "optimizer/estimate/profile.h"
+#include "optimizer/optimizer.h"
+
+namespace dalang {
+
+/// Estimates for any node over a plan's tables, kept in a side table.
+class Estimator : public Estimates {
+ public:
+  /// Fetches the statistics of the tables that the plan reads.
+  Estimator(const NodePtr& root, const OptimizerOptions& options);
+
+  const Profile& profile(const NodePtr& node);
+  /// Says that `node` has the same rows as something already estimated, so that alternatives agree.
+  void assign(const NodePtr& node, std::shared_ptr<const Profile> profile) { profiles_[node] = std::move(profile); }
+  std::shared_ptr<const Profile> shared_profile(const NodePtr& node);
+
+  Cardinality rows(const NodePtr& node) override { return profile(node).rows; }
+  double row_bytes(const NodePtr& node) override;
+  double distinct(const NodePtr& node, const Expr& expr) override;
+  const TableStatistics& table(const SourceTable& table) override { return tables_.at(&table); }
+  double selectivity(const Scan& scan, const Exprs& predicates) override;
+
+ private:
+  Profile whole_table(const Scan& scan);
+  Profile estimate(const Node& node);
+  Profile estimate_join(const Join& join, const Node& node);
+  Profile estimate_aggregate(const Aggregate& aggregate, const Profile& input);
+  Profile estimate_set(const SetOperation& set, const Node& node);
+
+  std::map<const SourceTable*, TableStatistics> tables_;
+  std::unordered_map<NodePtr, std::shared_ptr<const Profile>> profiles_;
+};
+
+}  // namespace dalang

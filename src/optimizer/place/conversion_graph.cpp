@@ -1,0 +1,89 @@
+#include "optimizer/place/conversion_graph.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace dalang {
+namespace {
+
+/// Holding data costs fresh memory, and the wait for all of it before the consumer starts.
+constexpr Rates kLocalRates{.memory_ns_per_byte = 0.5};
+
+using Tree = std::optional<ConversionTree>;
+
+bool improves(const Tree& best, double ms) { return !best || ms < best->ms; }
+
+}  // namespace
+
+bool ConversionTree::passes(const Channel& channel) const {
+  return std::ranges::any_of(conversions, [&](const Conversion* conversion) { return conversion->to == channel; });
+}
+
+const Channel& ConversionTree::before(const Channel& destination) const {
+  return (*std::ranges::find_if(conversions, [&](const Conversion* c) { return c->to == destination; }))->from;
+}
+
+std::vector<Conversion> ConversionGraph::local_conversions() {
+  const auto hold = [](const Shipment& shipment) { return Cost{.cpu_ns = 1000, .memory_bytes = shipment.bytes}; };
+  const auto replay = [](const Shipment& /*shipment*/) { return Cost{.cpu_ns = 1000}; };
+  return {{Channel::stream(), Channel::table(), true, hold, kLocalRates},
+          {Channel::table(), Channel::stream(), true, replay, kLocalRates}};
+}
+
+ConversionGraph::ConversionGraph(std::vector<Conversion> conversions) : conversions_(std::move(conversions)) {
+  for (const auto& conversion : conversions_) {
+    for (const Channel* channel : {&conversion.from, &conversion.to}) {
+      if (index_of(*channel) == channels_.size()) channels_.push_back(*channel);
+    }
+    ends_.emplace_back(index_of(conversion.from), index_of(conversion.to));
+  }
+}
+
+size_t ConversionGraph::index_of(const Channel& channel) const {
+  return std::ranges::find(channels_, channel) - channels_.begin();
+}
+
+// Dreyfus and Wagner's recurrence for Steiner trees. The best tree from a channel to a set of destinations either
+// takes a conversion first, or splits the set at that channel.
+std::optional<ConversionTree> ConversionGraph::minimum_tree(const Channel& from,
+                                                            const std::vector<Destination>& destinations,
+                                                            const Shipment& shipment, bool keep_order) const {
+  std::vector<std::optional<double>> prices;
+  for (const auto& conversion : conversions_) {
+    const auto cost = keep_order && !conversion.keeps_order ? std::nullopt : conversion.cost(shipment);
+    prices.push_back(cost ? std::optional(conversion.rates.milliseconds(*cost)) : std::nullopt);
+  }
+  // One more column stands for channels that no conversion touches.
+  std::vector<std::vector<Tree>> best(size_t{1} << destinations.size(), std::vector<Tree>(channels_.size() + 1));
+  for (size_t set = 1; set < best.size(); ++set) {
+    std::vector<Tree>& trees = best[set];
+    const Destination* single = std::has_single_bit(set) ? &destinations[std::countr_zero(set)] : nullptr;
+    if (single != nullptr && index_of(single->channel) < channels_.size()) trees[index_of(single->channel)].emplace();
+    for (size_t at = 0; at < channels_.size(); ++at) {
+      for (size_t part = (set - 1) & set; part != 0 && channels_[at].reusable; part = (part - 1) & set) {
+        const Tree& a = best[part][at];
+        const Tree& b = best[set ^ part][at];
+        if (!a || !b || !improves(trees[at], a->ms + b->ms)) continue;
+        trees[at] = ConversionTree{a->ms + b->ms, a->conversions};
+        trees[at]->conversions.insert(trees[at]->conversions.end(), b->conversions.begin(), b->conversions.end());
+      }
+    }
+    for (bool changed = true; std::exchange(changed, false);) {
+      for (size_t i = 0; i < conversions_.size(); ++i) {
+        const auto [source, target] = ends_[i];
+        if (!prices[i] || !trees[target] || !improves(trees[source], *prices[i] + trees[target]->ms)) continue;
+        if (single != nullptr && single->repeated && channels_[target] == single->channel &&
+            !channels_[source].reusable)
+          continue;
+        trees[source] = trees[target];
+        trees[source]->ms += *prices[i];
+        trees[source]->conversions.push_back(&conversions_[i]);
+        changed = true;
+      }
+    }
+  }
+  return best.back()[index_of(from)];
+}
+
+}  // namespace dalang

@@ -1,0 +1,43 @@
+// The channels of all platforms, the conversions between them, and the cheapest ways through.
+#pragma once
+
+#include <vector>
+
+#include "dalang/platform/channel.h"
+
+namespace dalang {
+
+struct Destination {
+  Channel channel;
+  bool repeated = false;  ///< It is read more than once, so what feeds it must be reusable.
+};
+
+struct ConversionTree {
+  double ms = 0;
+  std::vector<const Conversion*> conversions;
+
+  bool passes(const Channel& channel) const;
+  /// The channel from which `destination` is fed.
+  const Channel& before(const Channel& destination) const;
+};
+
+class ConversionGraph {
+ public:
+  /// The conversions between this process's own channels.
+  static std::vector<Conversion> local_conversions();
+  explicit ConversionGraph(std::vector<Conversion> conversions);
+
+  /// The cheapest tree that takes the data from one channel to all destinations, if there is one. It branches only
+  /// at reusable channels. Its time is exponential in the number of destinations, which are platforms, so few.
+  std::optional<ConversionTree> minimum_tree(const Channel& from, const std::vector<Destination>& destinations,
+                                             const Shipment& shipment, bool keep_order) const;
+
+ private:
+  size_t index_of(const Channel& channel) const;
+
+  std::vector<Conversion> conversions_;
+  std::vector<Channel> channels_;
+  std::vector<std::pair<size_t, size_t>> ends_;  ///< Of each conversion, in `channels_`.
+};
+
+}  // namespace dalang

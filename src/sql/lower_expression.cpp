@@ -1,0 +1,310 @@
+#include "sql/lower_expression.h"
+
+#include <algorithm>
+#include <set>
+
+#include "dalang/text.h"
+
+namespace dalang {
+namespace {
+
+using NameMap = std::map<std::string, std::string, std::less<>>;
+
+/// One name for each function, so that a dialect needs one row for it.
+const NameMap kCanonicalNames = {
+    {"~~", "like"},
+    {"mod", "%"},
+    {"divide", "//"},
+    {"substr", "substring"},
+    {"ucase", "upper"},
+    {"lcase", "lower"},
+    {"prefix", "starts_with"},
+    {"^@", "starts_with"},
+    {"suffix", "ends_with"},
+    {"ceiling", "ceil"},
+    {"len", "length"},
+    {"char_length", "length"},
+    {"character_length", "length"},
+    {"strpos", "instr"},
+    {"position", "instr"},
+    {"datetrunc", "date_trunc"},
+    {"datepart", "date_part"},
+    {"dayofmonth", "day"},
+    {"@", "abs"},
+    {"count_star", "count"},
+    {"mean", "avg"},
+    {"stddev", "stddev_samp"},
+    {"variance", "var_samp"},
+    {"group_concat", "string_agg"},
+    {"listagg", "string_agg"},
+};
+
+const NameMap kComparisons = {
+    {"COMPARE_EQUAL", "="},
+    {"COMPARE_NOTEQUAL", "<>"},
+    {"COMPARE_LESSTHAN", "<"},
+    {"COMPARE_LESSTHANOREQUALTO", "<="},
+    {"COMPARE_GREATERTHAN", ">"},
+    {"COMPARE_GREATERTHANOREQUALTO", ">="},
+    {"COMPARE_DISTINCT_FROM", "is_distinct"},
+    {"COMPARE_NOT_DISTINCT_FROM", "is_not_distinct"},
+};
+
+const NameMap kOperators = {
+    {"CONJUNCTION_AND", "and"},
+    {"CONJUNCTION_OR", "or"},
+    {"OPERATOR_NOT", "not"},
+    {"OPERATOR_IS_NULL", "is_null"},
+    {"OPERATOR_IS_NOT_NULL", "is_not_null"},
+    {"COMPARE_IN", "in"},
+    {"OPERATOR_COALESCE", "coalesce"},
+    {"OPERATOR_TRY", "try"},
+};
+
+const NameMap kWindowFunctions = {
+    {"WINDOW_ROW_NUMBER", "row_number"},
+    {"WINDOW_RANK", "rank"},
+    {"WINDOW_RANK_DENSE", "dense_rank"},
+    {"WINDOW_PERCENT_RANK", "percent_rank"},
+    {"WINDOW_CUME_DIST", "cume_dist"},
+    {"WINDOW_NTILE", "ntile"},
+    {"WINDOW_LAG", "lag"},
+    {"WINDOW_LEAD", "lead"},
+    {"WINDOW_FIRST_VALUE", "first_value"},
+    {"WINDOW_LAST_VALUE", "last_value"},
+    {"WINDOW_NTH_VALUE", "nth_value"},
+};
+
+const std::string& look_up(const NameMap& names, std::string_view key) {
+  const auto found = names.find(key);
+  if (found == names.end()) throw NotLowered("the expression " + std::string(key));
+  return found->second;
+}
+
+std::string canonical_name(const Json& call) {
+  const std::string name(text_of(call, "name"));
+  const auto found = kCanonicalNames.find(name);
+  return found != kCanonicalNames.end() ? found->second : name;
+}
+
+Int128 lower_integer(const Json& json) {
+  if (json.is_boolean()) return json.get<bool>() ? 1 : 0;
+  if (json.is_number_unsigned()) return json.get<uint64_t>();
+  if (json.is_number_integer()) return json.get<int64_t>();
+  return static_cast<Int128>(static_cast<UInt128>(json.at("upper").get<int64_t>()) << 64 |
+                             json.at("lower").get<uint64_t>());
+}
+
+ExprPtr lower_constant(const Json& json) {
+  const Type type = lower_type(json.at("type"));
+  if (json.at("is_null").get<bool>()) return make_literal({}, type);
+  const Json& value = json.at("value");
+  if (type.is_floating()) {
+    return make_literal(value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>(), type);
+  }
+  if (type == TypeId::Text || type == TypeId::Json) return make_literal(value.get<std::string>(), type);
+  if (type == TypeId::Interval) {
+    return make_literal(Interval{value.at("months"), value.at("days"), value.at("micros")}, type);
+  }
+  if (type == TypeId::Blob) return make_cast(make_literal(value.get<std::string>(), TypeId::Text), type);
+  const bool counted = type.is_exact_number() || type == TypeId::Boolean || type == TypeId::Date ||
+                       type == TypeId::Time || type == TypeId::Timestamp || type == TypeId::TimestampTz;
+  if (!counted) throw NotLowered("a constant of type " + type.sql());
+  return make_literal(lower_integer(value), type);
+}
+
+/// Binding can move arguments into a function's own data. This puts back those that we can read.
+void restore_arguments(const Json& json, const std::string& name, Exprs& args) {
+  if (!json.at("has_serialize").get<bool>()) {
+    if (json.at("original_arguments").size() > args.size()) throw NotLowered("the bound arguments of " + name);
+    return;
+  }
+  const Json& data = json.at("function_data");
+  static const std::set<std::string> only_types = {"check_overflow", "return_type", "arguments",
+                                                   "variable_return_type"};
+  if (std::ranges::all_of(data.items(), [](const auto& item) { return only_types.contains(item.key()); })) return;
+  if (name == "string_agg" && args.size() == 1) {
+    args.push_back(make_literal(data.at("separator").get<std::string>(), TypeId::Text));
+    return;
+  }
+  const bool one_quantile = data.contains("quantiles") && data["quantiles"].size() == 1 && args.size() == 1 &&
+                            !data.value("desc", true) && !lower_type(json.at("return_type")).is_nested();
+  if (one_quantile && (name == "quantile_cont" || name == "quantile_disc")) {
+    args.push_back(lower_constant(data["quantiles"][0]));
+  } else if (!one_quantile || name != "median") {
+    throw NotLowered("the bound arguments of " + name);
+  }
+}
+
+ExprPtr lower_function(const Json& json, const Positions& input) {
+  static const std::set<std::string> date_parts = {"year", "quarter", "month", "day", "hour", "minute"};
+  // These tell of the statement as it was written, which ours is not.
+  static const std::set<std::string> introspective = {"alias", "stats", "current_query", "typeof", "cast_to_type"};
+  std::string name = canonical_name(json);
+  const Type type = lower_type(json.at("return_type"));
+  Exprs args = lower_expressions(json.at("children"), input);
+  if (introspective.contains(name) || name == "struct_insert" || name == "struct_update" || name == "union_value") {
+    throw NotLowered("the function " + name);
+  }
+  restore_arguments(json, name, args);
+  if (name == "!~~") return make_test("not", {make_test("like", std::move(args))});
+  if (name == "+" && args.size() == 1) return make_cast(args[0], type);
+  if (name == "-" && args.size() == 1) name = "negate";
+  if (name == "date_part" && type == TypeId::Int64) {
+    const auto* part = args[0]->constant<std::string>();
+    if (part != nullptr && date_parts.contains(to_lower(*part))) return make_call(to_lower(*part), type, {args[1]});
+  }
+  return make_call(std::move(name), type, std::move(args));
+}
+
+ExprPtr lower_case(const Json& json, const Positions& input) {
+  const Type type = lower_type(json.at("return_type"));
+  Exprs args;
+  for (const auto& check : json.at("case_checks")) {
+    args.push_back(lower_expression(check.at("when_expr"), input));
+    args.push_back(make_cast(lower_expression(check.at("then_expr"), input), type));
+  }
+  args.push_back(make_cast(lower_expression(json.at("else_expr"), input), type));
+  return make_call("case", type, std::move(args));
+}
+
+ExprPtr lower_optional(const Json& json, const char* member, const Positions& input) {
+  const auto found = json.find(member);
+  return found == json.end() || found->is_null() ? nullptr : lower_expression(*found, input);
+}
+
+FrameBound lower_bound(const Json& json, const std::string& edge, const Positions& input, WindowCall& window) {
+  const std::string_view kind = text_of(json, edge.c_str());
+  if (kind.starts_with("UNBOUNDED")) return {};
+  window.frame.unit = kind.ends_with("_ROWS")    ? Frame::Unit::Rows
+                      : kind.ends_with("_RANGE") ? Frame::Unit::Range
+                                                 : Frame::Unit::Groups;
+  if (kind.starts_with("CURRENT_ROW")) return {FrameBound::Kind::CurrentRow, nullptr};
+  ExprPtr offset = lower_optional(json, (edge + "_expr").c_str(), input);
+  if (window.frame.unit == Frame::Unit::Range) {
+    // The bound arrives as `key - offset` or `key + offset`.
+    while (offset->as<Cast>() != nullptr) offset = offset->args[0];
+    if (offset->args.size() != 2 || !(offset->calls("+") || offset->calls("-"))) throw NotLowered("this RANGE frame");
+    offset = offset->args[1];
+  }
+  return {kind.starts_with("EXPR_PRECEDING") ? FrameBound::Kind::Preceding : FrameBound::Kind::Following, offset};
+}
+
+}  // namespace
+
+Type lower_type(const Json& json) {
+  const std::string id(text_of(json, "id"));
+  const Json& info = json.at("type_info");
+  if (!info.is_null() && text_of(info, "alias") == "JSON") return TypeId::Json;
+  if (id == "DECIMAL") return Type::decimal(info.at("width"), info.value("scale", 0));
+  if (id == "LIST") return Type::list(lower_type(info.at("child_type")));
+  if (id == "ARRAY") return Type::array(lower_type(info.at("child_type")), info.at("size"));
+  if (id == "ENUM") return Type::enumeration(info.at("values").get<std::vector<std::string>>());
+  if (id == "MAP") {
+    const Type entry = lower_type(info.at("child_type"));
+    return Type::map(entry.children()[0], entry.children()[1]);
+  }
+  if (id == "STRUCT") {
+    std::vector<std::string> names;
+    std::vector<Type> members;
+    for (const auto& member : info.at("child_types")) {
+      if (names.emplace_back(text_of(member, "first")).empty()) throw NotLowered("a row without names");
+      members.push_back(lower_type(member.at("second")));
+    }
+    return Type::structure(std::move(names), std::move(members));
+  }
+  // A collation is applied where values are compared, by a function in the plan, but DuckDB leaves it out in places.
+  if (!info.is_null() && (id != "VARCHAR" || !text_of(info, "collation").empty())) {
+    throw NotLowered(id == "VARCHAR" ? "a collation" : "the type " + id);
+  }
+  if (id == "LAMBDA") throw NotLowered("a lambda");
+  return id == "\"NULL\"" ? TypeId::Null : type_from_name(id);
+}
+
+std::string lower_comparison(std::string_view kind) { return look_up(kComparisons, kind); }
+
+ExprPtr lower_expression(const Json& json, const Positions& input) {
+  const std::string_view group = text_of(json, "expression_class");
+  const std::string_view kind = text_of(json, "type");
+  if (group == "BOUND_REF") {
+    const ExprPtr& column = input.at(json.at("index").get<size_t>());
+    if (!column) throw NotLowered("a row id");
+    return column;
+  }
+  if (group == "BOUND_CONSTANT") return lower_constant(json.at("value"));
+  if (group == "BOUND_CAST") {
+    return make_cast(lower_expression(json.at("child"), input), lower_type(json.at("return_type")),
+                     json.at("try_cast"));
+  }
+  if (group == "BOUND_COMPARISON") {
+    return make_test(lower_comparison(kind),
+                     {lower_expression(json.at("left"), input), lower_expression(json.at("right"), input)});
+  }
+  if (group == "BOUND_FUNCTION") return lower_function(json, input);
+  if (group == "BOUND_CASE") return lower_case(json, input);
+  if (group != "BOUND_CONJUNCTION" && group != "BOUND_OPERATOR") {
+    throw NotLowered(group == "BOUND_LAMBDA" ? "a lambda" : "the expression " + std::string(group));
+  }
+  Exprs args = lower_expressions(json.at("children"), input);
+  if (kind == "COMPARE_NOT_IN") return make_test("not", {make_test("in", std::move(args))});
+  const Type type = group == "BOUND_OPERATOR" ? lower_type(json.at("return_type")) : TypeId::Boolean;
+  return make_call(look_up(kOperators, kind), type, std::move(args));
+}
+
+Exprs lower_expressions(const Json& list, const Positions& input) {
+  Exprs exprs;
+  for (const auto& json : list) exprs.push_back(lower_expression(json, input));
+  return exprs;
+}
+
+std::vector<SortKey> lower_sort_keys(const Json& orders, const Positions& input) {
+  std::vector<SortKey> keys;
+  for (const auto& order : orders) {
+    keys.push_back({lower_expression(order.at("expression"), input), text_of(order, "type").starts_with("DESC"),
+                    text_of(order, "null_order").ends_with("FIRST")});
+  }
+  return keys;
+}
+
+AggregateCall lower_aggregate(const Json& json, const Positions& input) {
+  AggregateCall call{.function = canonical_name(json), .args = lower_expressions(json.at("children"), input)};
+  call.column = {0, lower_type(json.at("return_type")), call.function};
+  restore_arguments(json, call.function, call.args);
+  call.distinct = text_of(json, "aggregate_type") == "DISTINCT";
+  call.filter = lower_optional(json, "filter", input);
+  if (const auto order = json.find("order_bys"); order != json.end() && !order->is_null()) {
+    call.order = lower_sort_keys(order->at("orders"), input);
+  }
+  return call;
+}
+
+WindowCall lower_window(const Json& json, const Positions& input) {
+  WindowCall window;
+  AggregateCall& call = window.call;
+  if (const std::string_view kind = text_of(json, "type"); kind == "WINDOW_AGGREGATE") {
+    call = lower_aggregate(json, input);
+  } else {
+    call.function = look_up(kWindowFunctions, kind);
+    call.column = {0, lower_type(json.at("return_type")), call.function};
+    call.args = lower_expressions(json.at("children"), input);
+    for (const char* member : {"offset_expr", "default_expr"}) {
+      if (auto arg = lower_optional(json, member, input)) call.args.push_back(std::move(arg));
+    }
+  }
+  call.distinct = json.at("distinct");
+  call.filter = lower_optional(json, "filters", input);
+  call.order = lower_sort_keys(json.at("arg_orders"), input);
+  window.ignore_nulls = json.at("ignore_nulls");
+  window.partition = lower_expressions(json.at("partitions"), input);
+  window.order = lower_sort_keys(json.at("orders"), input);
+  window.frame.start = lower_bound(json, "start", input, window);
+  window.frame.end = lower_bound(json, "end", input, window);
+  const std::string_view exclude = text_of(json, "exclude_clause");
+  window.frame.exclude = exclude == "NO_OTHER"      ? Frame::Exclude::Nothing
+                         : exclude == "CURRENT_ROW" ? Frame::Exclude::CurrentRow
+                         : exclude == "GROUP"       ? Frame::Exclude::Group
+                                                    : Frame::Exclude::Ties;
+  return window;
+}
+
+}  // namespace dalang

@@ -1,0 +1,400 @@
+#include "sql/lower_plan.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "dalang/plan/properties.h"
+#include "dalang/text.h"
+#include "sql/lower_expression.h"
+
+namespace dalang {
+namespace {
+
+/// A lowered operator, and what DuckDB's positions in its output stand for: column references, or a bare NULL.
+struct Lowered {
+  NodePtr node;
+  Positions positions;
+};
+
+Positions refs(const std::vector<Column>& columns) {
+  Positions positions;
+  for (const auto& column : columns) positions.push_back(make_ref(column));
+  return positions;
+}
+
+Positions operator+(Positions a, const Positions& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+Positions project(const Positions& positions, const Json& map) {
+  Positions kept;
+  for (const auto& index : map) kept.push_back(positions.at(index.get<size_t>()));
+  return map.empty() ? positions : kept;
+}
+
+Column column_of(const ExprPtr& ref) { return {ref->as<ColumnRef>()->id, ref->type, ref->as<ColumnRef>()->name}; }
+
+NodePtr one_row() { return make_node(Values{{}, {{}}}); }
+
+class Lowerer {
+ public:
+  Lowerer(const std::map<int64_t, TablePtr>& tables, ColumnFactory& columns) : tables_(tables), columns_(columns) {}
+
+  Lowered lower(const Json& json) {
+    using Handler = Lowered (Lowerer::*)(const Json&);
+    static const std::map<std::string, Handler, std::less<>> handlers = {
+        {"LOGICAL_GET", &Lowerer::get},
+        {"LOGICAL_DUMMY_SCAN", &Lowerer::dummy_scan},
+        {"LOGICAL_EXPRESSION_GET", &Lowerer::values},
+        {"LOGICAL_FILTER", &Lowerer::filter},
+        {"LOGICAL_PROJECTION", &Lowerer::projection},
+        {"LOGICAL_CROSS_PRODUCT", &Lowerer::cross_product},
+        {"LOGICAL_COMPARISON_JOIN", &Lowerer::join},
+        {"LOGICAL_ANY_JOIN", &Lowerer::join},
+        {"LOGICAL_DELIM_JOIN", &Lowerer::join},
+        {"LOGICAL_DELIM_GET", &Lowerer::domain},
+        {"LOGICAL_AGGREGATE_AND_GROUP_BY", &Lowerer::aggregate},
+        {"LOGICAL_DISTINCT", &Lowerer::distinct},
+        {"LOGICAL_WINDOW", &Lowerer::window},
+        {"LOGICAL_UNNEST", &Lowerer::unnest},
+        {"LOGICAL_ORDER_BY", &Lowerer::sort},
+        {"LOGICAL_LIMIT", &Lowerer::limit},
+        {"LOGICAL_UNION", &Lowerer::set_operation},
+        {"LOGICAL_INTERSECT", &Lowerer::set_operation},
+        {"LOGICAL_EXCEPT", &Lowerer::set_operation},
+        {"LOGICAL_MATERIALIZED_CTE", &Lowerer::cte},
+        {"LOGICAL_CTE_REF", &Lowerer::cte_reference},
+    };
+    const std::string_view type = text_of(json, "type");
+    const auto handler = handlers.find(type);
+    if (handler == handlers.end()) {
+      throw NotLowered("the operator " + replace_all(to_lower(type.substr(type.find('_') + 1)), "_", " "));
+    }
+    return (this->*handler->second)(json);
+  }
+
+  /// Makes each expression a column of `from`, adding those that it lacks.
+  Positions materialize(Lowered& from, const Exprs& exprs, const std::vector<std::string>& names = {}) {
+    std::vector<Computed> computed;
+    Positions positions;
+    for (const auto& expr : exprs) {
+      if (!expr) throw NotLowered("a row id");
+      if (expr->as<ColumnRef>() != nullptr) {
+        positions.push_back(expr);
+        continue;
+      }
+      const ExprPtr typed = expr->type == TypeId::Null ? make_cast(expr, TypeId::Int32) : expr;
+      const bool named = positions.size() < names.size() && !names[positions.size()].empty();
+      computed.push_back({columns_.make(named ? names[positions.size()] : "expr", typed->type), typed});
+      positions.push_back(make_ref(computed.back().column));
+    }
+    from.node = make_project(std::move(computed), from.node);
+    return positions;
+  }
+
+ private:
+  Lowered child(const Json& json, size_t index = 0) { return lower(json.at("children").at(index)); }
+
+  Lowered get(const Json& json) {
+    const std::string name(text_of(json, "name"));
+    if (name != InputHandle::kFunction || !json.at("children").empty()) throw NotLowered("the table function " + name);
+    if (!json.at("extra_info").at("sample_options").is_null()) throw NotLowered("a sample");
+    const auto table = tables_.find(json.at("parameters").at(0).at("value").get<int64_t>());
+    if (table == tables_.end()) throw NotLowered("the table function " + name);
+    Lowered scan{scan_table(table->second, columns_), {}};
+    for (const auto& column : json.at("column_indexes")) {
+      const auto index = column.at("index").get<uint64_t>();
+      scan.positions.push_back(index < scan.node->columns.size() ? make_ref(scan.node->columns[index]) : nullptr);
+    }
+    if (scan.positions.empty()) scan.positions.emplace_back();
+    return scan;
+  }
+
+  Lowered dummy_scan(const Json& /*json*/) { return {one_row(), {nullptr}}; }
+
+  Lowered values(const Json& json) {
+    if (text_of(json.at("children").at(0), "type") != "LOGICAL_DUMMY_SCAN") throw NotLowered("VALUES that read rows");
+    Values values;
+    for (const auto& type : json.at("expr_types")) {
+      const Type lowered = lower_type(type);
+      values.columns.push_back(columns_.make("value", lowered == TypeId::Null ? TypeId::Int32 : lowered));
+    }
+    for (const auto& row : json.at("expressions")) {
+      Exprs& cells = values.rows.emplace_back(lower_expressions(row, {}));
+      for (size_t i = 0; i < cells.size(); ++i) cells[i] = make_cast(cells[i], values.columns[i].type);
+    }
+    const NodePtr node = make_node(std::move(values));
+    return {node, refs(node->columns)};
+  }
+
+  Lowered filter(const Json& json) {
+    const Lowered input = child(json);
+    return {make_filter(lower_expressions(json.at("expressions"), input.positions), input.node),
+            project(input.positions, json.at("projection_map"))};
+  }
+
+  /// DuckDB checks that a scalar subquery has one row by counting them and calling error(). To us that is a join.
+  std::optional<Lowered> scalar_subquery(const Json& json) {
+    const Json& exprs = json.at("expressions");
+    const Json& below = json.at("children").at(0);
+    if (exprs.size() != 1 || text_of(exprs[0], "type") != "CASE_EXPR" ||
+        text_of(below, "type") != "LOGICAL_AGGREGATE_AND_GROUP_BY") {
+      return std::nullopt;
+    }
+    const Json& then = exprs[0].at("case_checks").at(0).at("then_expr");
+    const Json& calls = below.at("expressions");
+    // Only the check that DuckDB adds has no place in the text.
+    const bool added = text_of(then, "name") == "error" && then.at("query_location") == UINT64_MAX;
+    if (!added || calls.size() != 2 || text_of(calls[0], "name") != "first") return std::nullopt;
+    Lowered subquery = child(below);
+    subquery.positions = materialize(subquery, lower_expressions(calls[0].at("children"), subquery.positions));
+    if (!has_exactly_one_row(*subquery.node)) subquery.node = make_join(JoinKind::Single, {}, one_row(), subquery.node);
+    return subquery;
+  }
+
+  Lowered projection(const Json& json) {
+    if (auto subquery = scalar_subquery(json)) return *std::move(subquery);
+    Lowered input = child(json);
+    const Exprs exprs = lower_expressions(json.at("expressions"), input.positions);
+    std::vector<std::string> names;
+    for (const auto& expr : json.at("expressions")) names.emplace_back(text_of(expr, "alias"));
+    input.positions = materialize(input, exprs, names);
+    for (size_t i = 0; i < exprs.size(); ++i) {
+      // A column without a type holds only NULL, and becomes whatever it is cast to.
+      if (exprs[i]->type == TypeId::Null) input.positions[i] = make_literal({}, TypeId::Null);
+    }
+    return input;
+  }
+
+  Lowered cross_product(const Json& json) {
+    const Lowered left = child(json, 0);
+    const Lowered right = child(json, 1);
+    return {make_join(JoinKind::Inner, {}, left.node, right.node), left.positions + right.positions};
+  }
+
+  Lowered join(const Json& json) {
+    static const std::map<std::string, JoinKind, std::less<>> kinds = {
+        {"INNER", JoinKind::Inner}, {"LEFT", JoinKind::Left},  {"RIGHT", JoinKind::Left},
+        {"FULL", JoinKind::Full},   {"OUTER", JoinKind::Full}, {"SEMI", JoinKind::Semi},
+        {"ANTI", JoinKind::Anti},   {"MARK", JoinKind::Mark},  {"SINGLE", JoinKind::Single}};
+    const std::string_view type = text_of(json, "join_type");
+    const bool correlated = text_of(json, "type") == "LOGICAL_DELIM_JOIN";
+    const auto kind = kinds.find(type);
+    if (kind == kinds.end() || (correlated && (type == "RIGHT" || kind->second == JoinKind::Full))) {
+      throw NotLowered("a " + to_lower(type) + " join");
+    }
+    Join join{.kind = kind->second};
+    Lowered left = child(json, 0);
+    if (correlated) {
+      join.correlation = Correlation{++domain_count_, {}};
+      for (const auto& ref :
+           materialize(left, lower_expressions(json.at("duplicate_eliminated_columns"), left.positions))) {
+        join.correlation->columns.push_back(column_of(ref));
+      }
+      correlations_.push_back(*join.correlation);
+    }
+    const Lowered right = child(json, 1);
+    if (correlated) correlations_.pop_back();
+
+    for (const auto& condition : json.value("conditions", Json::array())) {
+      const std::string comparison = lower_comparison(text_of(condition, "comparison"));
+      const bool is_test = join.kind == JoinKind::Mark && comparison != "is_not_distinct";
+      (is_test ? join.tests : join.conditions)
+          .push_back(make_test(comparison, {lower_expression(condition.at("left"), left.positions),
+                                            lower_expression(condition.at("right"), right.positions)}));
+    }
+    for (const char* member : {"condition", "predicate"}) {
+      if (!json.contains(member) || json[member].is_null()) continue;
+      if (join.kind == JoinKind::Mark) throw NotLowered("a mark join with an arbitrary condition");
+      join.conditions.push_back(lower_expression(json[member], left.positions + right.positions));
+    }
+    const auto is_equality = [](const ExprPtr& test) { return test->calls("="); };
+    if (join.tests.size() > 1 && !std::ranges::all_of(join.tests, is_equality))
+      throw NotLowered("ANY on several columns");
+
+    Positions positions = project(left.positions, json.at("left_projection_map"));
+    if (join.kind == JoinKind::Mark) {
+      join.mark = columns_.make("mark", TypeId::Boolean);
+      positions.push_back(make_ref(join.mark));
+    } else if (join.kind != JoinKind::Semi && join.kind != JoinKind::Anti) {
+      positions = positions + project(right.positions, json.at("right_projection_map"));
+    }
+    Nodes inputs = type == "RIGHT" ? Nodes{right.node, left.node} : Nodes{left.node, right.node};
+    return {make_node(std::move(join), std::move(inputs)), std::move(positions)};
+  }
+
+  Lowered domain(const Json& json) {
+    const Json& types = json.at("chunk_types");
+    if (correlations_.empty() || types.size() != correlations_.back().columns.size())
+      throw NotLowered("this correlation");
+    Domain domain{correlations_.back().domain, {}};
+    for (const auto& column : correlations_.back().columns) {
+      if (lower_type(types[domain.columns.size()]) != column.type) throw NotLowered("this correlation");
+      domain.columns.push_back(columns_.copy(column));
+    }
+    const NodePtr node = make_node(std::move(domain));
+    return {node, refs(node->columns)};
+  }
+
+  Computed group(const ExprPtr& expr) {
+    const ExprPtr typed = expr->type == TypeId::Null ? make_cast(expr, TypeId::Int32) : expr;
+    const auto* ref = expr->as<ColumnRef>();
+    return {columns_.make(ref != nullptr ? ref->name : "key", typed->type), typed};
+  }
+
+  void define(AggregateCall& call) {
+    if (call.column.type == TypeId::Null) throw NotLowered("an aggregate of NULL without a type");
+    call.column = columns_.copy(call.column);
+  }
+
+  Lowered aggregate(const Json& json) {
+    const Lowered input = child(json);
+    Aggregate aggregate;
+    for (const auto& expr : lower_expressions(json.at("groups"), input.positions))
+      aggregate.groups.push_back(group(expr));
+    for (const auto& call : json.at("expressions"))
+      define(aggregate.calls.emplace_back(lower_aggregate(call, input.positions)));
+    aggregate.sets = json.at("grouping_sets").get<std::vector<std::vector<size_t>>>();
+    if (aggregate.sets.size() == 1 && aggregate.sets[0].size() == aggregate.groups.size()) aggregate.sets.clear();
+    for (const auto& groups : json.at("grouping_functions")) {
+      aggregate.groupings.push_back({columns_.make("grouping", TypeId::Int64), groups.get<std::vector<size_t>>()});
+    }
+    const NodePtr node = make_node(std::move(aggregate), {input.node});
+    return {node, refs(node->columns)};
+  }
+
+  Lowered distinct(const Json& json) {
+    Lowered input = child(json);
+    const Exprs targets = lower_expressions(json.at("distinct_targets"), input.positions);
+    const auto is_target = [&](const ExprPtr& position) { return position && contains(targets, *position); };
+    if (text_of(json, "distinct_type") == "DISTINCT" && std::ranges::all_of(input.positions, is_target)) {
+      Aggregate aggregate;
+      for (const auto& position : input.positions) aggregate.groups.push_back(group(position));
+      const NodePtr node = make_node(std::move(aggregate), {input.node});
+      return {node, refs(node->columns)};
+    }
+    // The first row of each group of targets stands for it.
+    WindowCall rank{.call = {columns_.make("row_number", TypeId::Int64), "row_number"}, .partition = targets};
+    if (const Json& order = json.at("order_by"); !order.is_null()) {
+      rank.order = lower_sort_keys(order.at("orders"), input.positions);
+    }
+    const ExprPtr first = make_test("=", {make_ref(rank.call.column), make_literal(Int128{1}, TypeId::Int64)});
+    input.node = make_filter({first}, make_node(Window{{std::move(rank)}}, {input.node}));
+    return input;
+  }
+
+  Lowered window(const Json& json) {
+    const Lowered input = child(json);
+    Window window;
+    for (const auto& call : json.at("expressions"))
+      define(window.calls.emplace_back(lower_window(call, input.positions)).call);
+    const Positions added = refs(defined_columns(window));
+    return {make_node(std::move(window), {input.node}), input.positions + added};
+  }
+
+  Lowered unnest(const Json& json) {
+    const Lowered input = child(json);
+    Unnest unnest;
+    for (const auto& expr : json.at("expressions")) {
+      const Type type = lower_type(expr.at("return_type"));
+      if (type == TypeId::Null) throw NotLowered("UNNEST of NULL");
+      unnest.lists.push_back({columns_.make("unnest", type), lower_expression(expr.at("child"), input.positions)});
+    }
+    const Positions added = refs(defined_columns(unnest));
+    return {make_node(std::move(unnest), {input.node}), input.positions + added};
+  }
+
+  Lowered sort(const Json& json) {
+    const Lowered input = child(json);
+    return {make_node(Sort{lower_sort_keys(json.at("orders"), input.positions)}, {input.node}),
+            project(input.positions, json.at("projections"))};
+  }
+
+  Lowered limit(const Json& json) {
+    const auto bound = [&](const char* member) -> std::optional<int64_t> {
+      const std::string_view type = text_of(json.at(member), "type");
+      if (type == "UNSET") return std::nullopt;
+      if (type != "CONSTANT_VALUE") throw NotLowered("a LIMIT that is not a constant number of rows");
+      return json[member].at("constant_integer").get<int64_t>();
+    };
+    const Lowered input = child(json);
+    return {make_node(Limit{bound("limit_val"), bound("offset_val").value_or(0)}, {input.node}), input.positions};
+  }
+
+  Lowered set_operation(const Json& json) {
+    const std::string_view type = text_of(json, "type");
+    SetOperation set;
+    if (type != "LOGICAL_UNION") {
+      set.kind = type == "LOGICAL_INTERSECT" ? SetOperation::Kind::Intersect : SetOperation::Kind::Except;
+      set.all = json.at("setop_all");
+    }
+    Nodes inputs;
+    for (const auto& branch : json.at("children")) {
+      Lowered input = lower(branch);
+      set.sources.push_back(materialize(input, input.positions));
+      inputs.push_back(input.node);
+    }
+    for (const auto& source : set.sources[0]) set.columns.push_back(columns_.copy(column_of(source)));
+    for (const auto& sources : set.sources) {
+      const auto same_type = [](const ExprPtr& source, const Column& column) { return source->type == column.type; };
+      if (!std::ranges::equal(sources, set.columns, same_type)) throw NotLowered("a set operation on unlike columns");
+    }
+    const NodePtr node = make_node(std::move(set), std::move(inputs));
+    return {node, refs(node->columns)};
+  }
+
+  Lowered cte(const Json& json) {
+    ctes_[json.at("table_index").get<uint64_t>()] = child(json, 0);
+    return child(json, 1);
+  }
+
+  Lowered cte_reference(const Json& json) {
+    const auto found = ctes_.find(json.at("cte_index").get<uint64_t>());
+    if (found == ctes_.end() || found->second.positions.size() != json.at("chunk_types").size()) {
+      throw NotLowered("a recursive or correlated CTE");
+    }
+    Reuse reuse;
+    Positions positions;
+    for (const auto& position : found->second.positions) {
+      const bool is_column = position && position->as<ColumnRef>() != nullptr;
+      if (is_column) reuse.columns.push_back({columns_.copy(column_of(position)), position});
+      positions.push_back(is_column ? make_ref(reuse.columns.back().column) : position);
+    }
+    return {make_node(std::move(reuse), {found->second.node}), std::move(positions)};
+  }
+
+  const std::map<int64_t, TablePtr>& tables_;
+  ColumnFactory& columns_;
+  std::vector<Correlation> correlations_;  ///< Of the joins in whose right input we are.
+  int domain_count_ = 0;
+  std::map<uint64_t, Lowered> ctes_;
+};
+
+}  // namespace
+
+NodePtr scan_table(const TablePtr& table, ColumnFactory& columns) {
+  Scan scan{.table = table, .fields = std::vector<size_t>(table->fields.size())};
+  std::iota(scan.fields.begin(), scan.fields.end(), size_t{0});
+  for (const auto& field : table->fields) scan.columns.push_back(columns.make(field.name, field.type));
+  return make_node(std::move(scan));
+}
+
+Plan lower_plan(const Json& json, const std::map<int64_t, TablePtr>& tables, const std::vector<Field>& result) {
+  Plan plan;
+  try {
+    Lowerer lowerer(tables, plan.columns);
+    Lowered top = lowerer.lower(json);
+    if (top.positions.size() != result.size()) throw NotLowered("a result with hidden columns");
+    const Positions outputs = lowerer.materialize(top, top.positions);
+    for (size_t i = 0; i < result.size(); ++i) {
+      plan.outputs.push_back({column_of(outputs[i]).id, outputs[i]->type, result[i].name});
+    }
+    plan.root = top.node;
+  } catch (const Json::exception& error) {
+    throw NotLowered(std::string("a plan in an unknown form: ") + error.what());
+  }
+  return plan;
+}
+
+}  // namespace dalang

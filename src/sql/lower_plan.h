@@ -1,0 +1,15 @@
+#pragma once
+
+#include "dalang/plan/plan.h"
+#include "sql/json.h"
+
+namespace dalang {
+
+/// A scan of all of a table's fields.
+NodePtr scan_table(const TablePtr& table, ColumnFactory& columns);
+
+/// Turns DuckDB's bound, unoptimized plan into ours, from an allow-list. `tables` has the table behind each
+/// stand-in's id, and `result` the names and types of the query's columns. Throws NotLowered.
+Plan lower_plan(const Json& json, const std::map<int64_t, TablePtr>& tables, const std::vector<Field>& result);
+
+}  // namespace dalang

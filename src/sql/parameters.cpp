@@ -1,0 +1,79 @@
+#include "sql/parameters.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dalang/text.h"
+#include "sql/lower_expression.h"
+
+namespace dalang {
+namespace {
+
+bool is_number(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  return text.find_first_not_of("0123456789.") == std::string_view::npos && std::ranges::count(text, '.') <= 1 &&
+         text.find_first_of("0123456789") != std::string_view::npos;
+}
+
+}  // namespace
+
+Parameters::Parameters(const std::map<std::string, std::string>& values, QueryText& text) : text_(text) {
+  std::vector<std::string> names;
+  names.reserve(values.size());
+  for (const auto& [name, value] : values) names.push_back(name);
+  for (const auto& token : text.tokens()) {
+    if (token.is('?'))
+      throw text.error_at(token.start, "write a parameter as $NAME, and give it with --param NAME=VALUE.");
+    if (token.kind != Token::Kind::Parameter || token.text.empty()) continue;
+    auto found = values.find(token.text);
+    if (found == values.end()) {
+      found = std::ranges::find_if(values,
+                                   [&](const auto& entry) { return equals_ignoring_case(entry.first, token.text); });
+    }
+    if (found == values.end()) {
+      throw text.error_at(token.start,
+                          fmt::format("the parameter ${0} has no value: give it with --param {0}=VALUE.{1}", token.text,
+                                      did_you_mean(token.text, names)));
+    }
+    if (!is_utf8(found->second) || found->second.find('\0') != std::string::npos) {
+      throw text.error_at(token.start,
+                          fmt::format("the value of ${} is not UTF-8 text without zero bytes.", token.text));
+    }
+    uses_[token.start] = {token.end, found->second};
+    text.replace(token.start, token.end, "(" + quote_text(found->second) + ")");
+  }
+}
+
+bool Parameters::write_as_number(size_t start) {
+  const auto found = uses_.find(start);
+  if (found == uses_.end() || found->second.as_number || !is_number(found->second.value)) return false;
+  found->second.as_number = true;
+  text_.replace(start, found->second.end, "(" + found->second.value + ")");
+  return true;
+}
+
+bool Parameters::retry_as_numbers() {
+  bool changed = false;
+  for (const auto& [start, use] : uses_) changed |= write_as_number(start);
+  return changed;
+}
+
+bool Parameters::retry_rounded(const Json& plan) {
+  if (uses_.empty()) return false;
+  std::set<size_t> rounded;
+  for_each_object(plan, [&](const Json& cast) {
+    if (text_of(cast, "type") != "OPERATOR_CAST" || text_of(cast.at("child"), "type") != "VALUE_CONSTANT") return;
+    const auto use = uses_.find(text_.original_offset(cast["child"].at("query_location").get<size_t>()));
+    const std::string_view id = text_of(cast.at("return_type"), "id");
+    if (use == uses_.end() || (id != "DECIMAL" && !type_from_name(std::string(id)).is_integer())) return;
+    const Type type = lower_type(cast["return_type"]);
+    const auto exact = parse_decimal(use->second.value, type.scale());
+    if (!exact || !range_of(type).contains(*exact)) rounded.insert(use->first);
+  });
+  bool changed = false;
+  for (size_t start : rounded) changed |= write_as_number(start);
+  return changed;
+}
+
+}  // namespace dalang

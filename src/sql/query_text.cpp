@@ -1,0 +1,65 @@
+#include "sql/query_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dalang/text.h"
+
+namespace dalang {
+namespace {
+
+/// How much of a long line is shown on each side of the place.
+constexpr size_t kContextBytes = 60;
+
+}  // namespace
+
+std::optional<size_t> QueryText::token_at(size_t offset) const {
+  const auto found = std::ranges::lower_bound(tokens_, offset, {}, &Token::start);
+  if (found == tokens_.end() || found->start != offset) return std::nullopt;
+  return found - tokens_.begin();
+}
+
+std::string QueryText::edited(size_t start, size_t end) const {
+  end = std::min(end, original_.size());
+  std::string text;
+  for (auto edit = edits_.lower_bound(start); edit != edits_.end() && edit->first < end;
+       edit = edits_.lower_bound(start)) {
+    text.append(original_, start, edit->first - start).append(edit->second.text);
+    start = edit->second.end;
+  }
+  return start < end ? text.append(original_, start, end - start) : text;
+}
+
+size_t QueryText::original_offset(size_t offset) const {
+  size_t start = 0;
+  for (auto edit = edits_.begin(); edit != edits_.end(); edit = edits_.lower_bound(start)) {
+    const size_t unchanged = edit->first - start;
+    if (offset < unchanged) break;
+    if (offset < unchanged + edit->second.text.size()) return edit->first;
+    offset -= unchanged + edit->second.text.size();
+    start = edit->second.end;
+  }
+  return start + offset;
+}
+
+QueryError QueryText::error_at(std::optional<size_t> offset, const std::string& message) const {
+  if (!offset) return QueryError(message);
+  const std::string_view sql = original_;
+  const size_t at = std::min(*offset, sql.size());
+  const size_t line_start = at == 0 ? 0 : sql.rfind('\n', at - 1) + 1;
+  size_t first = std::max(line_start, at - std::min(at, kContextBytes));
+  size_t last = std::min({sql.find_first_of("\r\n", at), at + kContextBytes, sql.size()});
+  const auto continues = [&](size_t i) { return i < sql.size() && (sql[i] & 0xC0) == 0x80; };
+  while (first < at && continues(first)) ++first;
+  while (continues(last)) ++last;
+  const auto shown = [&](size_t from, size_t to) {
+    return printable(replace_all(sql.substr(from, to - from), "\t", " "));
+  };
+  const std::string before = shown(first, at);
+  return QueryError(fmt::format(
+      "{}\nat line {}, column {}:\n  {}{}\n  {:{}}^", message, std::count(sql.begin(), sql.begin() + at, '\n') + 1,
+      utf8_length(sql.substr(line_start, at - line_start)) + 1, before, shown(at, last), "", utf8_length(before)));
+}
+
+}  // namespace dalang

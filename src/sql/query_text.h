@@ -1,0 +1,41 @@
+// The user's SQL, edits to it, and errors that point into it.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "dalang/error.h"
+#include "sql/lexer.h"
+
+namespace dalang {
+
+class QueryText {
+ public:
+  explicit QueryText(std::string sql) : original_(std::move(sql)), tokens_(tokenize(original_)) {}
+
+  const std::string& original() const { return original_; }
+  const std::vector<Token>& tokens() const { return tokens_; }
+  /// The index of the token that starts at a byte offset.
+  std::optional<size_t> token_at(size_t offset) const;
+
+  /// Replaces the original's bytes from `start` to `end`. An edit inside another has no effect.
+  void replace(size_t start, size_t end, std::string text) { edits_[start] = {end, std::move(text)}; }
+  /// A stretch of the original with its edits.
+  std::string edited(size_t start = 0, size_t end = std::string::npos) const;
+  /// The offset in the original of an offset in edited().
+  size_t original_offset(size_t offset) const;
+
+  /// An error with the line and column of an offset in the original, and that line.
+  QueryError error_at(std::optional<size_t> offset, const std::string& message) const;
+
+ private:
+  struct Edit {
+    size_t end;
+    std::string text;
+  };
+  std::string original_;
+  std::vector<Token> tokens_;
+  std::map<size_t, Edit> edits_;
+};
+
+}  // namespace dalang

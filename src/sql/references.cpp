@@ -1,0 +1,193 @@
+#include "sql/references.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "dalang/text.h"
+
+namespace dalang {
+namespace {
+
+/// The index after the dotted name that starts at token `first`.
+size_t name_end(const std::vector<Token>& tokens, size_t first) {
+  size_t last = first;
+  while (last + 2 < tokens.size() && tokens[last + 1].is('.') && tokens[last + 2].is_name()) last += 2;
+  return last + 1;
+}
+
+/// The index after the parenthesis that closes the one at token `open`.
+size_t call_end(const std::vector<Token>& tokens, size_t open) {
+  int depth = 0;
+  do {
+    depth += tokens[open].is('(') ? 1 : tokens[open].is(')') ? -1 : 0;
+  } while (++open < tokens.size() && depth > 0);
+  return open;
+}
+
+/// Reads the name or call at token `first`. Sets `first` to the token after it.
+TableReference read_reference(const std::vector<Token>& tokens, size_t& first, bool is_call) {
+  TableReference reference{.start = tokens[first].start};
+  const size_t end = name_end(tokens, first);
+  for (size_t i = first; i < end; i += 2) reference.parts.push_back(tokens[i].text);
+  if (tokens[first].kind == Token::Kind::String) reference.kind = TableName::Kind::Path;
+  if (is_call) reference.kind = TableName::Kind::Call;
+  first = is_call ? call_end(tokens, end) : end;
+  reference.end = tokens[first - 1].end;
+  return reference;
+}
+
+/// Whether a table function's arguments read other tables, so that it cannot be a table of its own.
+bool depends_on_rows(const Json& expr) {
+  if (!expr.is_structured()) return false;
+  const std::string_view type = expr.is_object() ? text_of(expr, "class") : "";
+  if (type == "SUBQUERY" || type == "COLUMN_REF") return true;
+  // `name = value` is an option.
+  if (type == "COMPARISON" && text_of(expr.at("left"), "class") == "COLUMN_REF")
+    return depends_on_rows(expr.at("right"));
+  return std::ranges::any_of(expr, depends_on_rows);
+}
+
+class Finder {
+ public:
+  explicit Finder(const QueryText& text) : text_(text) {}
+
+  void visit(const Json& json, std::set<std::string> ctes) {
+    if (json.is_object()) {
+      if (text_of(json, "type") == "RECURSIVE_CTE_NODE") ctes.insert(to_lower(text_of(json, "cte_name")));
+      if (json.contains("cte_map")) {
+        for (const auto& cte : json["cte_map"].at("map")) {
+          visit(cte.at("value"), ctes);
+          ctes.insert(to_lower(text_of(cte, "key")));
+        }
+      }
+      add(json, ctes);
+    }
+    for (auto child = json.begin(); child != json.end(); ++child) {
+      if (child->is_structured() && !child->empty() && !(json.is_object() && child.key() == "cte_map"))
+        visit(*child, ctes);
+    }
+  }
+
+  std::map<size_t, TableReference> references;
+
+ private:
+  void add(const Json& node, const std::set<std::string>& ctes) {
+    const std::string_view type = text_of(node, "type");
+    const bool is_call = type == "TABLE_FUNCTION" && !depends_on_rows(node.at("function")) &&
+                         text_of(node, "with_ordinality") != "WITH_ORDINALITY";
+    if (type != "BASE_TABLE" && !is_call) return;
+    auto token = text_.token_at((is_call ? node.at("function") : node).at("query_location").get<size_t>());
+    if (!token) return;
+    TableReference reference = read_reference(text_.tokens(), *token, is_call);
+    if (!is_call && reference.parts.size() == 1 && ctes.contains(to_lower(reference.parts[0]))) return;
+    reference.has_alias = !text_of(node, "alias").empty();
+    references.emplace(reference.start, std::move(reference));
+  }
+
+  const QueryText& text_;
+};
+
+bool same_parts(const std::vector<std::string>& a, const std::vector<std::string>& b) {
+  return std::ranges::equal(a, b, equals_ignoring_case);
+}
+
+/// Whether `qualifier` is the reference's own name or its table's, with any parts but the last left out.
+bool qualifies(const std::vector<std::string>& qualifier, const TableReference& reference) {
+  const auto within = [&](const std::vector<std::string>& parts) {
+    auto next = parts.begin();
+    for (const auto& part : qualifier) {
+      next = std::find_if(next, parts.end(), [&](const std::string& name) { return equals_ignoring_case(name, part); });
+      if (next++ == parts.end()) return false;
+    }
+    return next == parts.end();
+  };
+  return within(reference.parts) || within(split(reference.table->name, '.'));
+}
+
+std::string own_name(const TableReference& reference) {
+  if (reference.kind != TableName::Kind::Path) return reference.parts.back();
+  const std::string file = std::filesystem::path(reference.parts[0]).filename().string();
+  const std::string stem = file.substr(0, file.find('.'));
+  return stem.empty() ? reference.parts[0] : stem;
+}
+
+}  // namespace
+
+std::vector<TableReference> find_references(const Json& statement, const QueryText& text) {
+  Finder finder(text);
+  finder.visit(statement, {});
+  std::vector<TableReference> references;
+  for (auto& [start, reference] : finder.references) references.push_back(std::move(reference));
+  return references;
+}
+
+std::vector<TableReference> guess_references(const QueryText& text) {
+  static const std::set<std::string> after_table = {
+      "on",     "using",     "where",  "group", "having", "order", "limit",      "offset",     "qualify", "window",
+      "join",   "inner",     "left",   "right", "full",   "cross", "natural",    "pivot",      "unpivot", "union",
+      "except", "intersect", "select", "semi",  "anti",   "asof",  "positional", "tablesample"};
+  const auto& tokens = text.tokens();
+  std::set<std::string> ctes;
+  std::vector<bool> in_from = {false};  // One for each open parenthesis.
+  std::vector<TableReference> references;
+  for (size_t i = 0; i + 1 < tokens.size();) {
+    const Token& token = tokens[i++];
+    if (token.is('(')) in_from.push_back(false);
+    if (token.is(')') && in_from.size() > 1) in_from.pop_back();
+    if (token.is_name() && tokens[i].is_word("as") && i + 1 < tokens.size() && tokens[i + 1].is('(')) {
+      ctes.insert(to_lower(token.text));
+    }
+    if (token.is_word("from")) in_from.back() = true;
+    for (const char* clause : {"select", "where", "group", "order"})
+      in_from.back() = in_from.back() && !token.is_word(clause);
+    const bool before_table = token.is_word("from") || token.is_word("join") || token.is_word("pivot") ||
+                              token.is_word("unpivot") || (token.is(',') && in_from.back());
+    if (!before_table || !tokens[i].is_name() || ctes.contains(to_lower(tokens[i].text))) continue;
+    // Calls stay in the text, where DuckDB reads them itself.
+    if (const size_t end = name_end(tokens, i); end < tokens.size() && tokens[end].is('(')) continue;
+    TableReference reference = read_reference(tokens, i, false);
+    reference.guessed = reference.kind == TableName::Kind::Name && reference.parts.size() == 1;
+    reference.has_alias = i < tokens.size() && tokens[i].is_name() &&
+                          !(tokens[i].kind == Token::Kind::Word && after_table.contains(to_lower(tokens[i].text)));
+    references.push_back(std::move(reference));
+  }
+  return references;
+}
+
+void assign_aliases(std::vector<TableReference>& references, QueryText& text) {
+  for (auto& reference : references) {
+    if (!reference.has_alias) reference.alias = own_name(reference);
+  }
+  const auto& tokens = text.tokens();
+  for (size_t first = 0; first < tokens.size();) {
+    const size_t start = first;
+    const auto covers = [&](const TableReference& r) {
+      return r.start <= tokens[start].start && tokens[start].start < r.end;
+    };
+    if (!tokens[first].is_name() || std::ranges::any_of(references, covers)) {
+      ++first;
+      continue;
+    }
+    const std::vector<std::string> parts = read_reference(tokens, first, false).parts;
+    for (size_t length = std::min<size_t>(parts.size() - 1, 3); length >= 2; --length) {
+      const std::vector<std::string> qualifier(parts.begin(), parts.begin() + static_cast<ptrdiff_t>(length));
+      const auto named = std::ranges::find_if(references, [&](const TableReference& reference) {
+        return !reference.has_alias && qualifies(qualifier, reference);
+      });
+      if (named == references.end()) continue;
+      // Two sources' tables of one name are told apart by their whole names.
+      const bool has_twin = std::ranges::any_of(references, [&](const TableReference& other) {
+        return !other.has_alias && equals_ignoring_case(own_name(other), own_name(*named)) &&
+               other.table->name != named->table->name;
+      });
+      for (auto& other : references) {
+        if (has_twin && !other.has_alias && same_parts(other.parts, named->parts)) other.alias = named->table->name;
+      }
+      text.replace(tokens[start].start, tokens[start + 2 * (length - 1)].end, quote_name(named->alias));
+      break;
+    }
+  }
+}
+
+}  // namespace dalang

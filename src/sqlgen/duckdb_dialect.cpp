@@ -1,0 +1,110 @@
+#include "dalang/sqlgen/duckdb_dialect.h"
+
+#include <fmt/format.h>
+
+#include "dalang/text.h"
+
+namespace dalang {
+namespace {
+
+constexpr TypeSet kAny = TypeSet::any();
+
+/// Decimal arithmetic widens each time that it is bound, so its result is cast back to the plan's type.
+std::string typed(const CallSite& call, const std::string& form) {
+  return call.type.id() == TypeId::Decimal ? "CAST(" + form + " AS {type})" : form;
+}
+
+/// Text for a form, in which a brace is special.
+std::string escaped(const std::string& text) { return replace_all(text, "{", "{{}"); }
+
+FunctionRule infix(const std::string& function, const std::string& symbol) {
+  return {function, {kAny, kAny}, [symbol](const CallSite& call) { return typed(call, "({0} " + symbol + " {1})"); }};
+}
+
+Sql struct_pack(const CallSite& call) {
+  std::vector<std::string> members;
+  for (const auto& name : call.type.names()) {
+    members.push_back(fmt::format("{} := {{{}}}", escaped(quote_name(name)), members.size()));
+  }
+  return "struct_pack(" + join(members, ", ") + ")";
+}
+
+std::string text_literal(const std::string& text) {
+  // A zero byte would end the statement.
+  if (text.find('\0') == std::string::npos) return quote_text(text);
+  return "(" + replace_all(quote_text(text), std::string_view("\0", 1), "' || chr(0) || '") + ")";
+}
+
+}  // namespace
+
+DuckDbDialect::DuckDbDialect() {
+  features = {.semi_join_keyword = true,
+              .any_comparisons = true,
+              .row_in = true,
+              .scalar_subqueries = true,
+              .grouping_sets = true,
+              .intersect_all = true,
+              .ordered_aggregates = true,
+              .range_offsets = true,
+              .duckdb_syntax = true};
+  for (const char* symbol : {"+", "-", "*", "/", "//", "%", "||"}) functions.push_back(infix(symbol, symbol));
+  functions.push_back(infix("like", "LIKE"));
+  functions.push_back({"negate", {kAny}, "(- {0})"});
+  functions.push_back({"try", {kAny}, "TRY({0})"});
+  functions.push_back({"struct_pack", {kAny}, struct_pack, true});
+  functions.push_back({"error", {kAny}, "CAST(error({0}) AS {type})"});
+  aggregates.push_back({"count", {}, "count{[}*{]}"});
+}
+
+Sql DuckDbDialect::type_name(const Type& type) const { return type.sql(); }
+
+Sql DuckDbDialect::literal(const Value& value, const Type& type) const {
+  if (is_null(value)) return type == TypeId::Null ? "NULL" : "CAST(NULL AS " + type.sql() + ")";
+  std::string text = value_text(value, type);
+  if (type == TypeId::Boolean) return text;
+  if (type == TypeId::Int32 && !text.starts_with('-')) return text;
+  if (type == TypeId::Blob) return "from_hex('" + text + "')";
+  if (const auto* interval = std::get_if<Interval>(&value)) {
+    return fmt::format("(to_months({}) + to_days({}) + to_microseconds({}))", interval->months, interval->days,
+                       interval->micros);
+  }
+  const bool is_date = type == TypeId::Date || type == TypeId::Timestamp || type == TypeId::TimestampTz;
+  if (is_date && text.ends_with(" BC")) {
+    text.resize(text.size() - 3);
+    text.insert(std::min(text.find(' '), text.size()), " (BC)");
+  }
+  return text_literal(text) + "::" + (type == TypeId::TimestampTz ? "TIMESTAMPTZ" : type.sql());
+}
+
+Sql DuckDbDialect::cast(const Expr& cast, const std::string& operand) const {
+  return fmt::format("{}CAST({} AS {})", cast.as<Cast>()->null_on_failure ? "TRY_" : "", operand, cast.type.sql());
+}
+
+bool DuckDbDialect::compares(const Type& /*type*/) const { return true; }
+
+Sql DuckDbDialect::ordered(const std::string& operand, const Type& /*type*/) const { return operand; }
+
+Sql DuckDbDialect::other_function(const CallSite& call, bool aggregate) const {
+  // Quotes make operators and reserved words callable, but window functions are only known bare.
+  const bool bare = aggregate && call.function.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == std::string::npos;
+  const std::string name = bare ? call.function : escaped(quote_name(call.function));
+  return typed(call, name + (aggregate ? "{[}{*}{]}" : "({*})"));
+}
+
+std::string DuckDbDialect::table(const SourceTable& table) const {
+  return dynamic_cast<const DuckDbTable&>(table).from;
+}
+
+ColumnSql DuckDbDialect::column(const SourceTable& table, size_t field, const std::string& alias) const {
+  return {alias + "." + quote_name(table.fields[field].name)};
+}
+
+std::string DuckDbDialect::output(const std::string& operand, const Type& type) const {
+  return fmt::format("CAST({} AS {})", operand, type.carrier().sql());
+}
+
+std::string DuckDbDialect::input(const std::string& column, const Type& type) const {
+  return type == type.carrier() ? column : fmt::format("CAST({} AS {})", column, type.sql());
+}
+
+}  // namespace dalang

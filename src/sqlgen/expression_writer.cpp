@@ -1,0 +1,276 @@
+#include "sqlgen/expression_writer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "dalang/plan/effects.h"
+#include "dalang/text.h"
+
+namespace dalang {
+namespace {
+
+/// Forms that repeat an argument double in size with each level of nesting.
+constexpr size_t kLongestForm = size_t{16} << 20;
+
+bool matches(const FunctionRule& rule, const CallSite& site) {
+  if (rule.function != site.function) return false;
+  if (rule.variadic ? site.args.size() < rule.args.size() : site.args.size() != rule.args.size()) return false;
+  for (size_t i = 0; i < site.args.size(); ++i) {
+    if (!rule.args[std::min(i, rule.args.size() - 1)].contains(site.args[i]->type)) return false;
+  }
+  return true;
+}
+
+Sql find_form(const std::vector<FunctionRule>& rules, const CallSite& site) {
+  for (const auto& rule : rules) {
+    if (!matches(rule, site)) continue;
+    if (const auto* fixed = std::get_if<std::string>(&rule.form)) return *fixed;
+    if (auto form = std::get<1>(rule.form)(site)) return form;
+  }
+  return std::nullopt;
+}
+
+bool any_binding(const Expr& expr, const Scope& scope, const std::function<bool(const Binding&)>& test) {
+  return any_part(expr, [&](const Expr& part) {
+    const auto* ref = part.as<ColumnRef>();
+    return ref != nullptr && test(scope.at(ref->id));
+  });
+}
+
+bool is_constant(const Expr& expr, const Scope& scope) {
+  return !is_volatile(expr) && !any_binding(expr, scope, [](const Binding& binding) { return !binding.constant; });
+}
+
+bool is_equality(const Expr& comparison) {
+  return !comparison.calls("<") && !comparison.calls("<=") && !comparison.calls(">") && !comparison.calls(">=");
+}
+
+std::string list_form(const std::vector<std::string>& operands) {
+  return fmt::format("({} IN ({}))", operands[0], join({operands.begin() + 1, operands.end()}, ", "));
+}
+
+}  // namespace
+
+std::string comparison_operator(const Expr& comparison) {
+  if (comparison.calls("is_distinct")) return "IS DISTINCT FROM";
+  return comparison.calls("is_not_distinct") ? "IS NOT DISTINCT FROM" : comparison.as<Call>()->function;
+}
+
+std::string order_suffix(const SortKey& key) {
+  return std::string(key.descending ? " DESC" : "") + (key.nulls_first ? " NULLS FIRST" : " NULLS LAST");
+}
+
+bool can_raise(const Expr& expr, const Scope& scope) {
+  return can_raise(expr) || any_binding(expr, scope, [](const Binding& binding) { return binding.can_raise; });
+}
+
+void ExpressionWriter::require(bool able, std::string_view what) {
+  if (!able && !refusal_) refusal_ = fmt::format("it has no exact form of {}", what);
+}
+
+void ExpressionWriter::require_type(const Type& type) {
+  if (!dialect_.type_name(type)) require(false, "the type " + type.sql());
+}
+
+std::string ExpressionWriter::write(const Expr& expr, const Scope& scope) {
+  if (const auto* ref = expr.as<ColumnRef>()) return scope.at(ref->id).sql.value;
+  if (const auto* literal = expr.as<Literal>()) {
+    auto sql = dialect_.literal(literal->value, expr.type);
+    if (!sql) require(false, fmt::format("the {} constant {}", expr.type.sql(), printable(to_string(expr))));
+    return sql.value_or("");
+  }
+  if (expr.as<Cast>() != nullptr) {
+    auto sql = dialect_.cast(expr, write(*expr.args[0], scope));
+    if (!sql) require(false, fmt::format("a cast from {} to {}", expr.args[0]->type.sql(), expr.type.sql()));
+    return sql.value_or("");
+  }
+  if (auto sql = standard_form(expr, scope)) return *std::move(sql);
+  return call({expr.as<Call>()->function, expr.args, expr.type, step_can_raise(expr)}, false, {}, scope);
+}
+
+Binding ExpressionWriter::bind(const Expr& expr, const Scope& scope) {
+  if (const auto* ref = expr.as<ColumnRef>()) return scope.at(ref->id);
+  return {.sql = {write(expr, scope)},
+          .computed = true,
+          .can_raise = can_raise(expr, scope),
+          .constant = is_constant(expr, scope)};
+}
+
+Sql ExpressionWriter::standard_form(const Expr& expr, const Scope& scope) {
+  const auto operands = [&](std::string (ExpressionWriter::*form)(const Expr&, const Scope&)) {
+    std::vector<std::string> texts;
+    texts.reserve(expr.args.size());
+    for (const auto& arg : expr.args) texts.push_back((this->*form)(*arg, scope));
+    return texts;
+  };
+  if (is_comparison(expr)) {
+    const auto sides = operands(is_equality(expr) ? &ExpressionWriter::key : &ExpressionWriter::ordered);
+    return fmt::format("({} {} {})", sides[0], comparison_operator(expr), sides[1]);
+  }
+  if (expr.calls("in")) return list_form(operands(&ExpressionWriter::key));
+  if (expr.calls("and")) return "(" + join(operands(&ExpressionWriter::write), " AND ") + ")";
+  if (expr.calls("or")) return "(" + join(operands(&ExpressionWriter::write), " OR ") + ")";
+  if (expr.calls("not")) return "(NOT " + write(*expr.args[0], scope) + ")";
+  if (expr.calls("is_null")) return "(" + write(*expr.args[0], scope) + " IS NULL)";
+  if (expr.calls("is_not_null")) return "(" + write(*expr.args[0], scope) + " IS NOT NULL)";
+  if (expr.calls("coalesce")) {
+    const auto texts = operands(&ExpressionWriter::write);
+    return texts.size() == 1 ? texts[0] : "COALESCE(" + join(texts, ", ") + ")";
+  }
+  if (!expr.calls("case")) return std::nullopt;
+  const auto texts = operands(&ExpressionWriter::write);
+  std::string sql = "(CASE";
+  for (size_t i = 0; i + 1 < texts.size(); i += 2) sql += fmt::format(" WHEN {} THEN {}", texts[i], texts[i + 1]);
+  return sql + " ELSE " + texts.back() + " END)";
+}
+
+std::string ExpressionWriter::call(const CallSite& site, bool aggregate, const Parentheses& parentheses,
+                                   const Scope& scope) {
+  Sql form = find_form(aggregate ? dialect_.aggregates : dialect_.functions, site);
+  if (!form) form = dialect_.other_function(site, aggregate);
+  if (!form) {
+    std::vector<std::string> types;
+    for (const auto& arg : site.args) types.push_back(arg->type.sql());
+    require(false, fmt::format("{}({})", site.function, join(types, ", ")));
+    return "";
+  }
+  std::vector<std::string> plain;
+  for (const auto& arg : site.args) plain.push_back(write(*arg, scope));
+  const auto argument = [&](size_t index, bool in_order) {
+    if (!in_order) return plain.at(index);
+    const Sql sql = dialect_.ordered(plain.at(index), site.args[index]->type);
+    if (!sql) require(false, "the order of " + site.args[index]->type.sql());
+    return sql.value_or("");
+  };
+  const auto expand = [&](std::string_view name) -> std::string {
+    if (name == "[") return parentheses.open;
+    if (name == "]") return parentheses.close;
+    if (name == "{") return "{";
+    if (name == "type") {
+      require_type(site.type);
+      return dialect_.type_name(site.type).value_or("");
+    }
+    const bool in_order = name.starts_with('<');
+    if (in_order) name.remove_prefix(1);
+    if (name != "*") return argument(std::stoul(std::string(name)), in_order);
+    std::vector<std::string> all;
+    for (size_t i = 0; i < plain.size(); ++i) all.push_back(argument(i, in_order));
+    return join(all, ", ");
+  };
+  std::string sql;
+  std::string_view rest = *form;
+  for (size_t open = 0; (open = rest.find('{')) != std::string_view::npos;) {
+    const size_t close = rest.find('}', open);
+    sql.append(rest.substr(0, open)).append(expand(rest.substr(open + 1, close - open - 1)));
+    rest.remove_prefix(close + 1);
+  }
+  require(sql.size() < kLongestForm, "an expression so deeply nested");
+  return refusal_ ? "" : sql.append(rest);
+}
+
+std::string ExpressionWriter::key(const Expr& expr, const Scope& scope) {
+  if (!dialect_.compares(expr.type)) require(false, "equality on " + expr.type.sql());
+  return write(expr, scope);
+}
+
+std::string ExpressionWriter::ordered(const Expr& expr, const Scope& scope) {
+  const Sql sql = dialect_.ordered(write(expr, scope), expr.type);
+  if (!sql) require(false, "the order of " + expr.type.sql());
+  return sql.value_or("");
+}
+
+Sql ExpressionWriter::sort_key(const SortKey& key, const Scope& scope) {
+  // A number after ORDER BY would be read as a position.
+  if (is_constant(*key.expr, scope)) return std::nullopt;
+  return ordered(*key.expr, scope);
+}
+
+Sql ExpressionWriter::index_hint(const Expr& expr, const Scope& scope) {
+  const bool is_list = expr.calls("in");
+  if (!is_list && (!is_comparison(expr) || expr.calls("<>") || expr.calls("is_distinct"))) return std::nullopt;
+  std::vector<std::string> operands;
+  size_t stored = 0;
+  for (const auto& arg : expr.args) {
+    const auto* ref = arg->as<ColumnRef>();
+    const ColumnSql* column = ref != nullptr ? &scope.at(ref->id).sql : nullptr;
+    const bool usable = column != nullptr && !column->stored.empty() && (is_equality(expr) || column->stored_in_order);
+    stored += usable ? 1 : 0;
+    operands.push_back(usable ? column->stored : write(*arg, scope));
+  }
+  if (stored == 0 || (stored > 1 && !dialect_.compares_stored_columns()) || is_volatile(expr)) return std::nullopt;
+  if (is_list) return list_form(operands);
+  return fmt::format("({} {} {})", operands[0], comparison_operator(expr), operands[1]);
+}
+
+std::string ExpressionWriter::predicate(const Expr& expr, const Scope& scope) {
+  const Sql hint = index_hint(expr, scope);
+  return hint ? write(expr, scope) + " AND " + *hint : write(expr, scope);
+}
+
+std::string ExpressionWriter::order_by(const std::vector<SortKey>& keys, const Scope& scope) {
+  std::vector<std::string> texts;
+  texts.reserve(keys.size());
+  for (const auto& key : keys) texts.push_back(ordered(*key.expr, scope) + order_suffix(key));
+  return keys.empty() ? "" : " ORDER BY " + join(texts, ", ");
+}
+
+std::string ExpressionWriter::aggregate(const AggregateCall& call, const Scope& scope) {
+  return aggregate(call, false, "", scope);
+}
+
+std::string ExpressionWriter::aggregate(const AggregateCall& call, bool ignore_nulls, const std::string& over,
+                                        const Scope& scope) {
+  const DialectFeatures& features = dialect_.features;
+  if (call.distinct) {
+    for (const auto& arg : call.args) key(*arg, scope);
+    require(features.duckdb_syntax || (call.order.empty() && call.args.size() == 1), "this DISTINCT aggregate");
+  }
+  std::vector<SortKey> order;
+  std::ranges::copy_if(call.order, std::back_inserter(order),
+                       [&](const SortKey& key) { return !is_constant(*key.expr, scope); });
+  require(order.empty() || features.ordered_aggregates, "an aggregate with ORDER BY");
+  Parentheses parentheses{call.distinct ? "(DISTINCT " : "(", order_by(order, scope)};
+  parentheses.close += ignore_nulls ? " IGNORE NULLS)" : ")";
+  if (call.filter) parentheses.close += " FILTER (WHERE " + write(*call.filter, scope) + ")";
+  parentheses.close += over;
+  return this->call({call.function, call.args, call.column.type, false}, true, parentheses, scope);
+}
+
+std::string ExpressionWriter::frame(const WindowCall& window, const Scope& scope) {
+  static constexpr std::array kUnits = {"ROWS", "RANGE", "GROUPS"};
+  static constexpr std::array kExclusions = {"", " EXCLUDE CURRENT ROW", " EXCLUDE GROUP", " EXCLUDE TIES"};
+  const Frame& frame = window.frame;
+  const auto bound = [&](const FrameBound& edge, const char* unbounded) -> std::string {
+    if (edge.kind == FrameBound::Kind::Unbounded) return unbounded;
+    if (edge.kind == FrameBound::Kind::CurrentRow) return "CURRENT ROW";
+    const char* side = edge.kind == FrameBound::Kind::Preceding ? " PRECEDING" : " FOLLOWING";
+    if (dialect_.features.duckdb_syntax) return write(*edge.offset, scope) + side;
+    const auto* offset = edge.offset->constant<Int128>();
+    const bool counts = frame.unit != Frame::Unit::Range ||
+                        (dialect_.features.range_offsets && window.order.at(0).expr->type.is_integer() &&
+                         window.order[0].expr->type.fixed_bytes() <= 8 && window.order[0].expr->type != TypeId::UInt64);
+    require(offset != nullptr && *offset >= 0 && edge.offset->type.is_integer() && counts, "this window frame");
+    return offset != nullptr ? decimal_text(*offset, 0) + side : "";
+  };
+  const bool backwards = frame.end.kind != FrameBound::Kind::Unbounded && frame.start.kind > frame.end.kind;
+  require(!backwards || dialect_.features.duckdb_syntax, "a window frame that ends before it starts");
+  require(frame.unit != Frame::Unit::Groups || !window.order.empty() || dialect_.features.duckdb_syntax,
+          "a GROUPS frame without an order");
+  return fmt::format(" {} BETWEEN {} AND {}{}", kUnits.at(static_cast<size_t>(frame.unit)),
+                     bound(frame.start, "UNBOUNDED PRECEDING"), bound(frame.end, "UNBOUNDED FOLLOWING"),
+                     kExclusions.at(static_cast<size_t>(frame.exclude)));
+}
+
+std::string ExpressionWriter::window(const WindowCall& window, const Scope& scope) {
+  const bool standard = !window.ignore_nulls && !window.call.distinct && window.call.order.empty();
+  require(standard || dialect_.features.duckdb_syntax, "IGNORE NULLS, DISTINCT or ORDER BY in a window function");
+  std::vector<std::string> partition;
+  for (const auto& expr : window.partition) partition.push_back(key(*expr, scope));
+  const std::string spec = (partition.empty() ? "" : "PARTITION BY " + join(partition, ", ")) +
+                           order_by(window.order, scope) + frame(window, scope);
+  return aggregate(window.call, window.ignore_nulls, fmt::format(" OVER ({})", trim(spec)), scope);
+}
+
+}  // namespace dalang

@@ -1,0 +1,166 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dalang/plan/effects.h"
+#include "dalang/plan/properties.h"
+#include "dalang/text.h"
+#include "sqlgen/query_writer.h"
+
+namespace dalang {
+namespace {
+
+Scope both(const Scope& left, const Scope& right) {
+  Scope scope = left;
+  scope.insert(right.begin(), right.end());
+  return scope;
+}
+
+std::string operand(const Select& select) { return select.joined ? "(" + select.from + ")" : select.from; }
+
+void append(std::vector<std::string>& list, const std::vector<std::string>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+Select QueryWriter::select(const Join& join, const Node& node) {
+  switch (join.kind) {
+    case JoinKind::Semi:
+    case JoinKind::Anti:
+      return semi_join(join, node);
+    case JoinKind::Mark:
+    case JoinKind::Single:
+      return subquery_join(join, node);
+    default:
+      return table_join(join, node);
+  }
+}
+
+Select QueryWriter::join_input(const Node& node, size_t index, bool filters_allowed, bool computed_allowed) {
+  const auto& columns = node.inputs[index]->columns;
+  Select select = at_most(Phase::Rows, input(node, index), columns, false);
+  const bool risky = std::ranges::any_of(node.as<Join>()->conditions, [&](const ExprPtr& condition) {
+    return any_part(*condition,
+                    [&](const Expr& part) {
+                      const auto* ref = part.as<ColumnRef>();
+                      return ref != nullptr && select.scope.contains(ref->id) && select.scope.at(ref->id).can_raise;
+                    }) ||
+           can_raise(*condition);
+  });
+  // An engine may test a join's condition before an input's filters, as when it looks rows up in an index.
+  if (risky && (select.hides_filters || !select.where.empty())) return fence(std::move(select), columns);
+  const bool computes = std::ranges::any_of(columns, [&](const Column& c) { return select.scope.at(c.id).computed; });
+  const bool fits = (filters_allowed || select.where.empty()) && (computed_allowed || !computes);
+  return fits ? std::move(select) : wrap(std::move(select), columns, false);
+}
+
+std::string QueryWriter::conditions(const Exprs& predicates, const Scope& scope) {
+  std::vector<std::string> texts;
+  for (const auto& predicate : predicates) {
+    // As in a filter, a condition that can fail is protected by those before it. An equality may be the join's key.
+    if (!texts.empty() && !predicate->calls("=") && can_raise(*predicate, scope)) {
+      texts.push_back(fmt::format("(CASE WHEN {} THEN {} ELSE FALSE END)", dalang::join(texts, " AND "),
+                                  expressions_.write(*predicate, scope)));
+    } else {
+      texts.push_back(expressions_.predicate(*predicate, scope));
+    }
+  }
+  return texts.empty() ? "TRUE" : dalang::join(texts, " AND ");
+}
+
+Select QueryWriter::table_join(const Join& join, const Node& node) {
+  const bool inner = join.kind == JoinKind::Inner;
+  const bool full = join.kind == JoinKind::Full;
+  if (full && dialect_.features.full_join_needs_equality) {
+    const auto is_plain = [](const ExprPtr& key) { return key->calls("="); };
+    expressions_.require(std::ranges::any_of(join_keys(node), is_plain), "a full join without an equality");
+  }
+  Select left = join_input(node, 0, !full, !full);
+  const Select right = join_input(node, 1, inner, inner);
+  left.scope = both(left.scope, right.scope);
+  left.from += fmt::format(" {}JOIN {} ON {}",
+                           inner  ? ""
+                           : full ? "FULL "
+                                  : "LEFT ",
+                           operand(right), conditions(join.conditions, left.scope));
+  append(left.where, right.where);
+  left.joined = left.hides_filters = true;
+  return left;
+}
+
+/// `left IN (SELECT right ...)`, or ANY for another comparison.
+std::string QueryWriter::membership(const Exprs& comparisons, const Scope& left, const Select& right) {
+  const bool equality = comparisons[0]->calls("=");
+  const auto form = equality || comparisons[0]->calls("<>") ? &ExpressionWriter::key : &ExpressionWriter::ordered;
+  std::vector<std::string> probes;
+  std::vector<std::string> candidates;
+  for (const auto& comparison : comparisons) {
+    probes.push_back((expressions_.*form)(*comparison->args[0], left));
+    candidates.push_back((expressions_.*form)(*comparison->args[1], right.scope));
+  }
+  return fmt::format("(({}) {} ({}))", dalang::join(probes, ", "),
+                     equality ? "IN" : comparison_operator(*comparisons[0]) + " ANY", right.text(candidates));
+}
+
+Select QueryWriter::semi_join(const Join& join, const Node& node) {
+  const bool anti = join.kind == JoinKind::Anti;
+  const ColumnSet left_ids = ids_of(node.inputs[0]->columns);
+  const ColumnSet right_ids = ids_of(node.inputs[1]->columns);
+  Exprs comparisons;
+  for (const auto& condition : join.conditions) {
+    if (auto comparison = oriented_comparison(condition, left_ids, right_ids)) comparisons.push_back(comparison);
+  }
+  const bool all_compare = !comparisons.empty() && comparisons.size() == join.conditions.size();
+  // With any other condition DuckDB runs the keyword as a nested loop, and EXISTS as a hash join.
+  const bool keyword = dialect_.features.semi_join_keyword && all_compare;
+
+  Select left = join_input(node, 0, true, true);
+  Select right = join_input(node, 1, !keyword, true);
+  const auto is_equality = [](const ExprPtr& comparison) { return comparison->calls("="); };
+  if (keyword) {
+    left.from += fmt::format(" {} JOIN {} ON {}", anti ? "ANTI" : "SEMI", operand(right),
+                             conditions(join.conditions, both(left.scope, right.scope)));
+    left.joined = true;
+  } else if (dialect_.features.semi_join_as_in && !anti && all_compare &&
+             std::ranges::all_of(comparisons, is_equality)) {
+    // A column that is stored as its value is tested bare, so that an index can find the left rows.
+    Scope probes = left.scope;
+    for (auto& [id, binding] : probes) {
+      if (binding.sql.stored_in_order) binding.sql.value = binding.sql.stored;
+    }
+    const auto is_column = [](const ExprPtr& comparison) { return comparison->args[0]->as<ColumnRef>() != nullptr; };
+    left.where.push_back(
+        membership(comparisons, std::ranges::all_of(comparisons, is_column) ? probes : left.scope, right));
+  } else {
+    right.where.push_back(conditions(join.conditions, both(left.scope, right.scope)));
+    left.where.push_back(fmt::format("{}EXISTS ({})", anti ? "NOT " : "", right.text({})));
+  }
+  left.hides_filters = true;
+  return left;
+}
+
+Select QueryWriter::subquery_join(const Join& join, const Node& node) {
+  Select left = join_input(node, 0, true, true);
+  Select right = join_input(node, 1, true, true);
+  if (!join.conditions.empty()) right.where.push_back(conditions(join.conditions, both(left.scope, right.scope)));
+  const auto define = [&](const Column& column, std::string sql) {
+    left.scope[column.id] = {.sql = {std::move(sql)}, .computed = true, .can_raise = join.kind == JoinKind::Single};
+  };
+  if (join.kind == JoinKind::Single) {
+    expressions_.require(dialect_.features.scalar_subqueries, "a subquery that must fail on a second row");
+    for (const auto& column : node.inputs[1]->columns) {
+      define(column, "(" + right.text({right.scope.at(column.id).sql.value}) + ")");
+    }
+  } else if (join.tests.empty()) {
+    define(join.mark, "(EXISTS (" + right.text({}) + "))");
+  } else {
+    expressions_.require(join.tests[0]->calls("=") || dialect_.features.any_comparisons, "a comparison with ANY");
+    expressions_.require(join.tests.size() == 1 || dialect_.features.row_in, "IN on several columns");
+    define(join.mark, membership(join.tests, left.scope, right));
+  }
+  // A subquery that was inlined twice would run twice.
+  return wrap(std::move(left), node.columns, false);
+}
+
+}  // namespace dalang

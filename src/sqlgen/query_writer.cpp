@@ -1,0 +1,389 @@
+#include "sqlgen/query_writer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "dalang/error.h"
+#include "dalang/plan/effects.h"
+#include "dalang/text.h"
+
+namespace dalang {
+namespace {
+
+/// Past this length, an expression is computed in a subquery and not repeated where it is used.
+constexpr size_t kLongestInlined = 400;
+constexpr size_t kLongestNameStem = 24;
+
+/// A short name that needs no quotes on any engine and still tells a reader what the column is.
+std::string name_of(const Column& column) {
+  std::string stem;
+  for (char c : to_lower(column.name)) {
+    const bool plain = (c >= 'a' && c <= 'z') || (!stem.empty() && (c == '_' || (c >= '0' && c <= '9')));
+    if (!plain || stem.size() == kLongestNameStem) break;
+    stem += c;
+  }
+  return fmt::format("{}_{}", stem.empty() ? "c" : stem, column.id);
+}
+
+bool inlines_too_much(const Operator& op, const Scope& scope) {
+  bool too_much = false;
+  for_each_expr(op, [&](const ExprPtr& expr) {
+    for (ColumnId id : columns_of(*expr)) {
+      const Binding& binding = scope.at(id);
+      too_much |= binding.computed && binding.sql.value.size() > kLongestInlined;
+    }
+  });
+  return too_much;
+}
+
+}  // namespace
+
+WrittenQuery QueryWriter::write(const Node& root, bool stored_outputs) {
+  if (const auto* raw = root.as<RawSql>(); raw != nullptr && raw->columns.empty()) return {raw_text(*raw, root), {}};
+  const Select top = select(root);
+  WrittenQuery query;
+  std::vector<std::string> outputs;
+  for (const auto& column : root.columns) {
+    const Binding& binding = top.scope.at(column.id);
+    const bool stored = stored_outputs && binding.table != nullptr;
+    outputs.push_back(stored ? binding.bare : dialect_.output(binding.sql.value, column.type));
+    query.stored.push_back(stored ? std::optional(std::pair(binding.table, binding.field)) : std::nullopt);
+  }
+  if (expressions_.refusal()) throw InternalError("a stage cannot be written: " + *expressions_.refusal());
+  query.sql = (shared_queries_.empty() ? "" : "WITH " + join(shared_queries_, ", ") + " ") + top.text(outputs);
+  return query;
+}
+
+std::optional<std::string> QueryWriter::refusal(const Node& node) {
+  alone_ = true;
+  select(node);
+  if (!node.is<Scan>()) {
+    for (const auto& column : node.columns) expressions_.require_type(column.type);
+  }
+  return expressions_.refusal();
+}
+
+Select QueryWriter::select(const Node& node) {
+  return std::visit([&](const auto& op) { return select(op, node); }, node.op);
+}
+
+Select QueryWriter::input(const Node& node, size_t index) {
+  if (!alone_) return select(*node.inputs[index]);
+  Select placeholder{.from = "t"};
+  for (const auto& column : node.inputs[index]->columns) placeholder.scope[column.id].sql.value = "c";
+  return placeholder;
+}
+
+std::vector<std::string> QueryWriter::items(const Select& select, const std::vector<Column>& columns) const {
+  std::vector<std::string> texts;
+  ColumnSet seen;
+  for (const auto& column : columns) {
+    if (seen.insert(column.id).second) texts.push_back(select.scope.at(column.id).sql.value + " AS " + name_of(column));
+  }
+  return texts;
+}
+
+Select QueryWriter::over(const std::string& relation, const std::vector<Column>& columns) {
+  const std::string alias = new_alias();
+  Select outer{.from = relation + " AS " + alias};
+  for (const auto& column : columns) outer.scope[column.id].sql.value = alias + "." + name_of(column);
+  return outer;
+}
+
+Select QueryWriter::wrap(Select select, const std::vector<Column>& columns, bool keep_order) {
+  auto texts = items(select, columns);
+  // An aggregate in the list is what makes a SELECT without GROUP BY give one row.
+  if (texts.empty() && select.phase == Phase::Grouped) texts.emplace_back("count(*) AS n");
+  std::vector<Select::OrderKey> order = keep_order ? select.order : std::vector<Select::OrderKey>{};
+  for (size_t i = 0; i < order.size(); ++i) texts.push_back(fmt::format("{} AS k{}", order[i].sql, i));
+  if (keep_order && select.limit.empty()) select.order.clear();
+  Select outer = over("(" + select.text(texts) + ")", columns);
+  for (size_t i = 0; i < order.size(); ++i) order[i].sql = fmt::format("t{}.k{}", aliases_, i);
+  outer.order = std::move(order);
+  if (select.limit.empty()) {
+    // The engine may merge the subquery into its reader, so what could go wrong inside still can.
+    outer.hides_filters = select.hides_filters || !select.where.empty() || !select.having.empty();
+    for (auto& [id, binding] : outer.scope) binding.can_raise = select.scope.at(id).can_raise;
+  }
+  return outer;
+}
+
+Select QueryWriter::fence(Select select, const std::vector<Column>& columns) {
+  if (select.limit.empty()) select.limit = " LIMIT " + dialect_.features.no_limit + " OFFSET 0";
+  return wrap(std::move(select), columns, true);
+}
+
+Select QueryWriter::at_most(Phase latest, Select select, const std::vector<Column>& columns, bool keep_order) {
+  const bool fits = select.phase <= latest && (keep_order || select.order.empty());
+  return fits ? std::move(select) : wrap(std::move(select), columns, keep_order);
+}
+
+void QueryWriter::add_predicates(Select& select, const Exprs& predicates, const std::vector<Column>& columns) {
+  for (const auto& predicate : predicates) {
+    const bool risky = can_raise(*predicate, select.scope);
+    const bool grouped = select.phase == Phase::Grouped;
+    if (risky && (select.hides_filters || (grouped && !select.where.empty())))
+      select = fence(std::move(select), columns);
+    auto& clause = select.phase == Phase::Grouped ? select.having : select.where;
+    if (risky && !clause.empty()) {
+      // Engines order conditions as they like, but CASE binds them.
+      std::string guarded = fmt::format("(CASE WHEN {} THEN {} ELSE FALSE END)", join(clause, " AND "),
+                                        expressions_.write(*predicate, select.scope));
+      // The new condition implies an earlier CASE, which would otherwise be repeated ever more often.
+      std::erase_if(clause, [](const std::string& condition) { return condition.starts_with("(CASE WHEN"); });
+      clause.push_back(std::move(guarded));
+    } else {
+      clause.push_back(expressions_.predicate(*predicate, select.scope));
+    }
+    // The guard of a later condition would repeat this one.
+    select.hides_filters |= is_volatile(*predicate);
+  }
+}
+
+void QueryWriter::add_limit(Select& select, const Limit& limit) const {
+  select.phase = Phase::Limited;
+  select.limit = " LIMIT " + (limit.count ? std::to_string(*limit.count) : dialect_.features.no_limit);
+  if (limit.offset != 0) select.limit += fmt::format(" OFFSET {}", limit.offset);
+}
+
+Select QueryWriter::select(const Scan& scan, const Node& /*node*/) {
+  const std::string alias = new_alias();
+  Select select{.from = dialect_.table(*scan.table) + " AS " + alias};
+  for (size_t i = 0; i < scan.columns.size(); ++i) {
+    const size_t field = scan.fields[i];
+    select.scope[scan.columns[i].id] = {.sql = dialect_.column(*scan.table, field, alias),
+                                        .table = scan.table.get(),
+                                        .field = field,
+                                        .bare = alias + "." + quote_name(scan.table->fields[field].name)};
+  }
+  if (options_.restrict_scan) {
+    if (auto condition = options_.restrict_scan(scan, alias); !condition.empty()) select.where.push_back(condition);
+  }
+  add_predicates(select, scan.filters, scan.columns);
+  return select;
+}
+
+Select QueryWriter::select(const Values& values, const Node& /*node*/) {
+  std::vector<std::string> rows;
+  const auto add_row = [&](const Exprs& row) {
+    std::vector<std::string> cells;
+    for (const auto& cell : row) cells.push_back(expressions_.write(*cell, {}));
+    rows.push_back("(" + (cells.empty() ? "TRUE" : join(cells, ", ")) + ")");
+  };
+  for (const auto& row : values.rows) add_row(row);
+  if (values.rows.empty()) {
+    Exprs nulls;
+    for (const auto& column : values.columns) nulls.push_back(make_literal({}, column.type));
+    add_row(nulls);
+  }
+  // A WITH clause is the one way to name the columns of VALUES that all engines have.
+  std::vector<std::string> names;
+  for (const auto& column : values.columns) names.push_back(name_of(column));
+  const std::string name = "dalang_" + new_alias();
+  shared_queries_.push_back(
+      fmt::format("{}({}) AS (VALUES {})", name, names.empty() ? "c" : join(names, ", "), join(rows, ", ")));
+  Select select = over(name, values.columns);
+  if (values.rows.empty()) select.where.emplace_back("FALSE");
+  return select;
+}
+
+Select QueryWriter::select(const Filter& filter, const Node& node) {
+  const auto& columns = node.inputs[0]->columns;
+  Select select = at_most(Phase::Grouped, input(node, 0), columns, true);
+  if (inlines_too_much(node.op, select.scope)) select = wrap(std::move(select), columns, true);
+  add_predicates(select, filter.predicates, columns);
+  return select;
+}
+
+Select QueryWriter::select(const Project& project, const Node& node) {
+  Select select = input(node, 0);
+  bool harmless = true;
+  bool changing = false;
+  for (const auto& computed : project.computed) {
+    harmless &= is_harmless(*computed.expr);
+    changing |= is_volatile(*computed.expr);
+  }
+  if ((select.phase == Phase::Limited && !harmless) || inlines_too_much(node.op, select.scope)) {
+    select = wrap(std::move(select), node.inputs[0]->columns, true);
+  }
+  for (const auto& [column, expr] : project.computed) select.scope[column.id] = expressions_.bind(*expr, select.scope);
+  return changing ? wrap(std::move(select), node.columns, true) : select;
+}
+
+Select QueryWriter::select(const Aggregate& aggregate, const Node& node) {
+  const auto& below = node.inputs[0]->columns;
+  Select select = at_most(Phase::Rows, input(node, 0), below, false);
+  if (inlines_too_much(node.op, select.scope)) select = wrap(std::move(select), below, false);
+
+  // Engines match grouped expressions by their text, which fails for constants, repeats and volatile functions.
+  // So unless they are distinct plain columns, they are computed in a subquery.
+  std::vector<Column> keys;
+  std::set<std::string> texts;
+  bool plain = true;
+  for (const auto& [column, expr] : aggregate.groups) {
+    expressions_.key(*expr, select.scope);
+    const Binding& binding = select.scope[column.id] = expressions_.bind(*expr, select.scope);
+    plain &= !binding.computed && texts.insert(binding.sql.value).second;
+    keys.push_back(column);
+  }
+  if (!plain) {
+    std::vector<Column> columns = keys;
+    columns.insert(columns.end(), below.begin(), below.end());
+    select = wrap(std::move(select), columns, false);
+  }
+  const auto key_list = [&](const std::vector<size_t>& positions) {
+    std::vector<std::string> parts;
+    parts.reserve(positions.size());
+    for (size_t position : positions) parts.push_back(select.scope.at(keys[position].id).sql.value);
+    return join(parts, ", ");
+  };
+
+  Scope scope;
+  std::vector<size_t> all;
+  for (const auto& key : keys) {
+    all.push_back(all.size());
+    scope[key.id].sql.value = select.scope.at(key.id).sql.value;
+  }
+  for (const auto& call : aggregate.calls) {
+    scope[call.column.id] = {.sql = {expressions_.aggregate(call, select.scope)}, .computed = true};
+  }
+  expressions_.require(dialect_.features.grouping_sets || (aggregate.sets.empty() && aggregate.groupings.empty()),
+                       "grouping sets");
+  for (const auto& [column, groups] : aggregate.groupings) {
+    const std::string type = dialect_.type_name(column.type).value_or("");
+    scope[column.id] = {.sql = {fmt::format("CAST(GROUPING({}) AS {})", key_list(groups), type)}, .computed = true};
+  }
+  std::vector<std::string> sets;
+  for (const auto& set : aggregate.sets) sets.push_back("(" + key_list(set) + ")");
+  select.group_by = sets.empty() ? key_list(all) : "GROUPING SETS (" + join(sets, ", ") + ")";
+  select.phase = Phase::Grouped;
+  select.scope = std::move(scope);
+  // Later operators could drop every aggregate from the list, or be evaluated before the grouping sets' NULLs.
+  return sets.empty() && !keys.empty() ? select : wrap(std::move(select), node.columns, false);
+}
+
+Select QueryWriter::select(const Window& window, const Node& node) {
+  Select select = at_most(Phase::Rows, input(node, 0), node.inputs[0]->columns, false);
+  for (const auto& call : window.calls) {
+    select.scope[call.call.column.id] = {.sql = {expressions_.window(call, select.scope)}, .computed = true};
+  }
+  select.phase = Phase::Windowed;
+  return select;
+}
+
+Select QueryWriter::select(const Limit& limit, const Node& node) {
+  Select select = at_most(Phase::Windowed, input(node, 0), node.inputs[0]->columns, true);
+  add_limit(select, limit);
+  return select;
+}
+
+Select QueryWriter::select(const Sort& sort, const Node& node) {
+  Select select = at_most(Phase::Windowed, input(node, 0), node.inputs[0]->columns, true);
+  select.order.clear();
+  for (const auto& key : sort.keys) {
+    if (auto sql = expressions_.sort_key(key, select.scope)) select.order.push_back({*sql, order_suffix(key)});
+  }
+  if (sort.limit) add_limit(select, *sort.limit);
+  return select;
+}
+
+Select QueryWriter::select(const SetOperation& set, const Node& node) {
+  static constexpr std::array kKeywords = {" UNION ", " INTERSECT ", " EXCEPT "};
+  const bool compares = set.kind != SetOperation::Kind::Union;
+  expressions_.require(!compares || !set.all || dialect_.features.intersect_all, "INTERSECT ALL and EXCEPT ALL");
+  std::vector<std::string> branches;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    Select branch = at_most(Phase::Windowed, input(node, i), node.inputs[i]->columns, false);
+    std::vector<std::string> texts;
+    for (size_t c = 0; c < set.columns.size(); ++c) {
+      const Expr& source = *set.sources[i][c];
+      texts.push_back((compares ? expressions_.key(source, branch.scope) : expressions_.write(source, branch.scope)) +
+                      " AS " + name_of(set.columns[c]));
+    }
+    branches.push_back(branch.text(texts));
+  }
+  const std::string keyword = std::string(kKeywords.at(static_cast<size_t>(set.kind))) + (set.all ? "ALL " : "");
+  Select select = over("(" + join(branches, keyword) + ")", set.columns);
+  select.hides_filters = true;
+  return select;
+}
+
+Select QueryWriter::select(const Unnest& unnest, const Node& node) {
+  expressions_.require(dialect_.features.duckdb_syntax, "UNNEST");
+  Select select = at_most(Phase::Rows, input(node, 0), node.inputs[0]->columns, false);
+  std::vector<Column> columns = node.columns;
+  for (const auto& [column, list] : unnest.lists) {
+    select.scope[column.id] = {.sql = {"UNNEST(" + expressions_.write(*list, select.scope) + ")"}};
+    columns.push_back(column);
+  }
+  select.hides_filters = true;
+  return wrap(std::move(select), columns, false);
+}
+
+Select QueryWriter::select(const Reuse& reuse, const Node& node) {
+  const Node& shared = *node.inputs[0];
+  Select select;
+  if (alone_ || shared.is<Input>()) {
+    select = input(node, 0);
+  } else {
+    if (!shared_names_.contains(&shared)) {
+      const Select query = this->select(shared);
+      const std::string& name = shared_names_[&shared] = "dalang_" + new_alias();
+      shared_queries_.push_back(fmt::format("{} AS MATERIALIZED ({})", name, query.text(items(query, shared.columns))));
+    }
+    select = over(shared_names_.at(&shared), shared.columns);
+  }
+  Scope scope;
+  for (const auto& [column, source] : reuse.columns) scope[column.id] = expressions_.bind(*source, select.scope);
+  select.scope = std::move(scope);
+  return select;
+}
+
+std::string QueryWriter::raw_text(const RawSql& raw, const Node& node) {
+  std::string sql = raw.pieces[0];
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const Select table = input(node, i);
+    std::vector<std::string> texts;
+    for (const auto& column : raw.inputs[i]) {
+      texts.push_back(table.scope.at(column.id).sql.value + " AS " + quote_name(column.name));
+    }
+    sql += "(" + table.text(texts) + ")" + raw.pieces[i + 1];
+  }
+  return sql;
+}
+
+Select QueryWriter::select(const RawSql& raw, const Node& node) {
+  expressions_.require(dialect_.features.duckdb_syntax, "a query that only DuckDB can run");
+  std::vector<std::string> names;
+  for (const auto& column : raw.columns) names.push_back(name_of(column));
+  // The line break ends a comment that the text may end in.
+  Select select = over("(" + raw_text(raw, node) + "\n)", raw.columns);
+  select.from += "(" + join(names, ", ") + ")";
+  return select;
+}
+
+Select QueryWriter::select(const Input& input, const Node& /*node*/) {
+  const std::string alias = new_alias();
+  Select select{.from = (alone_ ? "t" : options_.input(input)) + " AS " + alias};
+  for (size_t i = 0; i < input.columns.size(); ++i) {
+    const Column& column = input.columns[i];
+    select.scope[column.id].sql.value = dialect_.input(fmt::format("{}.c{}", alias, i), column.type);
+  }
+  return select;
+}
+
+Select QueryWriter::select(const Domain& /*domain*/, const Node& /*node*/) {
+  throw InternalError("a correlated plan was not decorrelated");
+}
+
+std::optional<std::string> sql_refusal(const Node& node, const Dialect& dialect) {
+  return QueryWriter(dialect, {}).refusal(node);
+}
+
+WrittenQuery write_sql(const NodePtr& root, const Dialect& dialect, const WriteOptions& options, bool stored_outputs) {
+  return QueryWriter(dialect, options).write(*root, stored_outputs);
+}
+
+}  // namespace dalang

@@ -1,0 +1,71 @@
+// Operators as SQL. Joins are in join_writer.cpp, and all others in query_writer.cpp.
+#pragma once
+
+#include "dalang/sqlgen/writer.h"
+#include "sqlgen/select.h"
+
+namespace dalang {
+
+class QueryWriter {
+ public:
+  QueryWriter(const Dialect& dialect, WriteOptions options)
+      : dialect_(dialect), options_(std::move(options)), expressions_(dialect) {}
+
+  WrittenQuery write(const Node& root, bool stored_outputs);
+  std::optional<std::string> refusal(const Node& node);
+
+ private:
+  using Phase = Select::Phase;
+
+  Select select(const Node& node);
+  /// One of a node's inputs; a placeholder when only the node itself is being tried.
+  Select input(const Node& node, size_t index);
+
+  Select select(const Scan& scan, const Node& node);
+  Select select(const Values& values, const Node& node);
+  Select select(const Filter& filter, const Node& node);
+  Select select(const Project& project, const Node& node);
+  Select select(const Join& join, const Node& node);
+  Select select(const Aggregate& aggregate, const Node& node);
+  Select select(const Window& window, const Node& node);
+  Select select(const Limit& limit, const Node& node);
+  Select select(const Sort& sort, const Node& node);
+  Select select(const SetOperation& set, const Node& node);
+  Select select(const Unnest& unnest, const Node& node);
+  Select select(const Reuse& reuse, const Node& node);
+  Select select(const RawSql& raw, const Node& node);
+  Select select(const Input& input, const Node& node);
+  Select select(const Domain& domain, const Node& node);
+
+  void add_predicates(Select& select, const Exprs& predicates, const std::vector<Column>& columns);
+  void add_limit(Select& select, const Limit& limit) const;
+  std::string raw_text(const RawSql& raw, const Node& node);
+
+  Select join_input(const Node& node, size_t index, bool filters_allowed, bool computed_allowed);
+  Select table_join(const Join& join, const Node& node);
+  Select semi_join(const Join& join, const Node& node);
+  Select subquery_join(const Join& join, const Node& node);
+  std::string conditions(const Exprs& predicates, const Scope& scope);
+  std::string membership(const Exprs& comparisons, const Scope& left, const Select& right);
+
+  /// Makes `select` a subquery with these columns. With `keep_order` the new SELECT sorts as the old one did.
+  Select wrap(Select select, const std::vector<Column>& columns, bool keep_order);
+  /// Wraps so that the engine cannot move later conditions inside.
+  Select fence(Select select, const std::vector<Column>& columns);
+  /// Wraps only if `select` is past `latest`.
+  Select at_most(Phase latest, Select select, const std::vector<Column>& columns, bool keep_order);
+  /// A SELECT over `relation`, whose columns are named by name_of().
+  Select over(const std::string& relation, const std::vector<Column>& columns);
+  std::vector<std::string> items(const Select& select, const std::vector<Column>& columns) const;
+  std::string new_alias() { return "t" + std::to_string(++aliases_); }
+
+  const Dialect& dialect_;
+  WriteOptions options_;
+  ExpressionWriter expressions_;
+  bool alone_ = false;
+  size_t aliases_ = 0;
+  std::map<const Node*, std::string> shared_names_;
+  std::vector<std::string> shared_queries_;
+};
+
+}  // namespace dalang

@@ -1,0 +1,218 @@
+// The pruned search against brute force, on small random plans with random costs.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+
+#include "fake_platforms.h"
+#include "optimizer/place/conversion_graph.h"
+#include "optimizer/place/enumerator.h"
+#include "optimizer/place/join_order.h"
+#include "sql/lower_plan.h"
+
+namespace dalang::test {
+namespace {
+
+constexpr size_t kPlatforms = 3;
+
+/// Three platforms whose every cost is random, and random plans over their tables.
+class World {
+ public:
+  explicit World(uint64_t seed) : random_(seed) {
+    for (size_t p = 0; p < kPlatforms; ++p) {
+      FakePlatform& platform = platforms_.emplace_back("p" + std::to_string(p));
+      platform.embedded = p == 0;
+      platform.startup_ms = static_cast<double>(below(150));
+      platform.in_ns = static_cast<double>(below(300'000));
+      platform.out_ns = static_cast<double>(below(300'000));
+      // A price depends only on what the operator is, so that both searches see the same one.
+      const auto draw = [seed, p](const Node& node) {
+        std::string what = operator_name(node.op) + operator_detail(node.op);
+        for (const auto& input : node.inputs) what += "|" + std::to_string(post_order(input).size());
+        return std::mt19937_64(std::hash<std::string>{}(what) + seed * kPlatforms + p)();
+      };
+      platform.price = [draw](const Node& node) { return static_cast<double>(draw(node) % 100); };
+      platform.refuses = [draw, p](const Node& node) {
+        return p > 0 && !node.is<Scan>() && draw(node) % 7 == 0 ? std::optional<std::string>("no") : std::nullopt;
+      };
+      options.platforms.push_back({&platform, p == 0});
+      std::ranges::move(platform.conversions(), std::back_inserter(conversions_));
+    }
+    std::ranges::move(ConversionGraph::local_conversions(), std::back_inserter(conversions_));
+  }
+
+  uint64_t below(uint64_t bound) { return random_() % bound; }
+
+  NodePtr scan() {
+    auto table = std::make_shared<FakeTable>();
+    table->name = "t" + std::to_string(++tables_);
+    table->platform = platforms_[below(kPlatforms)].name();
+    table->fields = {{table->name + "a", TypeId::Int32}, {table->name + "b", TypeId::Int32}};
+    table->statistics.rows = Cardinality::exact(static_cast<double>(10 + below(300)));
+    return scan_table(table, columns_);
+  }
+
+  NodePtr join(const NodePtr& left, const NodePtr& right) {
+    const auto any_column = [&](const NodePtr& node) { return make_ref(node->columns[below(node->columns.size())]); };
+    return make_join(JoinKind::Inner, {make_test("=", {any_column(left), any_column(right)})}, left, right);
+  }
+
+  /// A plan of about `size` nodes, whose leaves may read `shared`.
+  NodePtr plan(int size, const NodePtr& shared) {
+    if (size <= 1) {
+      if (!shared || below(3) == 0) return scan();
+      return make_node(Reuse{{{columns_.copy(shared->columns[0]), make_ref(shared->columns[0])}}}, {shared});
+    }
+    if (size == 2 || below(4) == 0) return make_node(Limit{static_cast<int64_t>(1 + below(100))}, {plan(size - 1, shared)});
+    const int left = 1 + static_cast<int>(below(size - 2));
+    return join(plan(left, shared), plan(size - 1 - left, shared));
+  }
+
+  double searched(const NodePtr& root, Memo& memo, Estimator& estimator) {
+    Budget budget(100'000);
+    const double ms = Enumerator(memo, estimator, options.platforms, budget, 0).cheapest(root).ms;
+    EXPECT_TRUE(budget.exact());
+    return ms;
+  }
+
+  /// Tries every assignment of nodes to platforms.
+  double brute_force(const NodePtr& root, Estimator& estimator) {
+    const Nodes nodes = post_order(root);
+    const ConversionGraph graph(conversions_);
+    std::vector<std::array<double, kPlatforms>> prices(nodes.size());
+    for (size_t n = 0; n < nodes.size(); ++n) {
+      for (size_t p = 0; p < kPlatforms; ++p) {
+        const auto* scan = nodes[n]->as<Scan>();
+        const bool able = !platforms_[p].refusal(*nodes[n]) && (scan == nullptr || scan->table->platform == platforms_[p].name());
+        prices[n][p] = able ? platforms_[p].price(*nodes[n]) : INFINITY;
+      }
+    }
+    std::map<const Node*, size_t> on;
+    const auto moving = [&](const NodePtr& node) {
+      std::vector<Destination> to;
+      if (node == root) to.push_back({Channel::stream()});
+      for (const auto& reader : nodes) {
+        const Channel channel = Channel::input_of(platforms_[on[reader.get()]].name());
+        const bool moves = std::ranges::count(reader->inputs, node) > 0 && (reader->is<Reuse>() || on[reader.get()] != on[node.get()]);
+        if (moves && std::ranges::count(to, channel, &Destination::channel) == 0) to.push_back({channel, reader->is<Reuse>()});
+      }
+      const double rows = estimator.rows(node).expected;
+      const Shipment shipment{node->columns, rows, rows * estimator.row_bytes(node)};
+      return to.empty() ? 0 : graph.minimum_tree(Channel::output_of(platforms_[on[node.get()]].name()), to, shipment, false)->ms;
+    };
+    const std::function<double(size_t)> assign = [&](size_t next) {
+      double ms = next == nodes.size() ? 0 : INFINITY;
+      for (size_t p = 0; p < kPlatforms; ++p) {
+        if (next == nodes.size()) {
+          ms += std::ranges::any_of(on, [&](const auto& entry) { return entry.second == p; }) ? platforms_[p].startup_ms : 0;
+        } else if (std::isfinite(prices[next][p])) {
+          on[nodes[next].get()] = p;
+          ms = std::min(ms, prices[next][p] + assign(next + 1));
+        }
+      }
+      for (size_t n = 0; n < nodes.size() && next == nodes.size(); ++n) ms += moving(nodes[n]);
+      return ms;
+    };
+    return assign(0);
+  }
+
+  OptimizerOptions options{.statistics = fake_statistics};
+
+ private:
+  std::mt19937_64 random_;
+  std::deque<FakePlatform> platforms_;
+  std::vector<Conversion> conversions_;
+  ColumnFactory columns_;
+  int tables_ = 0;
+};
+
+/// Every tree that the memo holds for a node.
+Nodes all_trees(const NodePtr& node, const Memo& memo, Estimator& estimator) {
+  Nodes trees;
+  for (const auto& alternative : memo.group_of(node).alternatives) {
+    if (alternative->inputs.empty()) return {alternative};
+    for (const auto& left : all_trees(alternative->inputs[0], memo, estimator)) {
+      for (const auto& right : all_trees(alternative->inputs[1], memo, estimator)) {
+        trees.push_back(make_node(alternative->op, {left, right}, alternative->columns));
+        estimator.assign(trees.back(), estimator.shared_profile(node));
+      }
+    }
+  }
+  return trees;
+}
+
+TEST(Enumeration, PlacementEqualsBruteForce) {
+  for (uint64_t seed = 1; seed <= 120; ++seed) {
+    World world(seed);
+    const NodePtr root = seed % 2 == 0 ? world.plan(8, nullptr) : world.plan(5, world.plan(2, nullptr));
+    Estimator estimator(root, world.options);
+    Memo memo(estimator);
+    memo.add(root);
+    EXPECT_NEAR(world.searched(root, memo, estimator), world.brute_force(root, estimator), 1e-6) << "seed " << seed;
+  }
+}
+
+TEST(Enumeration, JoinOrderWithPlacementEqualsBruteForce) {
+  for (uint64_t seed = 1; seed <= 40; ++seed) {
+    World world(seed);
+    NodePtr written = world.scan();
+    for (int i = 0; i < 3; ++i) written = world.join(written, world.scan());
+    Estimator estimator(written, world.options);
+    Memo memo(estimator);
+    Budget budget(1000);
+    const NodePtr root = add_with_join_orders(written, memo, estimator, budget);
+    const Nodes trees = all_trees(root, memo, estimator);
+    // Four tables have 5 orders in a chain, 6 in a star, and 15 when all share one key.
+    EXPECT_GE(trees.size(), 5U);
+    double best = INFINITY;
+    for (const auto& tree : trees) best = std::min(best, world.brute_force(tree, estimator));
+    EXPECT_NEAR(world.searched(root, memo, estimator), best, 1e-6) << "seed " << seed;
+  }
+}
+
+TEST(Mappings, ApplyToEachOthersResults) {
+  World world(1);
+  const NodePtr root = make_node(Limit{8}, {make_node(Limit{4}, {world.scan()})});
+  const auto count = [](const NodePtr& node) { return *node->as<Limit>()->count; };
+  const Mapping two_to_one{"merge", Pattern::of<Limit>({Pattern::of<Limit>()}), [&](const NodePtr& match, MappingContext&) {
+                             return Nodes{make_node(Limit{std::min(count(match), count(match->inputs[0]))}, match->inputs[0]->inputs)};
+                           }};
+  const Mapping one_to_two{"expand", Pattern::of<Limit>({Pattern::of<Scan>()}), [](const NodePtr& match, MappingContext&) {
+                             return Nodes{make_filter({make_boolean(true)}, make_node(Sort{{}, *match->as<Limit>()}, match->inputs))};
+                           }};
+  Estimator estimator(root, world.options);
+  Memo memo(estimator);
+  Budget budget(100);
+  ColumnFactory columns;
+  MappingContext context{columns, estimator};
+  memo.inflate(memo.add(root), {two_to_one, one_to_two}, context, budget);
+  const Nodes& alternatives = memo.group_of(root).alternatives;
+  ASSERT_EQ(alternatives.size(), 3U);
+  EXPECT_EQ(to_string(alternatives[2]), "filter true\n  sort limit 4\n    scan t1 [t1a, t1b]\n");
+}
+
+class ConversionTrees : public testing::Test {
+ protected:
+  static Conversion edge(const Channel& from, const Channel& to, double ms, bool keeps_order = true) {
+    return {from, to, keeps_order, [ms](const Shipment&) { return Cost{.cpu_ns = ms * 1e6}; }};
+  }
+  std::optional<double> ms(const std::vector<Destination>& to, bool keep_order = false) {
+    const auto tree = graph_.minimum_tree(Channel::output_of("s"), to, {columns_}, keep_order);
+    return tree ? std::optional(std::round(tree->ms)) : std::nullopt;
+  }
+
+  const Channel a_ = Channel::input_of("a");
+  const Channel b_ = Channel::input_of("b");
+  const std::vector<Column> columns_;
+  const ConversionGraph graph_{{edge(Channel::output_of("s"), Channel::stream(), 100), edge(Channel::stream(), Channel::table(), 10),
+                                edge(Channel::stream(), a_, 1), edge(Channel::table(), a_, 2), edge(Channel::stream(), b_, 3, false),
+                                edge(Channel::table(), b_, 4, false)}};
+};
+
+TEST_F(ConversionTrees, OneReaderStreams) { EXPECT_EQ(ms({{a_}}), 101); }
+TEST_F(ConversionTrees, TwoReadersShareAHeldChannelAndNeverAStream) { EXPECT_EQ(ms({{a_}, {b_}}), 116); }
+TEST_F(ConversionTrees, ARepeatedReadNeedsAHeldChannel) { EXPECT_EQ(ms({{a_, true}}), 112); }
+TEST_F(ConversionTrees, OrderRulesOutConversionsThatLoseIt) { EXPECT_EQ(ms({{b_}}, true), std::nullopt); }
+
+}  // namespace
+}  // namespace dalang::test
