@@ -12,6 +12,8 @@ namespace {
 constexpr double kLaterConditionShare = 0.4;
 /// Fetching a row that lies next to the last one, relative to one that lies anywhere.
 constexpr double kClusteredFetchShare = 0.15;
+/// Starting, merging and ending one group's decimal sum, in steps of decimal arithmetic.
+constexpr double kDecimalStateSteps = 25;
 
 class Pricer {
  public:
@@ -61,16 +63,18 @@ class Pricer {
 
   std::vector<Method> operator()(const Aggregate& aggregate) const {
     double per_row = expressions();
+    double per_group = profile_.new_group;
     if (!aggregate.groups.empty()) {
       per_row += profile_.group_row * (1 + 0.3 * static_cast<double>(aggregate.groups.size() - 1));
     }
     for (const auto& call : aggregate.calls) {
       const bool decimal = !call.args.empty() && call.args[0]->type.id() == TypeId::Decimal && call.function != "count";
       per_row += profile_.aggregate_row + (decimal ? profile_.decimal_step : 0);
+      per_group += decimal ? kDecimalStateSteps * profile_.decimal_step : 0;
       if (call.distinct || !call.order.empty()) per_row += profile_.new_group;
     }
     const auto passes = static_cast<double>(std::max<size_t>(aggregate.sets.size(), 1));
-    return {{{.cpu_ns = input_rows(0) * per_row * passes + rows_ * profile_.new_group,
+    return {{{.cpu_ns = input_rows(0) * per_row * passes + rows_ * per_group,
               .memory_bytes = rows_ * estimates_.row_bytes(node_)}}};
   }
 

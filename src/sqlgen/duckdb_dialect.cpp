@@ -42,6 +42,7 @@ DuckDbDialect::DuckDbDialect() {
               .any_comparisons = true,
               .row_in = true,
               .scalar_subqueries = true,
+              .joins_as_subqueries = true,
               .grouping_sets = true,
               .intersect_all = true,
               .ordered_aggregates = true,

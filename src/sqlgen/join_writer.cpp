@@ -51,7 +51,8 @@ Select QueryWriter::join_input(const Node& node, size_t index, bool filters_allo
   // An engine may test a join's condition before an input's filters, as when it looks rows up in an index.
   if (risky && (select.hides_filters || !select.where.empty())) return fence(std::move(select), columns);
   const bool computes = std::ranges::any_of(columns, [&](const Column& c) { return select.scope.at(c.id).computed; });
-  const bool fits = (filters_allowed || select.where.empty()) && (computed_allowed || !computes);
+  const bool fits = (filters_allowed || select.where.empty()) && (computed_allowed || !computes) &&
+                    !(select.joined && dialect_.features.joins_as_subqueries);
   return fits ? std::move(select) : wrap(std::move(select), columns, false);
 }
 

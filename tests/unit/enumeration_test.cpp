@@ -63,7 +63,8 @@ class World {
       if (!shared || below(3) == 0) return scan();
       return make_node(Reuse{{{columns_.copy(shared->columns[0]), make_ref(shared->columns[0])}}}, {shared});
     }
-    if (size == 2 || below(4) == 0) return make_node(Limit{static_cast<int64_t>(1 + below(100))}, {plan(size - 1, shared)});
+    if (size == 2 || below(4) == 0)
+      return make_node(Limit{static_cast<int64_t>(1 + below(100))}, {plan(size - 1, shared)});
     const int left = 1 + static_cast<int>(below(size - 2));
     return join(plan(left, shared), plan(size - 1 - left, shared));
   }
@@ -83,7 +84,8 @@ class World {
     for (size_t n = 0; n < nodes.size(); ++n) {
       for (size_t p = 0; p < kPlatforms; ++p) {
         const auto* scan = nodes[n]->as<Scan>();
-        const bool able = !platforms_[p].refusal(*nodes[n]) && (scan == nullptr || scan->table->platform == platforms_[p].name());
+        const bool able =
+            !platforms_[p].refusal(*nodes[n]) && (scan == nullptr || scan->table->platform == platforms_[p].name());
         prices[n][p] = able ? platforms_[p].price(*nodes[n]) : INFINITY;
       }
     }
@@ -93,18 +95,23 @@ class World {
       if (node == root) to.push_back({Channel::stream()});
       for (const auto& reader : nodes) {
         const Channel channel = Channel::input_of(platforms_[on[reader.get()]].name());
-        const bool moves = std::ranges::count(reader->inputs, node) > 0 && (reader->is<Reuse>() || on[reader.get()] != on[node.get()]);
-        if (moves && std::ranges::count(to, channel, &Destination::channel) == 0) to.push_back({channel, reader->is<Reuse>()});
+        const bool moves =
+            std::ranges::count(reader->inputs, node) > 0 && (reader->is<Reuse>() || on[reader.get()] != on[node.get()]);
+        if (moves && std::ranges::count(to, channel, &Destination::channel) == 0)
+          to.push_back({channel, reader->is<Reuse>()});
       }
       const double rows = estimator.rows(node).expected;
       const Shipment shipment{node->columns, rows, rows * estimator.row_bytes(node)};
-      return to.empty() ? 0 : graph.minimum_tree(Channel::output_of(platforms_[on[node.get()]].name()), to, shipment, false)->ms;
+      return to.empty()
+                 ? 0
+                 : graph.minimum_tree(Channel::output_of(platforms_[on[node.get()]].name()), to, shipment, false)->ms;
     };
     const std::function<double(size_t)> assign = [&](size_t next) {
       double ms = next == nodes.size() ? 0 : INFINITY;
       for (size_t p = 0; p < kPlatforms; ++p) {
         if (next == nodes.size()) {
-          ms += std::ranges::any_of(on, [&](const auto& entry) { return entry.second == p; }) ? platforms_[p].startup_ms : 0;
+          ms += std::ranges::any_of(on, [&](const auto& entry) { return entry.second == p; }) ? platforms_[p].startup_ms
+                                                                                              : 0;
         } else if (std::isfinite(prices[next][p])) {
           on[nodes[next].get()] = p;
           ms = std::min(ms, prices[next][p] + assign(next + 1));
@@ -174,12 +181,14 @@ TEST(Mappings, ApplyToEachOthersResults) {
   World world(1);
   const NodePtr root = make_node(Limit{8}, {make_node(Limit{4}, {world.scan()})});
   const auto count = [](const NodePtr& node) { return *node->as<Limit>()->count; };
-  const Mapping two_to_one{"merge", Pattern::of<Limit>({Pattern::of<Limit>()}), [&](const NodePtr& match, MappingContext&) {
-                             return Nodes{make_node(Limit{std::min(count(match), count(match->inputs[0]))}, match->inputs[0]->inputs)};
-                           }};
-  const Mapping one_to_two{"expand", Pattern::of<Limit>({Pattern::of<Scan>()}), [](const NodePtr& match, MappingContext&) {
-                             return Nodes{make_filter({make_boolean(true)}, make_node(Sort{{}, *match->as<Limit>()}, match->inputs))};
-                           }};
+  const Mapping two_to_one{
+      "merge", Pattern::of<Limit>({Pattern::of<Limit>()}), [&](const NodePtr& match, MappingContext&) {
+        return Nodes{make_node(Limit{std::min(count(match), count(match->inputs[0]))}, match->inputs[0]->inputs)};
+      }};
+  const Mapping one_to_two{
+      "expand", Pattern::of<Limit>({Pattern::of<Scan>()}), [](const NodePtr& match, MappingContext&) {
+        return Nodes{make_filter({make_boolean(true)}, make_node(Sort{{}, *match->as<Limit>()}, match->inputs))};
+      }};
   Estimator estimator(root, world.options);
   Memo memo(estimator);
   Budget budget(100);
@@ -204,8 +213,9 @@ class ConversionTrees : public testing::Test {
   const Channel a_ = Channel::input_of("a");
   const Channel b_ = Channel::input_of("b");
   const std::vector<Column> columns_;
-  const ConversionGraph graph_{{edge(Channel::output_of("s"), Channel::stream(), 100), edge(Channel::stream(), Channel::table(), 10),
-                                edge(Channel::stream(), a_, 1), edge(Channel::table(), a_, 2), edge(Channel::stream(), b_, 3, false),
+  const ConversionGraph graph_{{edge(Channel::output_of("s"), Channel::stream(), 100),
+                                edge(Channel::stream(), Channel::table(), 10), edge(Channel::stream(), a_, 1),
+                                edge(Channel::table(), a_, 2), edge(Channel::stream(), b_, 3, false),
                                 edge(Channel::table(), b_, 4, false)}};
 };
 

@@ -57,22 +57,48 @@ class Planner {
                   {{"amount", TypeId::Int32}, 1000},
                   {{"day", TypeId::Date}, 20'000},
                   {{"note", TypeId::Text}, 1e6}});
-    catalog_.add("customers", "db", 1e5, {{id, 1e5, true}, {{"city", TypeId::Int32}, 100}, {{"name", TypeId::Text}, 1e5}});
+    catalog_.add("customers", "db", 1e5,
+                 {{id, 1e5, true}, {{"city", TypeId::Int32}, 100}, {{"name", TypeId::Text}, 1e5}});
     catalog_.add("picks", "local", 1e7, {{{"pick", TypeId::Int32}, 1e7}, {{"rank", TypeId::Int32}, 1e7}});
     catalog_.add("cities", "local", 100, {{{"city", TypeId::Int32}, 100}, {{"label", TypeId::Text}, 100}});
 
     local_.embedded = true;
     local_.in_ns = local_.out_ns = 5;
-    local_.profile = {.scan_row = 5, .step = 2, .text_step = 10, .hash_build = 40, .hash_probe = 15, .join_output = 5,
-                      .loop_pair = 2, .group_row = 15, .new_group = 50, .aggregate_row = 3, .sort_comparison = 5, .window_row = 40};
+    local_.profile = {.scan_row = 5,
+                      .step = 2,
+                      .text_step = 10,
+                      .hash_build = 40,
+                      .hash_probe = 15,
+                      .join_output = 5,
+                      .loop_pair = 2,
+                      .group_row = 15,
+                      .new_group = 50,
+                      .aggregate_row = 3,
+                      .sort_comparison = 5,
+                      .window_row = 40};
     db_.out_ns = 300;
     db_.in_ns = 600;
-    db_.profile = {.uses_indexes = true, .reverses_semi_joins = true, .scan_row = 50, .index_probe = 1000, .index_row = 400,
-                   .step = 10, .text_step = 40, .hash_build = 150, .hash_probe = 70, .join_output = 30, .loop_pair = 40,
-                   .group_row = 60, .new_group = 600, .aggregate_row = 10, .sort_comparison = 30, .window_row = 150};
+    db_.profile = {.uses_indexes = true,
+                   .reverses_semi_joins = true,
+                   .scan_row = 50,
+                   .index_probe = 1000,
+                   .index_row = 400,
+                   .step = 10,
+                   .text_step = 40,
+                   .hash_build = 150,
+                   .hash_probe = 70,
+                   .join_output = 30,
+                   .loop_pair = 40,
+                   .group_row = 60,
+                   .new_group = 600,
+                   .aggregate_row = 10,
+                   .sort_comparison = 30,
+                   .window_row = 150};
     db_.refuses = [](const Node& node) {
       bool found = false;
-      for_each_expr(node.op, [&](const ExprPtr& e) { found |= any_part(*e, [](const Expr& part) { return part.calls("upper"); }); });
+      for_each_expr(node.op, [&](const ExprPtr& e) {
+        found |= any_part(*e, [](const Expr& part) { return part.calls("upper"); });
+      });
       return found ? std::optional<std::string>("no upper") : std::nullopt;
     };
   }
@@ -81,9 +107,10 @@ class Planner {
     const auto connection = database_->connect("UTC", {});
     const BoundQuery bound = bind_query(sql, {}, {{"all", &catalog_}}, *database_, *connection);
     EXPECT_EQ(bound.fallback_reason, std::nullopt);
-    return optimize(bound.plan, {.platforms = {{&local_, true}, {&db_}},
-                                 .evaluate_constants = [&](const Exprs& e) { return evaluate_constants(e, *connection); },
-                                 .statistics = fake_statistics});
+    return optimize(bound.plan,
+                    {.platforms = {{&local_, true}, {&db_}},
+                     .evaluate_constants = [&](const Exprs& e) { return evaluate_constants(e, *connection); },
+                     .statistics = fake_statistics});
   }
 
  private:

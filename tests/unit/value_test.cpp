@@ -47,7 +47,8 @@ TEST(Effects, ArithmeticRaisesOnlyWhereItCanOverflow) {
 
 TEST(Text, RejectsMalformedUtf8) {
   EXPECT_TRUE(is_utf8("plain text, then \xC3\xA9\xF0\x9F\x98\x80"));
-  for (const char* bad : {"\xC0\xAF", "\xED\xA0\x80", "12345678\xE2\x82", "\xF4\x90\x80\x80"}) EXPECT_FALSE(is_utf8(bad));
+  for (const char* bad : {"\xC0\xAF", "\xED\xA0\x80", "12345678\xE2\x82", "\xF4\x90\x80\x80"})
+    EXPECT_FALSE(is_utf8(bad));
 }
 
 }  // namespace

@@ -68,6 +68,8 @@ struct DialectFeatures {
   bool row_in = false;             ///< `(a, b) IN (SELECT ...)` treats NULLs as DuckDB does.
   bool scalar_subqueries = false;  ///< A scalar subquery fails on a second row.
   bool full_join_needs_equality = false;
+  /// It knows less about its inputs than the plan does, and keeps the plan's join order if each join is a subquery.
+  bool joins_as_subqueries = false;
   bool grouping_sets = false;
   bool intersect_all = false;  ///< And EXCEPT ALL.
   bool ordered_aggregates = false;
