@@ -8,7 +8,7 @@ namespace dalang::cli {
 
 constexpr int kExitInterrupted = 130;
 
-/// Turns SIGINT and SIGTERM into a stop request, so that a job can cancel remote work and clean up.
+/// Turns SIGINT, SIGTERM and SIGHUP into a stop request, so that a job can cancel remote work and clean up.
 /// Make it before any other thread, since threads inherit the blocked signals.
 class Interrupts {
  public:

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <random>
 
@@ -11,18 +12,38 @@ namespace {
 
 constexpr const char* kDefaultTimeZone = "UTC";
 
-/// DuckDB makes this folder when it first spills, and removes it when it closes.
-std::string spill_folder(const std::filesystem::path& parent) {
-  std::random_device random;
-  const auto name = fmt::format("dalang-duckdb-{:08x}{:08x}", random(), random());
-  return ((parent.empty() ? std::filesystem::temp_directory_path() : parent) / name).string();
-}
+/// Where DuckDB spills. It would make the folder itself, but readable by everyone.
+class SpillFolder {
+ public:
+  explicit SpillFolder(const std::filesystem::path& directory) {
+    const auto parent =
+        std::filesystem::absolute(directory.empty() ? std::filesystem::temp_directory_path() : directory);
+    std::random_device random;
+    path_ = parent / fmt::format("dalang-duckdb-{:08x}{:08x}", random(), random());
+    // Only a job that spills needs the folder, and then DuckDB says why it cannot be made.
+    std::error_code ignored;
+    std::filesystem::create_directories(parent, ignored);
+    made_ = ::mkdir(path_.c_str(), S_IRWXU) == 0;
+  }
+  SpillFolder(const SpillFolder&) = delete;
+  SpillFolder& operator=(const SpillFolder&) = delete;
+  ~SpillFolder() {
+    std::error_code ignored;
+    if (made_) std::filesystem::remove_all(path_, ignored);
+  }
 
-RawDatabase open_database(const EmbeddedOptions& options) {
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+  bool made_ = false;
+};
+
+RawDatabase open_database(const EmbeddedOptions& options, const SpillFolder& spill_folder) {
   const std::vector<std::pair<const char*, std::string>> settings = {
       {"threads", std::to_string(options.threads)},
       {"memory_limit", fmt::format("{}B", options.memory_bytes)},
-      {"temp_directory", spill_folder(options.temp_directory)},
+      {"temp_directory", spill_folder.path().string()},
       {"autoinstall_known_extensions", "false"},
       {"autoload_known_extensions", "false"},
       // It would scan an input twice, and a stream can be read only once.
@@ -50,7 +71,9 @@ RawDatabase open_database(const EmbeddedOptions& options) {
 class Database : public EmbeddedDatabase {
  public:
   explicit Database(const EmbeddedOptions& options)
-      : database_(open_database(options)), inputs_(database_.get(), options.threads) {
+      : spill_folder_(options.temp_directory),
+        database_(open_database(options, spill_folder_)),
+        inputs_(database_.get(), options.threads) {
     // These belong to extensions, and so cannot be set before the database is open. The zone and the calendar would
     // come from the machine's locale. Footers are cached because a job binds each file several times.
     make_connection(database_.get(), inputs_, {})
@@ -75,6 +98,7 @@ class Database : public EmbeddedDatabase {
   std::unique_ptr<InputHandle> add_input(EmbeddedInput input) override { return inputs_.add(std::move(input)); }
 
  private:
+  SpillFolder spill_folder_;
   RawDatabase database_;
   Inputs inputs_;
 };

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from functools import partial
 
 import pytest
 
@@ -18,8 +19,8 @@ def slow(pg, tmp_path):
     return pg
 
 
-def interrupt(process):
-    process.send_signal(signal.SIGINT)
+def interrupt(process, number=signal.SIGINT):
+    process.send_signal(number)
     process.communicate(timeout=PATIENCE_SECONDS)
     assert process.returncode == 130
 
@@ -36,6 +37,18 @@ def test_ctrl_c_cancels_the_remote_query(dalang, slow, tmp_path, placement):
     assert slow.value(LEFTOVERS) == 0
     assert {path.name for path in tmp_path.rglob("*")} == {"keys.csv", "spill", "stats.json"}
     assert json.loads((tmp_path / "stats.json").read_text())["status"] == "interrupted"
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
+def test_other_signals_clean_up_too(dalang, slow, tmp_path, number):
+    options = [*attach(pg=slow.target), *settings("temp.directory=.")]
+    # The test runner may itself ignore the signal, as under nohup.
+    restore = partial(signal.signal, number, signal.SIG_DFL)
+    with dalang.start("sql", "FROM slow", "-o", "out.csv", *options, preexec_fn=restore) as process:
+        wait_until(lambda: process.poll() is not None or "PgSleep" in slow.wait_events(), "the query runs")
+        interrupt(process, number)
+    slow.wait_for_clients_to_leave()
+    assert [path.name for path in tmp_path.iterdir()] == ["keys.csv"]
 
 
 def test_ctrl_c_while_waiting_for_a_lock(dalang, pg):
