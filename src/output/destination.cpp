@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include <climits>
@@ -65,6 +66,12 @@ void Destination::open_device(const fs::path& path, bool is_pipe) {
     std::this_thread::sleep_for(std::chrono::milliseconds(kPollMilliseconds));
   }
   descriptor_ = device_.get();
+}
+
+std::optional<size_t> Destination::terminal_width() const {
+  winsize size{};
+  if (::ioctl(descriptor_, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;
+  return size.ws_col;
 }
 
 void Destination::write(std::string_view bytes) {

@@ -27,6 +27,8 @@ class Destination {
 
   /// The file that will replace the target, for a writer that needs a path. Null for a device or a pipe.
   const TemporaryFile* staging_file() const { return staging_ ? &*staging_ : nullptr; }
+  /// The cells in a line of the terminal. Nothing if this is not one, or does not say.
+  std::optional<size_t> terminal_width() const;
   /// For messages.
   const std::string& name() const { return name_; }
 

@@ -45,6 +45,11 @@ def test_default_format_is_table(dalang):
     assert "left,right" not in shown
 
 
+def test_rows_wider_than_the_terminal_become_records(dalang):
+    shown, _ = run_on_terminal(dalang, "stdout", "sql", "SELECT repeat('x', 60) AS a, repeat('y', 60) AS long_name")
+    assert shown.splitlines() == ["-- row 1 --", f"a          {'x' * 60}", f"long_name  {'y' * 60}", "(1 row)"]
+
+
 def test_progress_is_redrawn_on_standard_error(dalang, slow_query):
     shown, output = run_on_terminal(dalang, "stderr", *slow_query)
     assert "\r" in shown.replace("\r\n", "") and shown.strip()
