@@ -100,6 +100,17 @@ Sql round_decimal(const CallSite& call) {
   return is_count(call, 1, 0) ? Sql(converted("{0}", call.args[0]->type, call.type)) : Sql();
 }
 
+/// SQLite's max() and min() give NULL if any argument is, so a NULL is replaced by another argument.
+Writer extreme(const char* function) {
+  return [=](const CallSite& call) -> Sql {
+    if (std::ranges::any_of(call.args, [&](const ExprPtr& arg) { return arg->type != call.type; })) return {};
+    if (call.args.size() == 1) return "{0}";
+    std::vector<std::string> parts;
+    for (size_t arg = 0; arg < call.args.size(); ++arg) parts.push_back("coalesce(" + placeholder(arg) + ", {*})");
+    return fmt::format("{}({})", function, join(parts, ", "));
+  };
+}
+
 // Text
 
 Sql substring(const CallSite& call) {
@@ -197,6 +208,8 @@ std::vector<FunctionRule> function_rules() {
       {"ceil", {kDecimal}, floor_or_ceil},
       {"round", {kDecimal}, round_decimal},
       {"round", {kDecimal, kCount}, round_decimal},
+      {"greatest", {kExact | kInstant}, extreme("max"), true},
+      {"least", {kExact | kInstant}, extreme("min"), true},
 
       {"+", {kDouble, kDouble}, "dl_add_real({0}, {1})"},
       {"-", {kDouble, kDouble}, "dl_subtract_real({0}, {1})"},
@@ -217,6 +230,10 @@ std::vector<FunctionRule> function_rules() {
       {"length", {kText}, "dl_length({0})"},
       {"substring", {kText, kCount}, substring},
       {"substring", {kText, kCount, kCount}, substring},
+      {"left", {kText, kCount}, with_count(1, -kMaxCount, "dl_left({0}, {1})")},
+      {"right", {kText, kCount}, with_count(1, -kMaxCount, "dl_right({0}, {1})")},
+      {"instr", {kText, kText}, "dl_position({0}, {1})"},
+      {"replace", {kText, kText, kText}, "dl_replace({0}, {1}, {2})"},
       {"||", {kText, kText}, "({0} || {1})"},
       {"concat", {kText}, concat, true},
 
@@ -231,8 +248,12 @@ std::vector<FunctionRule> function_rules() {
       {"quarter", {kInstant}, date_part},
       {"month", {kInstant}, date_part},
       {"day", {kInstant}, date_part},
+      {"dayofweek", {kInstant}, date_part},
+      {"dayofyear", {kInstant}, date_part},
+      {"week", {kInstant}, date_part},
       {"hour", {kTimestamp}, "dl_hour({0})"},
       {"minute", {kTimestamp}, "dl_minute({0})"},
+      {"second", {kTimestamp}, "dl_second({0})"},
       {"date_trunc", {kText, kInstant}, date_trunc},
   };
 }

@@ -19,6 +19,8 @@ constexpr size_t kCommonCount = 4;
 /// Rowids this dense count the rows better than an ANALYZE that is off by kStaleFactor.
 constexpr double kDenseRowids = 0.9;
 constexpr double kStaleFactor = 1.25;
+/// Enough to get from a B-tree's root to some of its leaves.
+constexpr int kTreePages = 40;
 
 /// What ANALYZE found, whenever it last ran.
 struct Analysis {
@@ -43,6 +45,20 @@ Analysis read_analysis(Connection& connection, const SqliteTable& table) {
     }
   }
   return analysis;
+}
+
+/// The rows of a WITHOUT ROWID table, from how widely its B-tree branches on the first pages of each level. Nothing
+/// if SQLite was built without dbstat.
+std::optional<double> rows_by_fan_out(Connection& connection, const SqliteTable& table) {
+  // A page's path has a slash for each level. dbstat walks depth first, and reads no further than it is asked to.
+  const std::string sql = fmt::format(
+      "SELECT avg(ncell + 1) FROM (SELECT path, pagetype, ncell FROM dbstat('main') WHERE name = {} LIMIT {}) "
+      "WHERE pagetype <> 'overflow' GROUP BY length(path) - length(replace(path, '/', ''))",
+      quote_text(table.stored_name), kTreePages);
+  if (!connection.accepts(sql)) return std::nullopt;
+  double rows = 1;
+  for (Statement level = connection.prepare(sql); level.step();) rows *= sqlite3_value_double(level.value(0));
+  return rows - 1;
 }
 
 double file_bytes(Connection& connection) {
@@ -165,7 +181,9 @@ TableStatistics gather_statistics(Connection& connection, const TableUse& use) {
   const Sample sample = take_sample(connection, table, use.compared);
   const bool whole = sample.coverage == Sample::Coverage::Whole;
   const Analysis analysis = whole ? Analysis() : read_analysis(connection, table);
-  TableStatistics statistics{.rows = count_rows(sample, analysis.rows, file / row_bytes(sample))};
+  auto known_rows = analysis.rows;
+  if (!known_rows && sample.coverage == Sample::Coverage::FirstRows) known_rows = rows_by_fan_out(connection, table);
+  TableStatistics statistics{.rows = count_rows(sample, known_rows, file / row_bytes(sample))};
   const double rows = statistics.rows.expected;
   statistics.bytes = std::min(rows * row_bytes(sample), file);
 

@@ -72,4 +72,16 @@ def test_corrupt_page(dalang, lite, source):
     data = lite.path.read_bytes()
     page = len(data) // 2
     lite.path.write_bytes(data[:page] + b"\xff" * page)
-    dalang.sql("FROM lite.t", *source).failed("lite", "malformed")
+    dalang.sql("FROM lite.t", *source).failed("lite", "corrupt")
+
+
+def test_table_without_rowid_is_estimated_apart_from_its_file(dalang, lite):
+    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {}) SELECT i, {} FROM n"
+    lite.execute(
+        "CREATE TABLE pairs (a INTEGER, b INTEGER, PRIMARY KEY (a, b)) WITHOUT ROWID",
+        "INSERT INTO pairs " + numbers.format(100_000, "i % 7"),
+        "CREATE TABLE ballast (a INTEGER, b BLOB)",
+        "INSERT INTO ballast " + numbers.format(10_000, "zeroblob(1000)"),
+    )
+    [stage] = dalang.explain("FROM pairs", *attach(lite=lite.target))["stages"]
+    assert 50_000 < stage["estimated_rows"] < 200_000

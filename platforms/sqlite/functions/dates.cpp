@@ -53,6 +53,15 @@ int64_t year_of(CivilDate date) { return date.year; }
 int64_t quarter_of(CivilDate date) { return (date.month + 2) / 3; }
 int64_t month_of(CivilDate date) { return date.month; }
 int64_t day_of(CivilDate date) { return date.day; }
+int64_t day_of_year(CivilDate date) { return days_from_civil(date) - days_from_civil({date.year, 1, 1}) + 1; }
+/// Sunday is 0. 1970 began on a Thursday.
+int64_t day_of_week(CivilDate date) { return floor_remainder(days_from_civil(date) + 4, 7); }
+
+/// An ISO week starts on Monday, and belongs to the year of its Thursday.
+int64_t week_of(CivilDate date) {
+  const int64_t thursday = days_from_civil(date) - (day_of_week(date) + 6) % 7 + 3;
+  return (day_of_year(civil_from_days(thursday)) + 6) / 7;
+}
 
 template <int64_t (*part)(CivilDate)>
 void date_part(const Invocation& call) {
@@ -95,8 +104,12 @@ void register_dates(const Registrar& registrar) {
   registrar.scalar<date_part<quarter_of>>("dl_quarter", 1);
   registrar.scalar<date_part<month_of>>("dl_month", 1);
   registrar.scalar<date_part<day_of>>("dl_day", 1);
+  registrar.scalar<date_part<day_of_week>>("dl_dayofweek", 1);
+  registrar.scalar<date_part<day_of_year>>("dl_dayofyear", 1);
+  registrar.scalar<date_part<week_of>>("dl_week", 1);
   registrar.scalar<time_part<kMicrosPerHour, kMicrosPerDay>>("dl_hour", 1);
   registrar.scalar<time_part<kMicrosPerMinute, kMicrosPerHour>>("dl_minute", 1);
+  registrar.scalar<time_part<kMicrosPerSecond, kMicrosPerMinute>>("dl_second", 1);
   registrar.scalar<truncate_months>("dl_truncate_months", 2);
   registrar.scalar<truncate_seconds>("dl_truncate_seconds", 2);
 }

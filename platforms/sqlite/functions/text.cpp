@@ -65,6 +65,30 @@ void substring(const Invocation& call) {
   call.give_text(text.substr(start, advance(text, start, call.integer(2)) - start));
 }
 
+/// A negative count says how many code points to leave out.
+void left(const Invocation& call) {
+  const std::string_view text = call.text(0);
+  const int64_t count = call.integer(1);
+  call.give_text(text.substr(0, advance(text, 0, count < 0 ? static_cast<int64_t>(utf8_length(text)) + count : count)));
+}
+
+void right(const Invocation& call) {
+  const std::string_view text = call.text(0);
+  const int64_t count = call.integer(1);
+  call.give_text(text.substr(advance(text, 0, count < 0 ? -count : static_cast<int64_t>(utf8_length(text)) - count)));
+}
+
+void position(const Invocation& call) {
+  const std::string_view text = call.text(0);
+  const size_t start = text.find(call.text(1));
+  call.give_integer(start == kNowhere ? 0 : static_cast<int64_t>(utf8_length(text.substr(0, start))) + 1);
+}
+
+void replace(const Invocation& call) {
+  if (call.text(1).empty()) return call.give_text(call.text(0));
+  call.give_text(replace_all(std::string(call.text(0)), call.text(1), call.text(2)));
+}
+
 int compare_bytes(void* /*state*/, int left_size, const void* left, int right_size, const void* right) noexcept {
   return std::string_view(static_cast<const char*>(left), left_size)
       .compare(std::string_view(static_cast<const char*>(right), right_size));
@@ -79,6 +103,10 @@ void register_text(const Registrar& registrar) {
   registrar.scalar<contains>("dl_contains", 2);
   registrar.scalar<length>("dl_length", 1);
   registrar.scalar<substring>("dl_substring", 3);
+  registrar.scalar<left>("dl_left", 2);
+  registrar.scalar<right>("dl_right", 2);
+  registrar.scalar<position>("dl_position", 2);
+  registrar.scalar<replace>("dl_replace", 3);
   registrar.collation(kUtf8Collation, compare_bytes);
 }
 
