@@ -29,7 +29,6 @@ bool can_hold_text(std::string_view text, const Server& server) {
 
 PostgresDialect::PostgresDialect(const Source& source, const Server& server) : source_(source), server_(server) {
   features = {.any_comparisons = true,
-              .row_in = true,
               .scalar_subqueries = true,
               .full_join_needs_equality = true,
               .grouping_sets = true,

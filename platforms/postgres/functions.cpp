@@ -60,6 +60,12 @@ Sql truncated_instant(const CallSite& call) {
   return "date_trunc({0}, {1}::timestamp)::{type}";
 }
 
+/// Without a second argument, DuckDB trims every kind of space in Unicode.
+std::string trim_spaces(std::string_view function) {
+  return std::string(function) + R"(({0}, E' \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008)"
+                                 R"(\u2009\u200a\u202f\u205f\u3000'))";
+}
+
 Rules exact_arithmetic() {
   return {
       {"+", {kIntegers, kIntegers}, "({0}::{type} + {1})"},
@@ -103,8 +109,14 @@ Rules text_functions() {
       {"strlen", {kText}, "octet_length({0})"},
       {"substring", {kText, kIntegers}, with_counts("substr({0}, {1}::int4)", {{1, 1}})},
       {"substring", {kText, kIntegers, kIntegers}, with_counts("substr({0}, {1}::int4, {2}::int4)", {{1, 1}, {2, 0}})},
-      {"left", {kText, kIntegers}, with_counts("left({0}, {1}::int4)", {{1, 0}})},
-      {"right", {kText, kIntegers}, with_counts("right({0}, {1}::int4)", {{1, 0}})},
+      {"left", {kText, kIntegers}, with_counts("left({0}, {1}::int4)", {{1, -kMostCount}})},
+      {"right", {kText, kIntegers}, with_counts("right({0}, {1}::int4)", {{1, -kMostCount}})},
+      {"trim", {kText}, trim_spaces("btrim")},
+      {"ltrim", {kText}, trim_spaces("ltrim")},
+      {"rtrim", {kText}, trim_spaces("rtrim")},
+      {"trim", {kText, kText}, "btrim({0}, {1})"},
+      {"ltrim", {kText, kText}, "ltrim({0}, {1})"},
+      {"rtrim", {kText, kText}, "rtrim({0}, {1})"},
       {"replace", {kText, kText, kText}, "replace({0}, {1}, {2})"},
       {"||", {kText, kText}, "({0} || {1})"},
       {"concat", {kText}, "concat({*})", true},
@@ -151,8 +163,10 @@ Rules date_functions(TypeSet instants) {
       {"dayofweek", {instants}, "date_part('dow', {0})::int4"},
       {"dayofyear", {instants}, "date_part('doy', {0})::int4"},
       {"isodow", {instants}, "date_part('isodow', {0})::int4"},
+      {"week", {instants}, "date_part('week', {0})::int4"},
       {"hour", {clocks}, "date_part('hour', {0})::int4"},
       {"minute", {clocks}, "date_part('minute', {0})::int4"},
+      {"second", {clocks}, "floor(date_part('second', {0}))::int4"},
       {"date_trunc", {kText, instants}, truncated_instant},
   };
 }
@@ -161,6 +175,10 @@ Rules date_functions(TypeSet instants) {
 
 Rules function_rules(const Source& source, const Server& server) {
   Rules rules = exact_arithmetic();
+  // The exact test beside one on a stored column. The server expects nearly all rows to pass a test for NULL.
+  rules.push_back({"recheck", {}, "(nullif({0}, false) IS NOT NULL)"});
+  // A constant that is computed only when a row needs it.
+  rules.push_back({"unfolded", {}, "(SELECT {0})"});
   if (source.allows(feature::kFloatArithmetic)) add(rules, float_arithmetic());
   // In another encoding, the server may count other things than code points.
   if (server.is_utf8) add(rules, text_functions());

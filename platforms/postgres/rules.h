@@ -23,16 +23,17 @@ constexpr TypeSet kSortable =
                                               TypeId::UInt32, TypeId::UInt64,    TypeId::Date,
                                               TypeId::Time,   TypeId::Timestamp, TypeId::TimestampTz};
 
+constexpr int kMostCount = 1 << 29;
+
 inline void add(Rules& rules, const Rules& more) { rules.insert(rules.end(), more.begin(), more.end()); }
 
 /// `form`, where each listed argument is an integer constant from its least value up to what the server takes as a
 /// position or count.
 inline std::function<Sql(const CallSite&)> with_counts(std::string form, std::map<size_t, int> least) {
   return [form = std::move(form), least = std::move(least)](const CallSite& call) -> Sql {
-    constexpr int kMost = 1 << 29;
     for (const auto& [position, minimum] : least) {
       const auto* count = call.args[position]->constant<Int128>();
-      if (count == nullptr || *count < minimum || *count > kMost) return std::nullopt;
+      if (count == nullptr || *count < minimum || *count > kMostCount) return std::nullopt;
     }
     return form;
   };

@@ -94,3 +94,14 @@ def test_scale_of_unconstrained_numeric(dalang, pg):
     pg.execute("CREATE TABLE t AS SELECT 1.5::numeric AS n")
     assert dalang.sql("FROM t", *attach(pg=pg.target)).value == "1.5000000000"
     assert dalang.sql("FROM t", *attach(pg=pg.target), *settings("sources.pg.numeric_scale=2")).value == "1.50"
+
+
+@pytest.mark.parametrize(("condition", "rows"), [("c = 'k1'", 2000), ("c IN ('k1', 'k2')", 4000)])
+def test_server_can_estimate_a_filter_on_padded_text(dalang, pg, condition, rows):
+    pg.execute("CREATE TABLE t AS SELECT ('k' || i % 5)::char(8) AS c FROM generate_series(1, 10000) i", "ANALYZE t")
+    result = dalang.sql(f"FROM t WHERE {condition}", *attach(pg=pg.target))
+    assert len(result.rows) == rows
+    [stage] = result.stats["stages"]
+    [explained] = pg.value(f"EXPLAIN (FORMAT json) {stage['sql']}")
+    assert explained["Plan"]["Plan Rows"] == pytest.approx(rows, rel=0.1)
+    assert dalang.sql("FROM t WHERE c = 'k1 '", *attach(pg=pg.target)).rows == []
