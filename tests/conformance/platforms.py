@@ -30,6 +30,34 @@ class Platform:
             assert not ran_there, f"{name} now runs on {self.kind}: delete it from the gap {reason!r}"
 
 
+# What neither database does.
+DATABASE_GAPS = {
+    "it parses text by other rules, and has no TRY_CAST": [
+        "casts/bad-text",
+        "casts/try-cast",
+        "guards/aggregate-behind-join",
+        "guards/cast-behind-case",
+        "guards/cast-behind-filter",
+        "guards/cast-behind-join",
+        "guards/cast-behind-limit",
+        "guards/constant-behind-case",
+        "guards/filter-behind-filter",
+    ],
+    "it prints floats and dates in other forms": ["casts/double-to-text", "casts/temporal-to-text"],
+    "its case mapping is not DuckDB's": ["text/ilike", "text/upper-lower"],
+    "it counts differently from a position before the first": ["text/substring-out-of-range"],
+    "LIKE with ESCAPE has no translation": ["text/like-escape"],
+    "sqrt, power and sign have no translation": ["arithmetic/powers"],
+    "it treats NULLs in an IN of several columns differently": ["subqueries/mark-on-two-columns"],
+    "random() has no translation": [
+        "volatile/random-above-join",
+        "volatile/random-in-shared-cte",
+        "volatile/random-per-row",
+        "volatile/random-projected-twice",
+        "volatile/random-read-twice",
+    ],
+}
+
 DUCKDB = Platform(
     kind="duckdb",
     open_store=lambda server, folder: nullcontext(ParquetFolder(folder)),
@@ -39,14 +67,39 @@ DUCKDB = Platform(
 POSTGRES = Platform(
     kind="postgres",
     open_store=lambda server, folder: server.database(),
-    gaps={},
+    gaps={
+        **DATABASE_GAPS,
+        "it rounds doubles differently": ["arithmetic/round-doubles", "casts/double-to-decimal"],
+        "it fails where a double overflows, so the job is planned again": ["arithmetic/double-overflows-to-infinity"],
+        "its FULL JOIN needs an equality": ["joins/full-non-equi"],
+        "it has no arrays of arrays": ["upload/arrays/list"],
+    },
 )
 
 SQLITE = Platform(
     kind="sqlite",
     # NOCASE gives wrong rows wherever the generated SQL leaves a collation to the column.
     open_store=lambda server, folder: nullcontext(SqliteFile(folder / "data.db", text_type="TEXT COLLATE NOCASE")),
-    gaps={},
+    gaps={
+        **DATABASE_GAPS,
+        "it has no variance": ["aggregates/statistics"],
+        "it has no grouping sets": [
+            "aggregates/cube-filtered-after",
+            "aggregates/grouping-sets-of-nothing",
+            "aggregates/rollup",
+        ],
+        "it has no INTERSECT ALL or EXCEPT ALL": ["sets/except-all", "sets/intersect-all"],
+        "it has no ANY or ALL": ["subqueries/any-all"],
+        "its scalar subqueries ignore a second row": [
+            "subqueries/scalar-correlated",
+            "subqueries/scalar-correlated-too-many-rows",
+            "subqueries/scalar-no-row",
+            "subqueries/scalar-too-many-rows",
+        ],
+        "trim has no translation": ["text/trim", "text/trim-unicode-spaces"],
+        "RANGE with an offset has no translation": ["windows/range-frame"],
+        "it is given no UUIDs or lists": ["upload/temp_table/list", "upload/temp_table/uuid"],
+    },
 )
 
 PLATFORMS = [DUCKDB, POSTGRES, SQLITE]

@@ -26,6 +26,7 @@ def originals():
         connection.execute(ANCHOR)
         for name in SAMPLES:
             type_samples.create(connection, name)
+            connection.execute(f"CREATE TABLE t_{name}_and_list AS SELECT *, [id] AS ids FROM t_{name}")
         yield connection
 
 
@@ -52,7 +53,7 @@ def sources(originals, sqlite_originals, server, tmp_path_factory):
 
 def carry(dalang, sources, name, holder, destination, *options):
     """Makes the values travel, by joining them to a table that lives at the destination."""
-    sql = f"SELECT id, v FROM on_{holder}.t_{name} JOIN on_{destination}.anchor USING (id)"
+    sql = f"SELECT t.* FROM on_{holder}.t_{name} t JOIN on_{destination}.anchor USING (id)"
     return dalang.sql(sql, *sources, *SEVERAL_BATCHES, *options)
 
 
@@ -68,8 +69,10 @@ def check_values(result, connection, name):
 )
 def test_upload(dalang, sources, originals, platform, channel, name):
     temp_tables = f"sources.on_{platform.kind}.temp_tables={str(channel == 'temp_table').lower()}"
-    result = carry(dalang, sources, name, "duckdb", platform.kind, "--prefer", platform.kind, *settings(temp_tables))
-    check_values(result, originals, name)
+    # So few rows would go to PostgreSQL as arrays, but those cannot carry a list.
+    table = f"{name}_and_list" if platform is POSTGRES and channel == "temp_table" else name
+    result = carry(dalang, sources, table, "duckdb", platform.kind, "--prefer", platform.kind, *settings(temp_tables))
+    check_values(result, originals, table)
 
     plan = result.stats
     uploaded = channels_to(plan, platform.kind) == {channel} and platforms_running(plan, "join") == {platform.kind}

@@ -32,3 +32,7 @@ SELECT id, date_trunc('month', born), date_trunc('hour', seen) FROM people;
 
 -- case: group-by-month
 SELECT year(sold), month(sold), count(*), min(sold), max(sold) FROM sales GROUP BY ALL;
+
+-- case: weeks-around-new-year
+SELECT s.id, p.id, week(born + s.id - 60), dayofweek(born + s.id - 60), dayofyear(born + s.id - 60)
+FROM (SELECT id, born FROM people) p, (SELECT id::INTEGER AS id FROM sales) s;

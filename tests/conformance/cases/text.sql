@@ -44,3 +44,9 @@ SELECT id FROM words WHERE w ILIKE 'app%' OR w ILIKE 'öl%';
 
 -- case: prefix-suffix-contains
 SELECT id, starts_with(w, '50%'), ends_with(w, 'le'), contains(w, '_') FROM words;
+
+-- case: left-right-past-the-ends
+SELECT id, left(w, 0), left(w, 50), left(w, -50), right(w, 0), right(w, 50), right(w, -2), right(w, -50) FROM words;
+
+-- case: trim-unicode-spaces
+SELECT id, trim(chr(160) || chr(8195) || w || chr(9) || chr(12288)), rtrim(w, '語e'), ltrim(w, '') FROM words;
