@@ -15,7 +15,7 @@ bool is_splittable(const Node& node) {
   static const std::set<std::string> functions = {"sum", "count", "min", "max", "bool_and", "bool_or"};
   const auto* aggregate = node.as<Aggregate>();
   return aggregate != nullptr && aggregate->phase != Aggregate::Phase::Final && aggregate->sets.empty() &&
-         std::ranges::all_of(aggregate->calls, [](const AggregateCall& call) {
+         aggregate->groupings.empty() && std::ranges::all_of(aggregate->calls, [](const AggregateCall& call) {
            return functions.contains(call.function) && !call.distinct && call.order.empty() && call.args.size() <= 1 &&
                   (call.function != "sum" || call.args[0]->type.is_number());
          });

@@ -65,6 +65,17 @@ Exprs inferred(const Exprs& predicates, const Exprs& equalities) {
 
 class Pusher {
  public:
+  /// What a shared node's readers ask of its rows is known only once all were seen, so that takes a second pass.
+  NodePtr run(const NodePtr& root) {
+    const NodePtr pushed = push(root, {});
+    for (const auto& [shared, alternatives] : asked_) {
+      if (Exprs any = conjuncts({normalize(make_or(alternatives))}); !any.empty()) needed_[shared] = std::move(any);
+    }
+    shared_.clear();
+    return needed_.empty() ? pushed : push(root, {});
+  }
+
+ private:
   NodePtr push(const NodePtr& node, Exprs predicates) {
     predicates = conjuncts(predicates);
     if (const auto* filter = node->as<Filter>()) {
@@ -76,7 +87,6 @@ class Pusher {
     return make_filter(std::move(predicates), std::move(result));
   }
 
- private:
   NodePtr into_region(const NodePtr& node, const Exprs& predicates) {
     Region region = flatten(node);
     region.predicates.insert(region.predicates.end(), predicates.begin(), predicates.end());
@@ -161,10 +171,14 @@ class Pusher {
     return make_node(set, std::move(inputs));
   }
 
-  NodePtr through(const Reuse& reuse, const NodePtr& node, Exprs& /*predicates*/) {
+  /// A shared node need only give the rows that some reader keeps. Each reader still applies its own predicates.
+  NodePtr through(const Reuse& reuse, const NodePtr& node, Exprs& predicates) {
     const Node* shared = node->inputs[0].get();
+    Exprs harmless = predicates;
+    std::erase_if(harmless, [](const ExprPtr& predicate) { return !is_harmless(*predicate); });
+    asked_[shared].push_back(substitute(make_and(std::move(harmless)), definitions(reuse.columns)));
     if (!shared_.contains(shared)) {
-      NodePtr pushed = push(node->inputs[0], {});
+      NodePtr pushed = push(node->inputs[0], needed_.contains(shared) ? needed_.at(shared) : Exprs{});
       shared_[shared] = std::move(pushed);
     }
     return make_node(reuse, {shared_[shared]});
@@ -236,10 +250,12 @@ class Pusher {
   }
 
   std::map<const Node*, NodePtr> shared_;
+  std::map<const Node*, Exprs> asked_;   ///< For each shared node, one condition for each reader.
+  std::map<const Node*, Exprs> needed_;  ///< The predicates that follow from those.
 };
 
 }  // namespace
 
-void push_filters(Plan& plan) { plan.root = Pusher().push(plan.root, {}); }
+void push_filters(Plan& plan) { plan.root = Pusher().run(plan.root); }
 
 }  // namespace dalang

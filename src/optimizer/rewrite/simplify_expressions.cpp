@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "dalang/plan/effects.h"
 #include "optimizer/rewrite/conditions.h"
@@ -10,7 +11,7 @@ namespace {
 bool tells_time(const Expr& expr) {
   static const std::set<std::string> functions = {
       "now",   "get_current_timestamp",  "transaction_timestamp", "current_date",
-      "today", "current_localtimestamp", "current_localtime"};
+      "today", "current_localtimestamp", "current_localtime",     "get_current_time"};
   return expr.as<Call>() != nullptr && functions.contains(expr.as<Call>()->function);
 }
 
@@ -85,7 +86,13 @@ class Folder {
 NodePtr map_expressions(const NodePtr& root, const std::function<ExprPtr(const ExprPtr&)>& change) {
   return transform(root, [&](const NodePtr& node) {
     Operator op = node->op;
+    // A mark join's test must stay a comparison of a left expression with a right one, so only its sides may change.
+    auto* join = std::get_if<Join>(&op);
+    const Exprs tests = join != nullptr ? std::exchange(join->tests, {}) : Exprs{};
     for_each_expr(op, [&](ExprPtr& expr) { expr = change(expr); });
+    for (const auto& test : tests) {
+      join->tests.push_back(make_test(test->as<Call>()->function, {change(test->args[0]), change(test->args[1])}));
+    }
     return make_node(std::move(op), node->inputs);
   });
 }
