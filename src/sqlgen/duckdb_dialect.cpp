@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "dalang/text.h"
 
 namespace dalang {
@@ -33,6 +35,30 @@ std::string text_literal(const std::string& text) {
   // A zero byte would end the statement.
   if (text.find('\0') == std::string::npos) return quote_text(text);
   return "(" + replace_all(quote_text(text), std::string_view("\0", 1), "' || chr(0) || '") + ")";
+}
+
+/// Whether SQL can spell the type. It cannot spell that of a row without names, such as `(1, 'a')`.
+bool has_spelling(const Type& type) {
+  return !(type.id() == TypeId::Struct && type.names().at(0).empty()) &&
+         std::ranges::all_of(type.children(), has_spelling);
+}
+
+/// An expression of the type, which is never evaluated.
+std::string example_of(const Type& type) {
+  if (has_spelling(type)) return "CAST(NULL AS " + type.sql() + ")";
+  std::vector<std::string> parts;
+  for (const auto& child : type.children()) parts.push_back(example_of(child));
+  if (type.id() == TypeId::List) return "[" + parts[0] + "]";
+  if (type.id() == TypeId::Map) return fmt::format("map([{}], [{}])", parts[0], parts[1]);
+  if (type.id() == TypeId::Array) return "array_value(" + join(std::vector(type.array_size(), parts[0]), ", ") + ")";
+  if (type.names()[0].empty()) return "row(" + join(parts, ", ") + ")";
+  for (size_t i = 0; i < parts.size(); ++i) parts[i] = quote_name(type.names()[i]) + " := " + parts[i];
+  return "struct_pack(" + join(parts, ", ") + ")";
+}
+
+std::string cast_to(const std::string& operand, const Type& type) {
+  return has_spelling(type) ? fmt::format("CAST({} AS {})", operand, type.sql())
+                            : fmt::format("cast_to_type({}, {})", operand, example_of(type));
 }
 
 }  // namespace
@@ -101,11 +127,11 @@ ColumnSql DuckDbDialect::column(const SourceTable& table, size_t field, const st
 }
 
 std::string DuckDbDialect::output(const std::string& operand, const Type& type) const {
-  return fmt::format("CAST({} AS {})", operand, type.carrier().sql());
+  return cast_to(operand, type.carrier());
 }
 
 std::string DuckDbDialect::input(const std::string& column, const Type& type) const {
-  return type == type.carrier() ? column : fmt::format("CAST({} AS {})", column, type.sql());
+  return type == type.carrier() ? column : cast_to(column, type);
 }
 
 }  // namespace dalang

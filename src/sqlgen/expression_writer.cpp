@@ -43,6 +43,11 @@ bool is_constant(const Expr& expr, const Scope& scope) {
   return !is_volatile(expr) && !any_binding(expr, scope, [](const Binding& binding) { return !binding.constant; });
 }
 
+/// `sql` in the dialect's form of that name, if it has one. Such a form changes only how the engine plans.
+std::string disguised(const std::string& form, const std::string& sql, const Dialect& dialect) {
+  return replace_all(find_form(dialect.functions, {form, {}, TypeId::Null, false}).value_or("{0}"), "{0}", sql);
+}
+
 bool is_equality(const Expr& comparison) {
   return !comparison.calls("<") && !comparison.calls("<=") && !comparison.calls(">") && !comparison.calls(">=");
 }
@@ -82,7 +87,9 @@ std::string ExpressionWriter::write(const Expr& expr, const Scope& scope) {
     return sql.value_or("");
   }
   if (expr.as<Cast>() != nullptr) {
-    auto sql = dialect_.cast(expr, write(*expr.args[0], scope));
+    std::string operand = write(*expr.args[0], scope);
+    if (step_can_raise(expr) && is_constant(expr, scope)) operand = disguised("unfolded", operand, dialect_);
+    auto sql = dialect_.cast(expr, operand);
     if (!sql) require(false, fmt::format("a cast from {} to {}", expr.args[0]->type.sql(), expr.type.sql()));
     return sql.value_or("");
   }
@@ -120,10 +127,24 @@ Sql ExpressionWriter::standard_form(const Expr& expr, const Scope& scope) {
     return texts.size() == 1 ? texts[0] : "COALESCE(" + join(texts, ", ") + ")";
   }
   if (!expr.calls("case")) return std::nullopt;
-  const auto texts = operands(&ExpressionWriter::write);
   std::string sql = "(CASE";
-  for (size_t i = 0; i + 1 < texts.size(); i += 2) sql += fmt::format(" WHEN {} THEN {}", texts[i], texts[i + 1]);
-  return sql + " ELSE " + texts.back() + " END)";
+  for (size_t i = 0; i + 1 < expr.args.size(); i += 2) {
+    sql += fmt::format(" WHEN {} THEN {}", condition(*expr.args[i], scope), write(*expr.args[i + 1], scope));
+  }
+  return sql + " ELSE " + write(*expr.args.back(), scope) + " END)";
+}
+
+std::string ExpressionWriter::condition(const Expr& expr, const Scope& scope) {
+  const bool is_and = expr.calls("and");
+  if ((!is_and && !expr.calls("or")) || !can_raise(expr, scope)) return write(expr, scope);
+  // Engines evaluate the operands in any order, or all of them, but CASE binds them.
+  Exprs operands = expr.args;
+  std::ranges::stable_partition(operands, [&](const ExprPtr& operand) { return !can_raise(*operand, scope); });
+  std::string sql = "(CASE";
+  for (size_t i = 0; i + 1 < operands.size(); ++i) {
+    sql += " WHEN " + condition(*operands[i], scope) + (is_and ? " IS NOT TRUE THEN FALSE" : " THEN TRUE");
+  }
+  return sql + " ELSE " + condition(*operands.back(), scope) + " END)";
 }
 
 std::string ExpressionWriter::call(const CallSite& site, bool aggregate, const Parentheses& parentheses,
@@ -138,6 +159,10 @@ std::string ExpressionWriter::call(const CallSite& site, bool aggregate, const P
   }
   std::vector<std::string> plain;
   for (const auto& arg : site.args) plain.push_back(write(*arg, scope));
+  // An engine that computes constants while it plans would raise even where a CASE or a filter protects the call.
+  if (site.can_raise && std::ranges::all_of(site.args, [&](const auto& arg) { return is_constant(*arg, scope); })) {
+    for (auto& operand : plain) operand = disguised("unfolded", operand, dialect_);
+  }
   const auto argument = [&](size_t index, bool in_order) {
     if (!in_order) return plain.at(index);
     const Sql sql = dialect_.ordered(plain.at(index), site.args[index]->type);
@@ -206,7 +231,12 @@ Sql ExpressionWriter::index_hint(const Expr& expr, const Scope& scope) {
 
 std::string ExpressionWriter::predicate(const Expr& expr, const Scope& scope) {
   const Sql hint = index_hint(expr, scope);
-  return hint ? write(expr, scope) + " AND " + *hint : write(expr, scope);
+  if (!hint) return condition(expr, scope);
+  // An engine counts both conditions in its estimate, unless the dialect's "recheck" hides the exact one. That of a
+  // join stays plain, since it may be the only one that can be hashed.
+  const auto varying = std::ranges::count_if(expr.args, [&](const auto& arg) { return !is_constant(*arg, scope); });
+  const std::string exact = write(expr, scope);
+  return (varying == 1 ? disguised("recheck", exact, dialect_) : exact) + " AND " + *hint;
 }
 
 std::string ExpressionWriter::order_by(const std::vector<SortKey>& keys, const Scope& scope) {
@@ -233,7 +263,7 @@ std::string ExpressionWriter::aggregate(const AggregateCall& call, bool ignore_n
   require(order.empty() || features.ordered_aggregates, "an aggregate with ORDER BY");
   Parentheses parentheses{call.distinct ? "(DISTINCT " : "(", order_by(order, scope)};
   parentheses.close += ignore_nulls ? " IGNORE NULLS)" : ")";
-  if (call.filter) parentheses.close += " FILTER (WHERE " + write(*call.filter, scope) + ")";
+  if (call.filter) parentheses.close += " FILTER (WHERE " + condition(*call.filter, scope) + ")";
   parentheses.close += over;
   return this->call({call.function, call.args, call.column.type, false}, true, parentheses, scope);
 }

@@ -28,7 +28,9 @@ class ExpressionWriter {
 
   std::string write(const Expr& expr, const Scope& scope);
   Binding bind(const Expr& expr, const Scope& scope);
-  /// Like write(), adding a condition on the stored columns where that lets an index be used.
+  /// For a place that asks only whether `expr` is true. Within it, operands of AND and OR protect those that can fail.
+  std::string condition(const Expr& expr, const Scope& scope);
+  /// Like condition(), adding a condition on the stored columns where that lets an index be used.
   std::string predicate(const Expr& expr, const Scope& scope);
   /// An expression by which rows are told apart.
   std::string key(const Expr& expr, const Scope& scope);

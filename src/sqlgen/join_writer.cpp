@@ -58,16 +58,37 @@ Select QueryWriter::join_input(const Node& node, size_t index, bool filters_allo
 
 std::string QueryWriter::conditions(const Exprs& predicates, const Scope& scope) {
   std::vector<std::string> texts;
+  // Those that stay beside a CASE on them, for the engine to join by. A volatile one must not be evaluated twice.
+  std::vector<std::string> repeatable;
   for (const auto& predicate : predicates) {
     // As in a filter, a condition that can fail is protected by those before it. An equality may be the join's key.
     if (!texts.empty() && !predicate->calls("=") && can_raise(*predicate, scope)) {
-      texts.push_back(fmt::format("(CASE WHEN {} THEN {} ELSE FALSE END)", dalang::join(texts, " AND "),
-                                  expressions_.write(*predicate, scope)));
+      std::string guarded = fmt::format("(CASE WHEN {} THEN {} ELSE FALSE END)", dalang::join(texts, " AND "),
+                                        expressions_.condition(*predicate, scope));
+      texts = repeatable;
+      texts.push_back(std::move(guarded));
     } else {
       texts.push_back(expressions_.predicate(*predicate, scope));
+      if (!is_volatile(*predicate)) repeatable.push_back(texts.back());
     }
   }
   return texts.empty() ? "TRUE" : dalang::join(texts, " AND ");
+}
+
+/// Adds a join's conditions to its right input, for use as a subquery of the left one.
+void QueryWriter::correlate(Select& right, const Scope& left, const Node& node) {
+  const Exprs& predicates = node.as<Join>()->conditions;
+  if (predicates.empty()) return;
+  // DuckDB takes all that reads an outer CTE for correlated, and then refuses a full, semi- or anti-join in it.
+  // So such an input becomes a CTE itself.
+  const auto reads_cte = [](const NodePtr& below) { return below->is<Reuse>() || below->is<Values>(); };
+  if (!alone_ && dialect_.features.duckdb_syntax && std::ranges::any_of(post_order(node.inputs[1]), reads_cte)) {
+    const auto& columns = node.inputs[1]->columns;
+    const std::string name = "dalang_" + new_alias();
+    shared_queries_.push_back(fmt::format("{} AS ({})", name, right.text(items(right, columns))));
+    right = over(name, columns);
+  }
+  right.where.push_back(conditions(predicates, both(left, right.scope)));
 }
 
 Select QueryWriter::table_join(const Join& join, const Node& node) {
@@ -134,23 +155,45 @@ Select QueryWriter::semi_join(const Join& join, const Node& node) {
     left.where.push_back(
         membership(comparisons, std::ranges::all_of(comparisons, is_column) ? probes : left.scope, right));
   } else {
-    right.where.push_back(conditions(join.conditions, both(left.scope, right.scope)));
+    correlate(right, left.scope, node);
     left.where.push_back(fmt::format("{}EXISTS ({})", anti ? "NOT " : "", right.text({})));
   }
   left.hides_filters = true;
   return left;
 }
 
+/// One scalar subquery for all the right columns, as a struct. One for each would scan a stream more than once.
+Select QueryWriter::packed_subquery(Select left, const Select& right, const Node& node) {
+  const auto& columns = node.inputs[1]->columns;
+  std::vector<std::string> members;
+  members.reserve(columns.size());
+  for (const auto& column : columns)
+    members.push_back(fmt::format("c{} := {}", column.id, right.scope.at(column.id).sql.value));
+  // The struct leaves the inner SELECT under the first column's name.
+  left.scope[columns[0].id].sql.value = "(" + right.text({"struct_pack(" + join(members, ", ") + ")"}) + ")";
+  std::vector<Column> passed = node.inputs[0]->columns;
+  passed.push_back(columns[0]);
+  Select outer = wrap(std::move(left), passed, false);
+  const std::string packed = outer.scope.at(columns[0].id).sql.value;
+  for (const auto& column : columns) {
+    outer.scope[column.id] = {
+        .sql = {fmt::format("struct_extract({}, 'c{}')", packed, column.id)}, .computed = true, .can_raise = true};
+  }
+  return outer;
+}
+
 Select QueryWriter::subquery_join(const Join& join, const Node& node) {
   Select left = join_input(node, 0, true, true);
   Select right = join_input(node, 1, true, true);
-  if (!join.conditions.empty()) right.where.push_back(conditions(join.conditions, both(left.scope, right.scope)));
+  correlate(right, left.scope, node);
   const auto define = [&](const Column& column, std::string sql) {
     left.scope[column.id] = {.sql = {std::move(sql)}, .computed = true, .can_raise = join.kind == JoinKind::Single};
   };
   if (join.kind == JoinKind::Single) {
     expressions_.require(dialect_.features.scalar_subqueries, "a subquery that must fail on a second row");
-    for (const auto& column : node.inputs[1]->columns) {
+    const auto& columns = node.inputs[1]->columns;
+    if (columns.size() > 1 && dialect_.features.duckdb_syntax) return packed_subquery(std::move(left), right, node);
+    for (const auto& column : columns) {
       define(column, "(" + right.text({right.scope.at(column.id).sql.value}) + ")");
     }
   } else if (join.tests.empty()) {

@@ -27,12 +27,15 @@ std::string name_of(const Column& column) {
   return fmt::format("{}_{}", stem.empty() ? "c" : stem, column.id);
 }
 
+/// Whether the operator's expressions would inline a column that is too long, or into TRY, which would catch that
+/// column's errors and takes no aggregate or window.
 bool inlines_too_much(const Operator& op, const Scope& scope) {
   bool too_much = false;
   for_each_expr(op, [&](const ExprPtr& expr) {
+    const bool tries = any_part(*expr, [](const Expr& part) { return part.calls("try"); });
     for (ColumnId id : columns_of(*expr)) {
       const Binding& binding = scope.at(id);
-      too_much |= binding.computed && binding.sql.value.size() > kLongestInlined;
+      too_much |= binding.computed && (tries || binding.sql.value.size() > kLongestInlined);
     }
   });
   return too_much;
@@ -130,7 +133,7 @@ void QueryWriter::add_predicates(Select& select, const Exprs& predicates, const 
     if (risky && !clause.empty()) {
       // Engines order conditions as they like, but CASE binds them.
       std::string guarded = fmt::format("(CASE WHEN {} THEN {} ELSE FALSE END)", join(clause, " AND "),
-                                        expressions_.write(*predicate, select.scope));
+                                        expressions_.condition(*predicate, select.scope));
       // The new condition implies an earlier CASE, which would otherwise be repeated ever more often.
       std::erase_if(clause, [](const std::string& condition) { return condition.starts_with("(CASE WHEN"); });
       clause.push_back(std::move(guarded));

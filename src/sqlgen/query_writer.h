@@ -45,6 +45,8 @@ class QueryWriter {
   Select table_join(const Join& join, const Node& node);
   Select semi_join(const Join& join, const Node& node);
   Select subquery_join(const Join& join, const Node& node);
+  Select packed_subquery(Select left, const Select& right, const Node& node);
+  void correlate(Select& right, const Scope& left, const Node& node);
   std::string conditions(const Exprs& predicates, const Scope& scope);
   std::string membership(const Exprs& comparisons, const Scope& left, const Select& right);
 
