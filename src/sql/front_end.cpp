@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "dalang/text.h"
 #include "sql/lower_expression.h"
 #include "sql/lower_plan.h"
@@ -124,8 +126,19 @@ class Binder {
     return reference.has_alias ? " " : " AS " + quote_name(reference.alias) + " ";
   }
 
+  /// `TABLE t`, `DESCRIBE t` and `ONLY t` take only a name, so they become forms that take a call too.
+  void allow_call_at(const TableReference& reference) {
+    const Token& before = text_.tokens().at(text_.token_at(reference.start).value() - 1);
+    if (before.is_word("table")) text_.replace(before.start, before.end, "FROM");
+    if (before.is_word("only")) text_.replace(before.start, before.end, "");
+    for (const char* word : {"describe", "desc", "show", "summarize"}) {
+      if (before.is_word(word)) text_.replace(before.start, before.end, before.text + " FROM");
+    }
+  }
+
   void add_stand_ins(EmbeddedDatabase& database) {
     for (const auto& reference : references_) {
+      allow_call_at(reference);
       const auto& handle = stand_ins_.emplace_back(database.add_input({.fields = distinct_fields(*reference.table)}));
       tables_[handle->id()] = reference.table;
       text_.replace(reference.start, reference.end, " " + handle->sql() + alias_clause(reference));
@@ -145,9 +158,12 @@ class Binder {
 
   /// The plan, or an error that is not the query's fault.
   Json bound_plan() {
-    for (;;) {
-      Json bound = serialize(connection_, "json_serialize_plan", text_.edited());
+    const auto plan = [&] { return serialize(connection_, "json_serialize_plan", text_.edited()); };
+    for (bool bound_before = false;;) {
+      Json bound = plan();
       if (!bound.at("error")) {
+        const auto binds = [&] { return !plan().at("error"); };
+        if (!std::exchange(bound_before, true) && parameters_.retry_as_text(binds)) continue;
         if (parameters_.retry_rounded(bound)) continue;
         return bound;
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "dalang/plan/effects.h"
 #include "dalang/text.h"
 
 namespace dalang {
@@ -137,7 +138,8 @@ void restore_arguments(const Json& json, const std::string& name, Exprs& args) {
 }
 
 ExprPtr lower_function(const Json& json, const Positions& input) {
-  static const std::set<std::string> date_parts = {"year", "quarter", "month", "day", "hour", "minute"};
+  static const std::set<std::string> date_parts = {"year",   "quarter", "month",  "week",      "day",      "hour",
+                                                   "minute", "second",  "isodow", "dayofweek", "dayofyear"};
   // These tell of the statement as it was written, which ours is not.
   static const std::set<std::string> introspective = {"alias", "stats", "current_query", "typeof", "cast_to_type"};
   std::string name = canonical_name(json);
@@ -152,7 +154,10 @@ ExprPtr lower_function(const Json& json, const Positions& input) {
   if (name == "-" && args.size() == 1) name = "negate";
   if (name == "date_part" && type == TypeId::Int64) {
     const auto* part = args[0]->constant<std::string>();
-    if (part != nullptr && date_parts.contains(to_lower(*part))) return make_call(to_lower(*part), type, {args[1]});
+    std::string unit = part != nullptr ? to_lower(*part) : "";
+    if (unit == "dow") unit = "dayofweek";
+    if (unit == "doy") unit = "dayofyear";
+    if (date_parts.contains(unit)) return make_call(unit, type, {args[1]});
   }
   return make_call(std::move(name), type, std::move(args));
 }
@@ -166,6 +171,15 @@ ExprPtr lower_case(const Json& json, const Positions& input) {
   }
   args.push_back(make_cast(lower_expression(json.at("else_expr"), input), type));
   return make_call("case", type, std::move(args));
+}
+
+/// DuckDB splits BETWEEN into comparisons itself, unless the operand is volatile or was a subquery.
+ExprPtr lower_between(const Json& json, const Positions& input) {
+  const ExprPtr operand = lower_expression(json.at("input"), input);
+  if (is_volatile(*operand)) throw NotLowered("a volatile function before BETWEEN");
+  return make_and(
+      {make_test(json.at("lower_inclusive") ? ">=" : ">", {operand, lower_expression(json.at("lower"), input)}),
+       make_test(json.at("upper_inclusive") ? "<=" : "<", {operand, lower_expression(json.at("upper"), input)})});
 }
 
 ExprPtr lower_optional(const Json& json, const char* member, const Positions& input) {
@@ -241,6 +255,7 @@ ExprPtr lower_expression(const Json& json, const Positions& input) {
                      {lower_expression(json.at("left"), input), lower_expression(json.at("right"), input)});
   }
   if (group == "BOUND_FUNCTION") return lower_function(json, input);
+  if (group == "BOUND_BETWEEN") return lower_between(json, input);
   if (group == "BOUND_CASE") return lower_case(json, input);
   if (group != "BOUND_CONJUNCTION" && group != "BOUND_OPERATOR") {
     throw NotLowered(group == "BOUND_LAMBDA" ? "a lambda" : "the expression " + std::string(group));

@@ -59,6 +59,21 @@ bool Parameters::retry_as_numbers() {
   return changed;
 }
 
+bool Parameters::retry_as_text(const std::function<bool()>& binds) {
+  bool changed = false;
+  for (auto& [start, use] : uses_) {
+    if (!use.as_number) continue;
+    text_.replace(start, use.end, "(" + quote_text(use.value) + ")");
+    use.as_number = false;
+    if (binds()) {
+      changed = true;
+    } else {
+      write_as_number(start);
+    }
+  }
+  return changed;
+}
+
 bool Parameters::retry_rounded(const Json& plan) {
   if (uses_.empty()) return false;
   std::set<size_t> rounded;

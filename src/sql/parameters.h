@@ -17,6 +17,8 @@ class Parameters {
 
   /// After binding failed: writes those that look like numbers as numbers. False if that changes nothing.
   bool retry_as_numbers();
+  /// After that: writes each as text again if the query still `binds`, so that `007` stays text. False if none.
+  bool retry_as_text(const std::function<bool()>& binds);
   /// Writes as numbers those that the bound plan would round, as in `integer_column > $half`. False if none.
   bool retry_rounded(const Json& plan);
 

@@ -25,12 +25,20 @@ size_t call_end(const std::vector<Token>& tokens, size_t open) {
   return open;
 }
 
+/// Whether a name is a path, as a string is. DuckDB takes `"orders.csv"` for one too.
+bool is_path(const Token& token) {
+  static const std::set<std::string> extensions = {".csv",   ".tsv",    ".json",    ".jsonl", ".ndjson", ".parquet",
+                                                   ".arrow", ".arrows", ".feather", ".ipc",   ".gz",     ".zst"};
+  return token.kind == Token::Kind::String ||
+         extensions.contains(to_lower(std::filesystem::path(token.text).extension().string()));
+}
+
 /// Reads the name or call at token `first`. Sets `first` to the token after it.
 TableReference read_reference(const std::vector<Token>& tokens, size_t& first, bool is_call) {
   TableReference reference{.start = tokens[first].start};
   const size_t end = name_end(tokens, first);
   for (size_t i = first; i < end; i += 2) reference.parts.push_back(tokens[i].text);
-  if (tokens[first].kind == Token::Kind::String) reference.kind = TableName::Kind::Path;
+  if (end == first + 1 && is_path(tokens[first])) reference.kind = TableName::Kind::Path;
   if (is_call) reference.kind = TableName::Kind::Call;
   first = is_call ? call_end(tokens, end) : end;
   reference.end = tokens[first - 1].end;
@@ -156,16 +164,31 @@ std::vector<TableReference> guess_references(const QueryText& text) {
 }
 
 void assign_aliases(std::vector<TableReference>& references, QueryText& text) {
-  for (auto& reference : references) {
-    if (!reference.has_alias) reference.alias = own_name(reference);
-  }
   const auto& tokens = text.tokens();
+  const auto is_free_name = [&](const Token& token) {
+    const auto covers = [&](const TableReference& r) { return r.start <= token.start && token.start < r.end; };
+    return token.is_name() && std::ranges::none_of(references, covers);
+  };
+  // Two sources' tables of one name are told apart by their whole names.
+  const auto has_twin = [&](const TableReference& reference) {
+    return std::ranges::any_of(references, [&](const TableReference& other) {
+      return !other.has_alias && equals_ignoring_case(own_name(other), own_name(reference)) &&
+             other.table->name != reference.table->name;
+    });
+  };
+  for (auto& reference : references) {
+    if (reference.has_alias) continue;
+    reference.alias = own_name(reference);
+    const auto mentions_it = [&](const Token& token) {
+      return equals_ignoring_case(token.text, reference.alias) && is_free_name(token);
+    };
+    if (reference.kind == TableName::Kind::Name && has_twin(reference) && std::ranges::none_of(tokens, mentions_it)) {
+      reference.alias = reference.table->name;
+    }
+  }
   for (size_t first = 0; first < tokens.size();) {
     const size_t start = first;
-    const auto covers = [&](const TableReference& r) {
-      return r.start <= tokens[start].start && tokens[start].start < r.end;
-    };
-    if (!tokens[first].is_name() || std::ranges::any_of(references, covers)) {
+    if (!is_free_name(tokens[first])) {
       ++first;
       continue;
     }
@@ -176,13 +199,9 @@ void assign_aliases(std::vector<TableReference>& references, QueryText& text) {
         return !reference.has_alias && qualifies(qualifier, reference);
       });
       if (named == references.end()) continue;
-      // Two sources' tables of one name are told apart by their whole names.
-      const bool has_twin = std::ranges::any_of(references, [&](const TableReference& other) {
-        return !other.has_alias && equals_ignoring_case(own_name(other), own_name(*named)) &&
-               other.table->name != named->table->name;
-      });
       for (auto& other : references) {
-        if (has_twin && !other.has_alias && same_parts(other.parts, named->parts)) other.alias = named->table->name;
+        if (!other.has_alias && same_parts(other.parts, named->parts) && has_twin(other))
+          other.alias = named->table->name;
       }
       text.replace(tokens[start].start, tokens[start + 2 * (length - 1)].end, quote_name(named->alias));
       break;

@@ -46,6 +46,11 @@ def test_format_by_path_and_in_a_folder(dalang, tmp_path, name):
     assert read(dalang, "fs.t", *attach(fs="data")) == ROWS
 
 
+def test_path_in_double_quotes(dalang, tmp_path):
+    (tmp_path / "one.csv").write_text("a\n7\n")
+    assert dalang.sql('SELECT one.a FROM "one.csv"').value == "7"
+
+
 def test_single_file_attached(dalang, tmp_path):
     write(tmp_path / "t.parquet")
     assert read(dalang, "fs.t", *attach(fs="t.parquet")) == ROWS

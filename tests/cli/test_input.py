@@ -36,6 +36,10 @@ def test_parameter_is_a_value_of_the_type_its_place_needs(dalang, shop, sql, val
     assert dalang.sql(sql, *shop, "--param", f"p={value}").value == expected
 
 
+def test_parameter_stays_text_beside_one_that_must_be_a_number(dalang):
+    assert dalang.sql("SELECT $code, $n + 1", "--param", "code=007", "--param", "n=2").rows == [("007", "3")]
+
+
 def test_parameter_without_a_value(dalang):
     dalang.sql("SELECT $country").failed("country")
 

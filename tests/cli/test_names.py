@@ -18,6 +18,12 @@ def test_postgres_schemas(dalang, pg):
     assert result.rows == [("1", "2", "2")]
 
 
+def test_tables_of_one_name_join_without_aliases(dalang, shop, tmp_path):
+    (tmp_path / "customers.csv").write_text("id\n1\n")
+    sql = "SELECT id FROM shop.customers JOIN other.customers USING (id)"
+    assert dalang.sql(sql, *shop, "-a", "other=customers.csv").value == "1"
+
+
 def test_cte_hides_a_table(dalang, shop):
     assert dalang.sql("WITH customers AS (SELECT 9) FROM customers", *shop).value == "9"
 

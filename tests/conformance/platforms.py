@@ -30,8 +30,17 @@ class Platform:
             assert not ran_there, f"{name} now runs on {self.kind}: delete it from the gap {reason!r}"
 
 
+# What no platform does as a stage of a lowered plan.
+FRONT_END_GAPS = {"the query runs whole in DuckDB": ["regressions/describe-table", "regressions/rows-without-names"]}
+
 # What neither database does.
 DATABASE_GAPS = {
+    **FRONT_END_GAPS,
+    "it has no TRY": [
+        "regressions/try-above-aggregate",
+        "regressions/try-above-window",
+        "regressions/try-catches-only-its-own-errors",
+    ],
     "it parses text by other rules, and has no TRY_CAST": [
         "casts/bad-text",
         "casts/try-cast",
@@ -42,14 +51,20 @@ DATABASE_GAPS = {
         "guards/cast-behind-limit",
         "guards/constant-behind-case",
         "guards/filter-behind-filter",
+        "regressions/guard-within-or",
+        "regressions/readers-guard-shared-cte",
     ],
     "it prints floats and dates in other forms": ["casts/double-to-text", "casts/temporal-to-text"],
     "its case mapping is not DuckDB's": ["text/ilike", "text/upper-lower"],
     "it counts differently from a position before the first": ["text/substring-out-of-range"],
     "LIKE with ESCAPE has no translation": ["text/like-escape"],
     "sqrt, power and sign have no translation": ["arithmetic/powers"],
-    "it treats NULLs in an IN of several columns differently": ["subqueries/mark-on-two-columns"],
+    "it treats NULLs in an IN of several columns differently": [
+        "regressions/constant-in-row-not-in-subquery",
+        "subqueries/mark-on-two-columns",
+    ],
     "random() has no translation": [
+        "regressions/random-guards-join-condition",
         "volatile/random-above-join",
         "volatile/random-in-shared-cte",
         "volatile/random-per-row",
@@ -61,7 +76,7 @@ DATABASE_GAPS = {
 DUCKDB = Platform(
     kind="duckdb",
     open_store=lambda server, folder: nullcontext(ParquetFolder(folder)),
-    gaps={},
+    gaps=FRONT_END_GAPS,
 )
 
 POSTGRES = Platform(
@@ -87,9 +102,11 @@ SQLITE = Platform(
             "aggregates/cube-filtered-after",
             "aggregates/grouping-sets-of-nothing",
             "aggregates/rollup",
+            "regressions/grouping-call-above-join",
+            "regressions/grouping-call-above-union",
         ],
         "it has no INTERSECT ALL or EXCEPT ALL": ["sets/except-all", "sets/intersect-all"],
-        "it has no ANY or ALL": ["subqueries/any-all"],
+        "it has no ANY or ALL": ["regressions/constant-compared-with-all", "subqueries/any-all"],
         "its scalar subqueries ignore a second row": [
             "subqueries/scalar-correlated",
             "subqueries/scalar-correlated-too-many-rows",
