@@ -96,6 +96,13 @@ ColumnSql PostgresDialect::column(const SourceTable& table, size_t field, const 
   return column;
 }
 
+// The server expects nearly all rows to pass a test for NULL.
+std::string PostgresDialect::recheck(const std::string& condition) const {
+  return "(nullif(" + condition + ", false) IS NOT NULL)";
+}
+
+std::string PostgresDialect::unfolded(const std::string& constant) const { return "(SELECT " + constant + ")"; }
+
 std::string PostgresDialect::output(const std::string& operand, const Type& type) const {
   // Only an integer can be in another binary form than its wire type's.
   return type.is_integer() ? operand + "::" + wire_name(type).value() : operand;

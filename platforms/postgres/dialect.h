@@ -18,6 +18,8 @@ class PostgresDialect final : public Dialect {
   Sql ordered(const std::string& operand, const Type& type) const override;
   std::string table(const SourceTable& table) const override;
   ColumnSql column(const SourceTable& table, size_t field, const std::string& alias) const override;
+  std::string recheck(const std::string& condition) const override;
+  std::string unfolded(const std::string& constant) const override;
   std::string output(const std::string& operand, const Type& type) const override;
 
  private:

@@ -175,10 +175,6 @@ Rules date_functions(TypeSet instants) {
 
 Rules function_rules(const Source& source, const Server& server) {
   Rules rules = exact_arithmetic();
-  // The exact test beside one on a stored column. The server expects nearly all rows to pass a test for NULL.
-  rules.push_back({"recheck", {}, "(nullif({0}, false) IS NOT NULL)"});
-  // A constant that is computed only when a row needs it.
-  rules.push_back({"unfolded", {}, "(SELECT {0})"});
   if (source.allows(feature::kFloatArithmetic)) add(rules, float_arithmetic());
   // In another encoding, the server may count other things than code points.
   if (server.is_utf8) add(rules, text_functions());

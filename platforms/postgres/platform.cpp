@@ -48,7 +48,8 @@ void PostgresPlatform::admit(const FragmentInput& input, const Batch& batch) {
   }
   if (input.channel != arrays_channel(source_)) return;
   const std::lock_guard lock(mutex_);
-  if ((array_bytes_[&input] += batch.bytes()) > 2 * kArrayBytes) {
+  array_bytes_[&input] += batch.bytes();
+  if (array_bytes_[&input] > 2 * kArrayBytes) {
     throw Declined(source_.name, feature::kArrays,
                    fmt::format("too many rows to send to source {} as parameters.", quote_name(source_.name)));
   }

@@ -14,6 +14,8 @@ constexpr double kLaterConditionShare = 0.4;
 constexpr double kClusteredFetchShare = 0.15;
 /// Starting, merging and ending one group's decimal sum, in steps of decimal arithmetic.
 constexpr double kDecimalStateSteps = 25;
+/// Up to this many groups stay in the processor's caches. Each doubling past it adds half to the cost of a row.
+constexpr double kCachedGroups = 32'768;
 
 class Pricer {
  public:
@@ -62,7 +64,7 @@ class Pricer {
   }
 
   std::vector<Method> operator()(const Aggregate& aggregate) const {
-    double per_row = expressions();
+    double per_row = 0;
     double per_group = profile_.new_group;
     if (!aggregate.groups.empty()) {
       per_row += profile_.group_row * (1 + 0.3 * static_cast<double>(aggregate.groups.size() - 1));
@@ -73,6 +75,7 @@ class Pricer {
       per_group += decimal ? kDecimalStateSteps * profile_.decimal_step : 0;
       if (call.distinct || !call.order.empty()) per_row += profile_.new_group;
     }
+    per_row = expressions() + per_row * (1 + std::log2(std::max(rows_ / kCachedGroups, 1.0)) / 2);
     const auto passes = static_cast<double>(std::max<size_t>(aggregate.sets.size(), 1));
     return {{{.cpu_ns = input_rows(0) * per_row * passes + rows_ * per_group,
               .memory_bytes = rows_ * estimates_.row_bytes(node_)}}};

@@ -107,6 +107,7 @@ class Binder {
   bool parse() {
     const Json tree = serialize(connection_, "json_serialize_sql", text_.original());
     if (!tree.at("error")) {
+      refuse_listings(tree);
       references_ = find_references(tree.at("statements").at(0), text_);
       return true;
     }
@@ -120,6 +121,15 @@ class Binder {
     }
     references_ = guess_references(text_);
     return false;
+  }
+
+  /// DuckDB would list its own, empty catalog, which would read as if the sources had no tables.
+  void refuse_listings(const Json& tree) const {
+    for_each_object(tree, [&](const Json& node) {
+      if (text_of(node, "type") != "SHOW_REF" || !node.at("query").is_null()) return;
+      throw text_.error_at(text_.tokens()[0].start,
+                           "SHOW cannot list the sources' tables. DESCRIBE shows one table's columns.");
+    });
   }
 
   static std::string alias_clause(const TableReference& reference) {
@@ -209,7 +219,7 @@ class Binder {
   }
 
   QueryText text_;
-  Parameters parameters_;
+  ParameterBinder parameters_;
   EmbeddedConnection& connection_;
   std::vector<TableReference> references_;
   std::vector<std::unique_ptr<InputHandle>> stand_ins_;  ///< One for each reference.

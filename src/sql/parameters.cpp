@@ -18,7 +18,7 @@ bool is_number(std::string_view text) {
 
 }  // namespace
 
-Parameters::Parameters(const std::map<std::string, std::string>& values, QueryText& text) : text_(text) {
+ParameterBinder::ParameterBinder(const std::map<std::string, std::string>& values, QueryText& text) : text_(text) {
   std::vector<std::string> names;
   names.reserve(values.size());
   for (const auto& [name, value] : values) names.push_back(name);
@@ -45,7 +45,7 @@ Parameters::Parameters(const std::map<std::string, std::string>& values, QueryTe
   }
 }
 
-bool Parameters::write_as_number(size_t start) {
+bool ParameterBinder::write_as_number(size_t start) {
   const auto found = uses_.find(start);
   if (found == uses_.end() || found->second.as_number || !is_number(found->second.value)) return false;
   found->second.as_number = true;
@@ -53,13 +53,13 @@ bool Parameters::write_as_number(size_t start) {
   return true;
 }
 
-bool Parameters::retry_as_numbers() {
+bool ParameterBinder::retry_as_numbers() {
   bool changed = false;
   for (const auto& [start, use] : uses_) changed |= write_as_number(start);
   return changed;
 }
 
-bool Parameters::retry_as_text(const std::function<bool()>& binds) {
+bool ParameterBinder::retry_as_text(const std::function<bool()>& binds) {
   bool changed = false;
   for (auto& [start, use] : uses_) {
     if (!use.as_number) continue;
@@ -74,7 +74,7 @@ bool Parameters::retry_as_text(const std::function<bool()>& binds) {
   return changed;
 }
 
-bool Parameters::retry_rounded(const Json& plan) {
+bool ParameterBinder::retry_rounded(const Json& plan) {
   if (uses_.empty()) return false;
   std::set<size_t> rounded;
   for_each_object(plan, [&](const Json& cast) {

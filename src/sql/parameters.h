@@ -10,10 +10,10 @@ namespace dalang {
 
 /// Puts each parameter into the text as a constant: a quoted string, which DuckDB casts as its place needs,
 /// or a number where a string will not do.
-class Parameters {
+class ParameterBinder {
  public:
   /// Throws QueryError for a parameter without a value.
-  Parameters(const std::map<std::string, std::string>& values, QueryText& text);
+  ParameterBinder(const std::map<std::string, std::string>& values, QueryText& text);
 
   /// After binding failed: writes those that look like numbers as numbers. False if that changes nothing.
   bool retry_as_numbers();

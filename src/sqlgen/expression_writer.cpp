@@ -43,11 +43,6 @@ bool is_constant(const Expr& expr, const Scope& scope) {
   return !is_volatile(expr) && !any_binding(expr, scope, [](const Binding& binding) { return !binding.constant; });
 }
 
-/// `sql` in the dialect's form of that name, if it has one. Such a form changes only how the engine plans.
-std::string disguised(const std::string& form, const std::string& sql, const Dialect& dialect) {
-  return replace_all(find_form(dialect.functions, {form, {}, TypeId::Null, false}).value_or("{0}"), "{0}", sql);
-}
-
 bool is_equality(const Expr& comparison) {
   return !comparison.calls("<") && !comparison.calls("<=") && !comparison.calls(">") && !comparison.calls(">=");
 }
@@ -88,7 +83,7 @@ std::string ExpressionWriter::write(const Expr& expr, const Scope& scope) {
   }
   if (expr.as<Cast>() != nullptr) {
     std::string operand = write(*expr.args[0], scope);
-    if (step_can_raise(expr) && is_constant(expr, scope)) operand = disguised("unfolded", operand, dialect_);
+    if (step_can_raise(expr) && is_constant(expr, scope)) operand = dialect_.unfolded(operand);
     auto sql = dialect_.cast(expr, operand);
     if (!sql) require(false, fmt::format("a cast from {} to {}", expr.args[0]->type.sql(), expr.type.sql()));
     return sql.value_or("");
@@ -159,9 +154,8 @@ std::string ExpressionWriter::call(const CallSite& site, bool aggregate, const P
   }
   std::vector<std::string> plain;
   for (const auto& arg : site.args) plain.push_back(write(*arg, scope));
-  // An engine that computes constants while it plans would raise even where a CASE or a filter protects the call.
   if (site.can_raise && std::ranges::all_of(site.args, [&](const auto& arg) { return is_constant(*arg, scope); })) {
-    for (auto& operand : plain) operand = disguised("unfolded", operand, dialect_);
+    for (auto& operand : plain) operand = dialect_.unfolded(operand);
   }
   const auto argument = [&](size_t index, bool in_order) {
     if (!in_order) return plain.at(index);
@@ -232,11 +226,10 @@ Sql ExpressionWriter::index_hint(const Expr& expr, const Scope& scope) {
 std::string ExpressionWriter::predicate(const Expr& expr, const Scope& scope) {
   const Sql hint = index_hint(expr, scope);
   if (!hint) return condition(expr, scope);
-  // An engine counts both conditions in its estimate, unless the dialect's "recheck" hides the exact one. That of a
-  // join stays plain, since it may be the only one that can be hashed.
+  // The exact condition of a join stays plain, since it may be the only one that can be hashed.
   const auto varying = std::ranges::count_if(expr.args, [&](const auto& arg) { return !is_constant(*arg, scope); });
   const std::string exact = write(expr, scope);
-  return (varying == 1 ? disguised("recheck", exact, dialect_) : exact) + " AND " + *hint;
+  return (varying == 1 ? dialect_.recheck(exact) : exact) + " AND " + *hint;
 }
 
 std::string ExpressionWriter::order_by(const std::vector<SortKey>& keys, const Scope& scope) {

@@ -91,13 +91,13 @@ class World {
     }
     std::map<const Node*, size_t> on;
     const auto moving = [&](const NodePtr& node) {
-      std::vector<Destination> to;
+      std::vector<Receiver> to;
       if (node == root) to.push_back({Channel::stream()});
       for (const auto& reader : nodes) {
         const Channel channel = Channel::input_of(platforms_[on[reader.get()]].name());
         const bool moves =
             std::ranges::count(reader->inputs, node) > 0 && (reader->is<Reuse>() || on[reader.get()] != on[node.get()]);
-        if (moves && std::ranges::count(to, channel, &Destination::channel) == 0)
+        if (moves && std::ranges::count(to, channel, &Receiver::channel) == 0)
           to.push_back({channel, reader->is<Reuse>()});
       }
       const double rows = estimator.rows(node).expected;
@@ -205,7 +205,7 @@ class ConversionTrees : public testing::Test {
   static Conversion edge(const Channel& from, const Channel& to, double ms, bool keeps_order = true) {
     return {from, to, keeps_order, [ms](const Shipment&) { return Cost{.cpu_ns = ms * 1e6}; }};
   }
-  std::optional<double> ms(const std::vector<Destination>& to, bool keep_order = false) {
+  std::optional<double> ms(const std::vector<Receiver>& to, bool keep_order = false) {
     const auto tree = graph_.minimum_tree(Channel::output_of("s"), to, {columns_}, keep_order);
     return tree ? std::optional(std::round(tree->ms)) : std::nullopt;
   }

@@ -107,6 +107,11 @@ class Dialect {
   virtual ColumnSql column(const SourceTable& table, size_t field, const std::string& alias) const = 0;
   /// Whether two stored columns may be compared with each other, and not only with values.
   virtual bool compares_stored_columns() const { return false; }
+  /// An exact condition beside its twin on a stored column, in a form that the engine's estimate does not count again.
+  virtual std::string recheck(const std::string& condition) const { return condition; }
+  /// A constant operand of a step that can fail, in a form that the engine does not compute while it plans.
+  /// Otherwise it would raise even where a CASE or a filter protects the step.
+  virtual std::string unfolded(const std::string& constant) const { return constant; }
 
   /// A column of a fragment's result, in the form that the platform's reader expects.
   virtual std::string output(const std::string& operand, const Type& /*type*/) const { return operand; }

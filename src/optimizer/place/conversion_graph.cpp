@@ -20,8 +20,8 @@ bool ConversionTree::passes(const Channel& channel) const {
   return std::ranges::any_of(conversions, [&](const Conversion* conversion) { return conversion->to == channel; });
 }
 
-const Channel& ConversionTree::before(const Channel& destination) const {
-  return (*std::ranges::find_if(conversions, [&](const Conversion* c) { return c->to == destination; }))->from;
+const Channel& ConversionTree::before(const Channel& receiver) const {
+  return (*std::ranges::find_if(conversions, [&](const Conversion* c) { return c->to == receiver; }))->from;
 }
 
 std::vector<Conversion> ConversionGraph::local_conversions() {
@@ -44,10 +44,9 @@ size_t ConversionGraph::index_of(const Channel& channel) const {
   return std::ranges::find(channels_, channel) - channels_.begin();
 }
 
-// Dreyfus and Wagner's recurrence for Steiner trees. The best tree from a channel to a set of destinations either
+// Dreyfus and Wagner's recurrence for Steiner trees. The best tree from a channel to a set of receivers either
 // takes a conversion first, or splits the set at that channel.
-std::optional<ConversionTree> ConversionGraph::minimum_tree(const Channel& from,
-                                                            const std::vector<Destination>& destinations,
+std::optional<ConversionTree> ConversionGraph::minimum_tree(const Channel& from, const std::vector<Receiver>& receivers,
                                                             const Shipment& shipment, bool keep_order) const {
   std::vector<std::optional<double>> prices;
   for (const auto& conversion : conversions_) {
@@ -55,10 +54,10 @@ std::optional<ConversionTree> ConversionGraph::minimum_tree(const Channel& from,
     prices.push_back(cost ? std::optional(conversion.rates.milliseconds(*cost)) : std::nullopt);
   }
   // One more column stands for channels that no conversion touches.
-  std::vector<std::vector<Tree>> best(size_t{1} << destinations.size(), std::vector<Tree>(channels_.size() + 1));
+  std::vector<std::vector<Tree>> best(size_t{1} << receivers.size(), std::vector<Tree>(channels_.size() + 1));
   for (size_t set = 1; set < best.size(); ++set) {
     std::vector<Tree>& trees = best[set];
-    const Destination* single = std::has_single_bit(set) ? &destinations[std::countr_zero(set)] : nullptr;
+    const Receiver* single = std::has_single_bit(set) ? &receivers[std::countr_zero(set)] : nullptr;
     if (single != nullptr && index_of(single->channel) < channels_.size()) trees[index_of(single->channel)].emplace();
     for (size_t at = 0; at < channels_.size(); ++at) {
       for (size_t part = (set - 1) & set; part != 0 && channels_[at].reusable; part = (part - 1) & set) {

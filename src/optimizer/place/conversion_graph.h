@@ -7,7 +7,7 @@
 
 namespace dalang {
 
-struct Destination {
+struct Receiver {
   Channel channel;
   bool repeated = false;  ///< It is read more than once, so what feeds it must be reusable.
 };
@@ -17,8 +17,8 @@ struct ConversionTree {
   std::vector<const Conversion*> conversions;
 
   bool passes(const Channel& channel) const;
-  /// The channel from which `destination` is fed.
-  const Channel& before(const Channel& destination) const;
+  /// The channel from which `receiver` is fed.
+  const Channel& before(const Channel& receiver) const;
 };
 
 class ConversionGraph {
@@ -27,9 +27,9 @@ class ConversionGraph {
   static std::vector<Conversion> local_conversions();
   explicit ConversionGraph(std::vector<Conversion> conversions);
 
-  /// The cheapest tree that takes the data from one channel to all destinations, if there is one. It branches only
-  /// at reusable channels. Its time is exponential in the number of destinations, which are platforms, so few.
-  std::optional<ConversionTree> minimum_tree(const Channel& from, const std::vector<Destination>& destinations,
+  /// The cheapest tree that takes the data from one channel to all receivers, if there is one. It branches only
+  /// at reusable channels. Its time is exponential in the number of receivers, which are platforms, so few.
+  std::optional<ConversionTree> minimum_tree(const Channel& from, const std::vector<Receiver>& receivers,
                                              const Shipment& shipment, bool keep_order) const;
 
  private:

@@ -61,7 +61,7 @@ std::optional<std::string> Enumerator::obstacle(const Node& node, size_t platfor
   return platforms_[platform].platform->refusal(node);
 }
 
-std::optional<ConversionTree> Enumerator::tree(const NodePtr& node, size_t from, const std::vector<Destination>& to,
+std::optional<ConversionTree> Enumerator::tree(const NodePtr& node, size_t from, const std::vector<Receiver>& to,
                                                bool keep_order) const {
   const double rows = estimator_.rows(node).expected;
   return graph_.minimum_tree(Channel::output_of(names_[from]), to,
@@ -70,10 +70,10 @@ std::optional<ConversionTree> Enumerator::tree(const NodePtr& node, size_t from,
 
 std::optional<ConversionTree> Enumerator::route(const NodePtr& node, size_t from, const std::vector<size_t>& to,
                                                 bool shared) const {
-  std::vector<Destination> destinations;
-  destinations.reserve(to.size());
-  for (size_t platform : to) destinations.push_back({Channel::input_of(names_[platform]), shared});
-  return tree(node, from, destinations, !shared && is_ordered(*node));
+  std::vector<Receiver> receivers;
+  receivers.reserve(to.size());
+  for (size_t platform : to) receivers.push_back({Channel::input_of(names_[platform]), shared});
+  return tree(node, from, receivers, !shared && is_ordered(*node));
 }
 
 Enumerator::Choices& Enumerator::choices(const NodePtr& node) {

@@ -42,7 +42,7 @@ class Enumerator {
   const Frontier& arrivals(const NodePtr& node, size_t platform);
   void add_candidates(const NodePtr& node, size_t platform, Frontier& into);
   Frontier with_shared(const Frontier& plans, size_t shared);
-  std::optional<ConversionTree> tree(const NodePtr& node, size_t from, const std::vector<Destination>& to,
+  std::optional<ConversionTree> tree(const NodePtr& node, size_t from, const std::vector<Receiver>& to,
                                      bool keep_order) const;
   void keep(Frontier& frontier, Candidate candidate);
   double perturbed(double ms);

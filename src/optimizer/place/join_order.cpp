@@ -84,8 +84,7 @@ class Orderer {
   NodePtr add_one(const NodePtr& node) {
     Nodes inputs;
     for (const auto& input : node->inputs) inputs.push_back(add(input));
-    return memo_.add(inputs == node->inputs ? node : make_node(node->op, std::move(inputs), node->columns))
-        .alternatives[0];
+    return memo_.add(with_inputs(node, std::move(inputs))).alternatives[0];
   }
 
   NodePtr add_joins(const NodePtr& node) {

@@ -2,6 +2,11 @@
 
 namespace dalang {
 
+NodePtr with_inputs(const NodePtr& node, Nodes inputs) {
+  if (inputs == node->inputs) return node;
+  return make_node(node->op, std::move(inputs), node->columns);
+}
+
 Group& Memo::add(const NodePtr& node) {
   if (contains(node)) return group_of(node);
   for (const auto& input : node->inputs) add(input);
@@ -37,9 +42,7 @@ Nodes Memo::matches(const Pattern& pattern, const NodePtr& node) const {
     combinations = std::move(longer);
   }
   Nodes found;
-  for (auto& inputs : combinations) {
-    found.push_back(inputs == node->inputs ? node : make_node(node->op, std::move(inputs), node->columns));
-  }
+  for (auto& inputs : combinations) found.push_back(with_inputs(node, std::move(inputs)));
   return found;
 }
 

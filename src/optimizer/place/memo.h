@@ -32,6 +32,9 @@ class Budget {
   bool exact_ = true;
 };
 
+/// The node over other inputs that give the same rows and columns; the node itself if they are its own.
+NodePtr with_inputs(const NodePtr& node, Nodes inputs);
+
 class Memo {
  public:
   explicit Memo(Estimator& estimator) : estimator_(estimator) {}

@@ -81,7 +81,7 @@ ExprPtr simplify_not(const ExprPtr& expr) {
   if (call->function != "and" && call->function != "or") return expr;
   Exprs negated;
   for (const auto& arg : operand.args) negated.push_back(simplify_not(make_test("not", {arg})));
-  return simplify_step(call->function == "and" ? make_or(std::move(negated)) : make_and(std::move(negated)));
+  return simplify_step(make_test(call->function == "and" ? "or" : "and", std::move(negated)));
 }
 
 /// The constant of type `to` that casts to exactly `constant`, if that cast keeps values apart and in order.

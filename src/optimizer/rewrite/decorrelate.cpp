@@ -102,9 +102,10 @@ class Decorrelator {
       const bool keeps_rows =
           node->is<Project>() || (join != nullptr && (join->kind == JoinKind::Single || join->kind == JoinKind::Mark ||
                                                       (join->kind == JoinKind::Left && matches_at_most_once(*node))));
+      if (!keeps_rows) return nullptr;
       Nodes inputs = node->inputs;
-      if (!keeps_rows || !(inputs[0] = rebuild(inputs[0]))) return nullptr;
-      return make_node(node->op, std::move(inputs));
+      inputs[0] = rebuild(inputs[0]);
+      return inputs[0] ? make_node(node->op, std::move(inputs)) : nullptr;
     };
     return rebuild(right);
   }
@@ -157,7 +158,7 @@ class Decorrelator {
     const auto found =
         std::ranges::find_if(region.inputs, [&](const NodePtr& input) { return is_domain(input) && input != spared; });
     if (found == region.inputs.end()) return node;
-    const NodePtr domain = *found;
+    const NodePtr domain = std::move(*found);
     region.inputs.erase(found);
     const ColumnSet own = ids_of(domain->columns);
     ColumnSet others;
