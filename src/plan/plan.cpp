@@ -104,7 +104,8 @@ NodePtr transform(const NodePtr& root, const std::function<NodePtr(const NodePtr
   for (const auto& node : post_order(root)) {
     Nodes inputs;
     for (const auto& input : node->inputs) inputs.push_back(done.at(input.get()));
-    done[node.get()] = change(inputs == node->inputs ? node : make_node(node->op, std::move(inputs)));
+    const NodePtr rebuilt = inputs == node->inputs ? node : make_node(node->op, std::move(inputs));
+    done[node.get()] = change(rebuilt);
   }
   return done.at(root.get());
 }

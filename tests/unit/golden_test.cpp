@@ -4,6 +4,7 @@
 // Cases without a rule show the placed plan, and the others the logical one.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 

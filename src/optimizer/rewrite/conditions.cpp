@@ -117,7 +117,38 @@ ExprPtr simplify_step(const ExprPtr& expr) {
   return without_cast(constant_first ? flip_comparison(*expr) : expr);
 }
 
+/// An integer expression with its arithmetic done in the type `wide`.
+ExprPtr widened(const ExprPtr& expr, const Type& wide) {
+  const auto* number = expr->constant<Int128>();
+  if (number != nullptr && range_of(wide).contains(*number)) return make_literal(*number, wide);
+  const bool arithmetic = expr->calls("+") || expr->calls("-") || expr->calls("*") || expr->calls("negate");
+  const auto is_integer = [](const ExprPtr& arg) { return arg->type.is_integer(); };
+  if (!arithmetic || !std::ranges::all_of(expr->args, is_integer)) return make_cast(expr, wide);
+  Exprs args;
+  for (const auto& arg : expr->args) args.push_back(widened(arg, wide));
+  return make_call(expr->as<Call>()->function, wide, std::move(args));
+}
+
+/// The most factors that are multiplied with each other in an expression.
+int degree(const Expr& expr) {
+  int result = expr.calls("*") ? 0 : 1;
+  for (const auto& arg : expr.args) result = expr.calls("*") ? result + degree(*arg) : std::max(result, degree(*arg));
+  return result;
+}
+
 }  // namespace
+
+ExprPtr without_overflow(const Expr& predicate) {
+  if (!is_comparison(predicate) || !predicate.args[0]->type.is_integer() || !can_raise(predicate)) return nullptr;
+  for (const TypeId wide : {TypeId::Int64, TypeId::Int128}) {
+    // Overflow of 128 bits is not foreseen, and three 64-bit factors could reach it.
+    if (wide == TypeId::Int128 && degree(predicate) > 2) break;
+    ExprPtr same =
+        make_test(predicate.as<Call>()->function, {widened(predicate.args[0], wide), widened(predicate.args[1], wide)});
+    if (is_harmless(*same)) return same;
+  }
+  return nullptr;
+}
 
 ExprPtr normalize(const ExprPtr& expr) { return transform(expr, simplify_step); }
 

@@ -12,6 +12,9 @@ ExprPtr normalize(const ExprPtr& expr);
 /// The parts of the predicates that are joined by AND, without repeats and without TRUE.
 Exprs conjuncts(const Exprs& predicates);
 
+/// For a comparison that only integer overflow can fail: the same in wider integers, which is harmless. Else null.
+ExprPtr without_overflow(const Expr& predicate);
+
 /// For an OR: a harmless predicate on `columns` alone that it implies, or null.
 ExprPtr implied_on(const ExprPtr& predicate, const ColumnSet& columns);
 

@@ -95,11 +95,12 @@ class Pusher {
     for (const auto& input : region.inputs) {
       const ColumnSet columns = ids_of(input->columns);
       for (const auto& predicate : region.predicates) {
-        if (uses_only(*predicate, columns)) continue;
-        if (auto part = implied_on(predicate, columns)) implied.push_back(std::move(part));
+        ExprPtr part = uses_only(*predicate, columns) ? without_overflow(*predicate) : implied_on(predicate, columns);
+        if (part) implied.push_back(std::move(part));
       }
     }
     region.predicates.insert(region.predicates.begin(), implied.begin(), implied.end());
+    region.predicates = conjuncts(region.predicates);
     implied = inferred(region.predicates, region.predicates);
     region.predicates.insert(region.predicates.begin(), implied.begin(), implied.end());
     return assemble(region, [&](const NodePtr& input, Exprs own) { return push(input, std::move(own)); });

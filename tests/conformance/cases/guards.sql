@@ -69,3 +69,6 @@ SELECT id, 70000::SMALLINT FROM entries WHERE id < 0;
 
 -- case: inlined-constant-behind-case
 SELECT id, CASE WHEN id < 0 THEN most + 1 ELSE 1 END FROM (SELECT id, 9223372036854775807 AS most FROM entries);
+
+-- case: arithmetic-filter-beside-join
+SELECT p.id FROM people p JOIN teams t ON p.team_id = t.id WHERE p.age + p.id > 30 AND -t.id < 0;
