@@ -31,7 +31,10 @@ def build(targets: Sequence[str] = (), variant: Variant = RELEASE) -> None:
     """Builds the targets, or everything, configuring first when needed. One build runs at a time."""
     with lock("build"):
         _ensure_configured(variant)
-        run(["ninja", "-C", variant.directory, "-k", "0", "-j", str(usable_cores()), *targets], env=_compiler_environment())
+        run(
+            ["ninja", "-C", variant.directory, "-k", "0", "-j", str(usable_cores()), *targets],
+            env=_compiler_environment(),
+        )
 
 
 def compile_commands() -> Path:
