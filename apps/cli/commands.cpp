@@ -13,8 +13,8 @@
 namespace dalang::cli {
 namespace {
 
-/// Writes to standard output when there is no path.
-void write_text(const std::string& text, const std::string& path = {}) {
+/// Writes in place, since the path may stand for an open file, such as /dev/stderr, which must not be replaced.
+void write_stats(const std::string& text, const std::string& path) {
   const bool to_file = !path.empty() && path != "-";
   std::FILE* file = to_file ? std::fopen(path.c_str(), "w") : stdout;
   bool ok = file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size();
@@ -58,7 +58,8 @@ void run_explain(const Arguments& arguments, Report& report) {
     throw UsageError(fmt::format("the formats of explain are text and json, not \"{}\"", printable(format)));
   }
   run_job(arguments, report, [&](Job& job, ProgressBar& /*bar*/) { arguments.analyze ? job.analyze() : job.plan(); });
-  write_text(format == "json" ? explain_json(report) : explain_text(report), arguments.output);
+  write_text(format == "json" ? explain_json(report) : explain_text(report),
+             arguments.output == "-" ? "" : arguments.output);
 }
 
 void run_with_stats(const Arguments& arguments, void (*command)(const Arguments&, Report&)) {
@@ -72,7 +73,7 @@ void run_with_stats(const Arguments& arguments, void (*command)(const Arguments&
     failure = std::current_exception();
   }
   try {
-    if (arguments.stats_file) write_text(stats_json(report), *arguments.stats_file);
+    if (arguments.stats_file) write_stats(stats_json(report), *arguments.stats_file);
   } catch (const Error&) {
     if (!failure) throw;  // Otherwise the job's own error matters more.
   }

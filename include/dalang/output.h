@@ -25,4 +25,7 @@ struct Output {
   std::function<void()> before_terminal_write;
 };
 
+/// Writes text, such as an explanation, to a path as Output::path describes. Throws SourceError.
+void write_text(std::string_view text, const std::filesystem::path& path = {});
+
 }  // namespace DALANG_API dalang

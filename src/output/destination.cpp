@@ -134,4 +134,14 @@ void Destination::fail(const std::string& reason) const {
   throw SourceError(fmt::format("cannot write {}: {}", name_, reason));
 }
 
+void write_text(std::string_view text, const fs::path& path) {
+  try {
+    Destination destination({.path = path}, {});
+    destination.write(text);
+    destination.commit();
+  } catch (const PipeClosed&) {
+    return;  // The reader has all that it wants.
+  }
+}
+
 }  // namespace dalang

@@ -1,5 +1,8 @@
 """`explain` and `--stats`."""
 
+import resource
+import subprocess
+
 from tests.support.placement import operators_on, platforms_running
 
 JOIN = (
@@ -84,3 +87,19 @@ def test_says_when_the_search_ran_out_of_budget(dalang, shop):
     sql = "SELECT count(*) FROM customers a JOIN orders b USING (id) JOIN customers c USING (id) JOIN orders USING (id)"
     assert dalang.explain(sql, *shop, "--set", "optimizer.budget=1")["exact_search"] is False
     assert dalang.sql(sql, *shop, "--set", "optimizer.budget=1").value == "3"
+
+
+def test_failed_write_keeps_the_old_explanation(dalang):
+    target = dalang.folder / "plan.txt"
+    target.write_text("old")
+    done = subprocess.run(
+        ["dalang", "explain", "SELECT 1", "-o", target],
+        env=dalang.environment(),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 1
+    assert "cannot write" in done.stderr
+    assert target.read_text() == "old"
