@@ -13,6 +13,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(TBB REQUIRED)
+find_path(BOOST_PFR_INCLUDE_DIR boost/pfr.hpp REQUIRED)
 find_package(PostgreSQL 17 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_library(DUCKDB_LIBRARY duckdb REQUIRED)
@@ -21,7 +23,7 @@ find_path(ARROW_INCLUDE_DIR arrow/record_batch.h REQUIRED)
 
 # The core. Its objects are a target of their own so that the tests can reach hidden symbols.
 dalang_sources(core_sources src/support src/plan src/platform src/embedded src/sql src/sqlgen src/optimizer
-               src/executor src/output src/context)
+               src/executor src/output src/program src/dataflow src/context)
 add_library(dalang_core OBJECT ${core_sources})
 target_include_directories(dalang_core PUBLIC include PRIVATE src)
 target_link_libraries(dalang_core PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
@@ -33,7 +35,7 @@ set_source_files_properties(src/context/version.cpp PROPERTIES COMPILE_DEFINITIO
 dalang_sources(platform_sources platforms)
 add_library(dalang_platforms OBJECT ${platform_sources})
 target_include_directories(dalang_platforms PRIVATE include)
-target_link_libraries(dalang_platforms PRIVATE fmt::fmt PostgreSQL::PostgreSQL SQLite::SQLite3)
+target_link_libraries(dalang_platforms PRIVATE fmt::fmt PostgreSQL::PostgreSQL SQLite::SQLite3 TBB::tbb)
 dalang_precompile(dalang_platforms)
 
 add_library(dalang SHARED)

@@ -18,6 +18,7 @@ dependencies:
   # Not `sqlite`: unpinned, it resolves to an old build that overwrites libsqlite's files.
   - libsqlite=3.54.1
   - tbb-devel=2023.1.0
+  - libboost-headers=1.91.0
   - fmt=12.2.0
   - cli11=2.7.2
   - tomlplusplus=3.3.0

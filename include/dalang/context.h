@@ -1,55 +1,23 @@
-// The entry to the library.
+// The entry to the library. Include dalang/dalang.h for the members that are templates.
 //
 //   dalang::Context context(dalang::Settings().attach("shop", "sqlite:shop.db"));
-//   context.sql("FROM orders JOIN 'prices.csv' USING (item)").run({dalang::Format::Parquet, "out.parquet"});
+//   context.sql("FROM orders JOIN 'prices.csv' USING (item)").write("out.parquet");
 #pragma once
 
 #include <memory>
 #include <stop_token>
 
-#include "dalang/error.h"
-#include "dalang/output.h"
-#include "dalang/report.h"
+#include "dalang/job.h"
 #include "dalang/settings.h"
+#include "dalang/table.h"
 
 namespace DALANG_API dalang {
 
 /// The library's version, such as "1.2.3".
 std::string_view version();
 
-/// The values of `$NAME` in a query, by name.
-using Parameters = std::map<std::string, std::string>;
-
-struct ContextState;
-class JobState;
-
-/// One query. One thread plans or runs it, while any may call cancel(), progress() and report().
-class Job {
- public:
-  explicit Job(std::unique_ptr<JobState> state);
-  Job(Job&& other) noexcept;
-  Job& operator=(Job&& other) noexcept;
-  ~Job();
-
-  /// Each of these plans the query afresh. They throw Error, and Cancelled after cancel().
-  /// Plans it without running it.
-  void plan();
-  /// Runs it and drops the rows.
-  void analyze();
-  /// Runs it and writes the rows. It ends early, without an error, if the reader of a pipe goes away; the process
-  /// must ignore SIGPIPE for that.
-  void run(const Output& output);
-
-  /// Also stops what the job runs in databases.
-  void cancel();
-  /// An estimate from 0 to 1.
-  double progress() const;
-  /// Complete once plan(), analyze() or run() has returned or thrown.
-  Report report() const;
-
- private:
-  std::unique_ptr<JobState> state_;
-};
+struct Plugin;
+struct ScalarFunction;
 
 struct SourceCheck {
   std::string name;
@@ -58,19 +26,58 @@ struct SourceCheck {
   std::string message;  ///< What the source is, or what is wrong and how to fix it.
 };
 
-/// The attached sources, the embedded engine and the memory budget. Many threads may use it, and its jobs may
-/// outlive it.
+/// The attached sources, the embedded engines and the memory budget. Copies share them. Many threads may use it, and
+/// its tables, datasets and jobs may outlive it.
+///
+/// Building a table or a dataset reads nothing and checks no names: that happens when a job is planned.
 class Context {
  public:
   /// Throws UsageError. It does not connect to any source.
   explicit Context(const Settings& settings = {});
+  /// With plugins besides the built-in ones and those that the setting `plugins` names.
+  Context(const Settings& settings, const std::vector<Plugin>& plugins);
 
-  /// `settings` hold for this job only. They cannot change threads, memory, the temporary folder or a source's
-  /// target. Throws UsageError.
-  Job sql(std::string text, Parameters parameters = {}, const Settings& settings = {}) const;
+  /// A query. A value among the bindings is its `$name`; a table or a dataset is a table of that name.
+  Table sql(std::string text, const Bindings& bindings = {}) const;
+  /// `source.schema.table`, `source.table`, or a bare name, spelled as in SQL.
+  Table table(std::string name) const;
+  /// A file, a folder or a glob. The options are those of DuckDB's read_csv.
+  Table read_csv(const std::filesystem::path& path, const Arguments& options = {}) const;
+  Table read_parquet(const std::filesystem::path& path) const;
+  /// An Arrow IPC file, which is how objects are stored: `read_arrow(path).as<T>()` undoes `write(path)`.
+  Table read_arrow(const std::filesystem::path& path) const;
+  /// The lines of a file, a folder or a glob, without their ends.
+  Dataset<std::string> read_text(const std::filesystem::path& path) const;
+
+  template <class T>
+  Dataset<T> collection(std::vector<T> elements) const;
+  template <class T>
+  Dataset<T> collection(std::initializer_list<T> elements) const;
+  /// Without a copy.
+  template <class T>
+  Dataset<T> collection(std::shared_ptr<const std::vector<T>> elements) const;
+
+  /// An operator by its name in docs/plans.md, or a plugin's.
+  Table apply(std::string op, const std::vector<Rows>& inputs, Arguments arguments = {}) const;
+
+  /// Gives rows a name in the queries that are built from now on. It hides a source's table of that bare name.
+  void add_table(const std::string& name, const Rows& rows);
+  /// Makes a function of scalars callable from SQL. Throws UsageError if the name is taken.
+  template <class F>
+  void add_function(const std::string& name, F function);
+  void add_function(ScalarFunction function);
+
+  /// Sinks in one job share their common work. `settings` hold for this job only. They cannot change threads,
+  /// memory, the temporary folder, plugins or a source's target. Throws UsageError.
+  Job job(std::vector<Sink> sinks, const Settings& settings = {}) const;
+  /// The sinks of a JSON plan, with values for its `$name`s. One without a path goes to `output`.
+  /// Throws QueryError, naming the place in the plan.
+  std::vector<Sink> read_plan(std::string_view json, const Arguments& parameters = {}, const Output& output = {}) const;
 
   /// Tries all attached sources at once. Throws Cancelled.
   std::vector<SourceCheck> check(const std::stop_token& stop = {}) const;
+
+  const std::shared_ptr<ContextState>& state() const { return state_; }
 
  private:
   std::shared_ptr<ContextState> state_;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <exception>
 #include <stdexcept>
+#include <string>
 
 #include "dalang/export.h"
 
@@ -34,6 +36,17 @@ class SourceError : public Error {
 class DataError : public Error {
  public:
   using Error::Error;
+};
+
+/// A user's function threw. The message names the operator, and std::rethrow_if_nested() gives the exception itself.
+class FunctionError : public Error, public std::nested_exception {
+ public:
+  /// Make it while that exception is being handled.
+  explicit FunctionError(const std::string& operator_name);
+  const std::string& operator_name() const { return operator_name_; }
+
+ private:
+  std::string operator_name_;
 };
 
 /// The job was cancelled.

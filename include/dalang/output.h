@@ -10,9 +10,10 @@
 
 namespace DALANG_API dalang {
 
-enum class Format : uint8_t { Table, Csv, Json, JsonLines, Parquet, Arrow };
+/// Arrow is its IPC file format. Text is one line for each row of a single column, with no header or quotes.
+enum class Format : uint8_t { Table, Csv, Json, JsonLines, Parquet, Arrow, Text };
 
-/// Reads `table`, `csv`, `json`, `jsonl`, `parquet` or `arrow`. Throws UsageError.
+/// Reads `table`, `csv`, `json`, `jsonl`, `parquet`, `arrow` or `text`. Throws UsageError.
 Format format_named(std::string_view name);
 /// The format that the path's extension stands for, if any.
 std::optional<Format> format_of(const std::filesystem::path& path);
@@ -23,6 +24,13 @@ struct Output {
   std::filesystem::path path;
   /// Optional. Called once, on any thread, before the first byte goes to a terminal.
   std::function<void()> before_terminal_write;
+};
+
+/// What a write does with a database's table.
+enum class WriteMode : uint8_t {
+  Create,   ///< It must not exist.
+  Append,   ///< Adds to its rows, by column name. Creates it if it does not exist.
+  Replace,  ///< Replaces its rows, and keeps its indexes and grants. Creates it if it does not exist.
 };
 
 /// Writes text, such as an explanation, to a path as Output::path describes. Throws SourceError.

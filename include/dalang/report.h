@@ -27,8 +27,12 @@ struct StageReport {
   double low_rows = 0;
   double high_rows = 0;
   double confidence = 0;
+  /// In a loop's body, these add up over all its runs, while the estimates are for one.
   int64_t rows = 0;
   double ms = 0;
+  int64_t runs = 0;
+  std::optional<size_t> loop;  ///< The stage of the innermost loop whose body it is in.
+  int64_t iterations = 0;      ///< For a loop's own stage.
 };
 
 /// Rows that go from one stage to another. A stage's id is its position in Report::stages.
@@ -41,7 +45,7 @@ struct TransferReport {
   int64_t bytes = 0;
 };
 
-/// Why an operator did not go to the database that holds its input.
+/// Why an operator did not go to the database that holds its input, or why its function stays in this process.
 struct NoteReport {
   std::string operator_name;
   std::string detail;
@@ -59,13 +63,13 @@ struct Report {
   double optimize_ms = 0;  ///< From the SQL text to the placed plan, with connecting, catalogs and statistics.
   double execute_ms = 0;   ///< From there to the last row written.
   int replans = 0;
-  int64_t rows = 0;
-  int64_t spilled_bytes = 0;  ///< By channels.
+  int64_t rows = 0;           ///< Of all results.
+  int64_t spilled_bytes = 0;  ///< By channels and native operators.
 
   std::optional<std::string> fallback_reason;  ///< Why the query runs whole in DuckDB.
   bool exact_search = true;
   std::optional<OperatorReport> logical_plan;
-  std::vector<StageReport> stages;  ///< Producers first; the last gives the result.
+  std::vector<StageReport> stages;  ///< Producers first; the last gives a result.
   std::vector<TransferReport> transfers;
   std::vector<NoteReport> notes;
 };

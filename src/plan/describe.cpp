@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "dalang/plan/plan.h"
+#include "dalang/plan/custom.h"
 #include "dalang/text.h"
 
 namespace dalang {
@@ -52,6 +52,27 @@ std::string text(const WindowCall& window) {
                      trim(list("partition by ", window.partition) + list(" order by ", window.order)));
 }
 
+std::string text(const Hints& hints) {
+  std::vector<std::string> parts;
+  if (!hints.name.empty()) parts.push_back(quote_name(hints.name));
+  if (!hints.platforms.empty()) parts.push_back("on " + join(hints.platforms, " or "));
+  if (hints.selectivity) parts.push_back(fmt::format("selectivity {}", *hints.selectivity));
+  return join(parts, " ");
+}
+
+std::string text(const Loop& loop) {
+  std::string detail = fmt::format("#{}", loop.id);
+  if (loop.iterations) detail += fmt::format(" {}{} times", loop.guard ? "at most " : "", *loop.iterations);
+  if (loop.guard) detail += fmt::format(" while variable {} has rows", *loop.guard);
+  return loop.history ? detail + ", keeping all values" : detail;
+}
+
+std::string text(const LoopVariable& variable) {
+  if (variable.kind == LoopVariable::Kind::Iteration) return fmt::format("iteration of loop #{}", variable.loop);
+  return fmt::format("{} of loop #{}{} [{}]", variable.variable, variable.loop,
+                     variable.kind == LoopVariable::Kind::History ? ", all values" : "", list("", variable.columns));
+}
+
 void print(const NodePtr& node, int depth, std::map<const Node*, size_t>& shared, std::string& out) {
   std::string detail = operator_detail(node->op);
   bool descend = true;
@@ -68,10 +89,9 @@ void print(const NodePtr& node, int depth, std::map<const Node*, size_t>& shared
 }  // namespace
 
 std::string operator_name(const Operator& op) {
-  static constexpr std::array kNames = {"scan",   "values",    "filter", "project", "join",
-                                        "domain", "aggregate", "window", "limit",   "sort",
-                                        "union",  "unnest",    "reuse",  "sql",     "input"};
+  static constexpr std::array kNames = {"scan", "values", "filter", "project", "join", "domain", "aggregate", "window", "limit", "sort", "union", "unnest", "reuse", "sql", "", "loop", "variable", "hint", "results", "input"};
   static_assert(kNames.size() == std::variant_size_v<Operator>);
+  if (const auto* extension = std::get_if<Extension>(&op)) return extension->op->name;
   static constexpr std::array kSetNames = {"union", "intersect", "except"};
   const auto* set = std::get_if<SetOperation>(&op);
   return set != nullptr ? kSetNames.at(static_cast<size_t>(set->kind)) : kNames.at(op.index());
@@ -103,6 +123,11 @@ std::string operator_detail(const Operator& op) {
           [](const SetOperation& set) { return std::string(set.all ? "all" : "distinct"); },
           [](const Unnest& unnest) { return list("", unnest.lists); },
           [](const RawSql&) { return std::string("the whole query"); },
+          [](const Extension& extension) { return text(extension.hints) + " " + extension.op->detail; },
+          [](const Loop& loop) { return text(loop); },
+          [](const LoopVariable& variable) { return text(variable); },
+          [](const Hinted& hinted) { return text(hinted.hints); },
+          [](const Results&) { return std::string(); },
           [](const auto& other) { return "[" + list("", other.columns) + "]"; },
       },
       op);

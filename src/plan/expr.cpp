@@ -49,6 +49,12 @@ ExprPtr make_ref(const Column& column) {
   return std::make_shared<const Expr>(Expr{ColumnRef{column.id, column.name}, column.type, {}});
 }
 
+Exprs make_refs(const std::vector<Column>& columns) {
+  Exprs refs;
+  for (const auto& column : columns) refs.push_back(make_ref(column));
+  return refs;
+}
+
 ExprPtr make_literal(Value value, Type type) {
   return std::make_shared<const Expr>(Expr{Literal{std::move(value)}, std::move(type), {}});
 }

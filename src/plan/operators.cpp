@@ -37,15 +37,15 @@ struct ExprWalker {
       all(item.calls);
     } else if constexpr (std::is_same_v<Plain, Sort>) {
       all(item.keys);
-    } else if constexpr (std::is_same_v<Plain, SetOperation>) {
+    } else if constexpr (requires { item.sources; }) {
       all(item.sources);
     } else if constexpr (std::is_same_v<Plain, Unnest>) {
       all(item.lists);
     } else if constexpr (std::is_same_v<Plain, Reuse>) {
       all(item.columns);
     } else {
-      static_assert(std::is_same_v<Plain, Domain> || std::is_same_v<Plain, Limit> || std::is_same_v<Plain, RawSql> ||
-                    std::is_same_v<Plain, Input>);
+      static_assert(std::is_same_v<Plain, Domain> || std::is_same_v<Plain, Limit> || std::is_same_v<Plain, Hinted> ||
+ std::is_same_v<Plain, LoopVariable> ||                    std::is_same_v<Plain, Input>);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -24,6 +25,7 @@ size_t passed_inputs(const Operator& op) {
                         [](const Limit&) -> size_t { return 1; },
                         [](const Sort&) -> size_t { return 1; },
                         [](const Unnest&) -> size_t { return 1; },
+                        [](const Hinted&) -> size_t { return 1; },
                         [](const auto&) -> size_t { return 0; },
                     },
                     op);
@@ -90,6 +92,16 @@ NodePtr make_project(std::vector<Computed> computed, NodePtr input) {
 
 NodePtr make_join(JoinKind kind, Exprs conditions, NodePtr left, NodePtr right) {
   return make_node(Join{.kind = kind, .conditions = std::move(conditions)}, {std::move(left), std::move(right)});
+}
+
+std::vector<size_t> positions_in(const std::vector<Column>& columns, const Exprs& refs) {
+  std::vector<size_t> positions;
+  for (const auto& ref : refs) {
+    const auto found = std::ranges::find(columns, ref->as<ColumnRef>()->id, &Column::id);
+    if (found == columns.end()) throw InternalError("an input lacks the column " + ref->as<ColumnRef>()->name);
+    positions.push_back(found - columns.begin());
+  }
+  return positions;
 }
 
 Nodes post_order(const NodePtr& root) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dalang/plan/custom.h"
 #include "dalang/plan/effects.h"
 
 namespace dalang {
@@ -74,7 +75,12 @@ bool column_is_never_null(const Node& node, const Expr& column) {
 
 bool is_ordered(const Node& node) {
   if (node.is<Sort>() || node.is<RawSql>()) return true;
-  return (node.is<Project>() || node.is<Filter>() || node.is<Limit>() || node.is<Unnest>()) &&
+  if (const auto* reuse = node.as<Reuse>()) return reuse->ordered;
+  if (const auto* extension = node.as<Extension>()) {
+    const CustomOperator::Order order = extension->op->order;
+    return order == CustomOperator::Order::Fixed || (order == CustomOperator::Order::Kept && is_ordered(*node.inputs[0]));
+  }
+  return (node.is<Project>() || node.is<Filter>() || node.is<Limit>() || node.is<Unnest>() || node.is<Hinted>()) &&
          is_ordered(*node.inputs[0]);
 }
 

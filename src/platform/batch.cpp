@@ -1,8 +1,10 @@
 #include "dalang/platform/batch.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "dalang/error.h"
+#include "dalang/platform/elements.h"
 #include "platform/array_parts.h"
 
 namespace dalang {
@@ -39,9 +41,66 @@ size_t bytes_of(const ArrowArray& array, const Type& type, int64_t first, int64_
   return bytes + bytes_of(*array.children[0], element, offsets[0], inner);
 }
 
+/// The batch for rows without columns, as channel_fields() describes it.
+Batch rows_only(int64_t rows) {
+  const auto bits = std::make_shared<const std::vector<uint8_t>>(bit_bytes(rows), UINT8_MAX);
+  ArrayParts parts{.length = rows, .buffers = {nullptr}};
+  parts.children.push_back(take_array(export_array({.length = rows, .buffers = {nullptr, bits->data()}, .owner = bits})));
+  return {export_array(std::move(parts)), {TypeId::Boolean}};
+}
+
 }  // namespace
 
-Batch::Batch(ArrowArray&& array, const std::vector<Type>& types) : array_(take_array(std::move(array))) {
+struct Batch::Objects {
+  Objects(const ElementType& type, const Elements& elements) : type(type), elements(elements) {}
+
+  const ElementType& type;
+  Elements elements;
+  std::unique_ptr<ElementBuffer> buffer;
+  std::shared_ptr<const void> owner;
+  std::mutex mutex;
+  std::shared_ptr<ArrowArray> encoded;
+};
+
+Batch::Batch(std::unique_ptr<ElementBuffer> objects)
+    : objects_(std::make_shared<Objects>(objects->type(), objects->elements())),
+      rows_(static_cast<int64_t>(objects_->elements.size)),
+      bytes_(objects_->type.bytes(objects_->elements)) {
+  if (objects_->type.borrows) throw InternalError("a batch cannot keep objects that borrow");
+  objects_->buffer = std::move(objects);
+}
+
+Batch::Batch(const ElementType& type, const Elements& objects, std::shared_ptr<const void> owner)
+    : objects_(std::make_shared<Objects>(type, objects)), rows_(static_cast<int64_t>(objects.size)) {
+  objects_->owner = std::move(owner);
+}
+
+const ElementType* Batch::element_type() const { return objects_ ? &objects_->type : nullptr; }
+
+Elements Batch::objects() const {
+  return {objects_->elements.data, objects_->elements.size, objects_->buffer && objects_.use_count() == 1};
+}
+
+const std::shared_ptr<ArrowArray>& Batch::encoded() const {
+  const std::scoped_lock lock(objects_->mutex);
+  if (!objects_->encoded) objects_->encoded = objects_->type.encode(objects_->elements, true).array_;
+  return objects_->encoded;
+}
+
+Batch Batch::select(const std::vector<size_t>& columns, const std::vector<Type>& types) const {
+  const size_t width = objects_ ? objects_->type.fields.size() : static_cast<size_t>(array_->n_children);
+  bool same = columns.size() == width;
+  for (size_t i = 0; same && i < width; ++i) same = columns[i] == i;
+  if (same) return *this;
+  if (columns.empty()) return rows_only(rows_);
+  ArrayParts parts{.length = rows_, .buffers = {nullptr}};
+  const auto& whole = array_ ? array_ : encoded();
+  for (size_t index : columns) parts.children.push_back(take_array(slice_array(*whole->children[index], 0, rows_, whole)));
+  return {export_array(std::move(parts)), types};
+}
+
+Batch::Batch(ArrowArray&& array, const std::vector<Type>& types)
+    : array_(take_array(std::move(array))), rows_(array_->length) {
   if (array_->n_children != static_cast<int64_t>(types.size())) {
     throw InternalError("a batch does not have the columns of its channel");
   }
@@ -55,9 +114,10 @@ Batch::Batch(ArrowArray&& array, const std::vector<Type>& types) : array_(take_a
 
 ArrowArray Batch::view(int64_t first, int64_t count) const {
   ArrayParts parts{.length = count, .buffers = {nullptr}};
-  parts.children.reserve(array_->n_children);
-  for (int64_t i = 0; i < array_->n_children; ++i) {
-    parts.children.push_back(take_array(slice_array(column(i), first, count, array_)));
+  const auto& whole = array_ ? array_ : encoded();
+  parts.children.reserve(whole->n_children);
+  for (int64_t i = 0; i < whole->n_children; ++i) {
+    parts.children.push_back(take_array(slice_array(*whole->children[i], first, count, whole)));
   }
   return export_array(std::move(parts));
 }

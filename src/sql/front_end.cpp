@@ -94,7 +94,7 @@ class Binder {
     const std::vector<Field> result = result_fields();
     try {
       if (bound.at("error")) throw NotLowered("an operator that DuckDB does not describe");
-      query.plan = lower_plan(bound.at("plans").at(0), tables_, result);
+      query.plan = lower_plan(bound.at("plans").at(0), tables_, result, {});
     } catch (const NotLowered& unknown) {
       query.fallback_reason = std::string("it has ") + unknown.what();
       query.plan = whole_query(result);
@@ -205,9 +205,9 @@ class Binder {
     size_t start = 0;
     for (const auto& reference : references_) {
       raw.pieces.push_back(alias + text_.edited(start, reference.start));
-      auto& columns = raw.inputs.emplace_back(inputs.emplace_back(scan_table(reference.table, plan.columns))->columns);
-      const std::vector<Field> fields = distinct_fields(*reference.table);
-      for (size_t i = 0; i < columns.size(); ++i) columns[i].name = fields[i].name;
+      raw.sources.push_back(make_refs(inputs.emplace_back(scan_table(reference.table, plan.columns))->columns));
+      auto& names = raw.names.emplace_back();
+      for (const auto& field : distinct_fields(*reference.table)) names.push_back(field.name);
       alias = alias_clause(reference);
       start = reference.end;
     }

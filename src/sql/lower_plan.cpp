@@ -380,8 +380,9 @@ NodePtr scan_table(const TablePtr& table, ColumnFactory& columns) {
   return make_node(std::move(scan));
 }
 
-Plan lower_plan(const Json& json, const std::map<int64_t, TablePtr>& tables, const std::vector<Field>& result) {
-  Plan plan;
+Plan lower_plan(const Json& json, const std::map<int64_t, TablePtr>& tables, const std::vector<Field>& result,
+                ColumnFactory columns) {
+  Plan plan{.columns = columns};
   try {
     Lowerer lowerer(tables, plan.columns);
     Lowered top = lowerer.lower(json);

@@ -349,8 +349,9 @@ std::string QueryWriter::raw_text(const RawSql& raw, const Node& node) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const Select table = input(node, i);
     std::vector<std::string> texts;
-    for (const auto& column : raw.inputs[i]) {
-      texts.push_back(table.scope.at(column.id).sql.value + " AS " + quote_name(column.name));
+    for (size_t c = 0; c < raw.sources[i].size(); ++c) {
+      const ColumnId id = raw.sources[i][c]->as<ColumnRef>()->id;
+      texts.push_back(table.scope.at(id).sql.value + " AS " + quote_name(raw.names[i][c]));
     }
     sql += "(" + table.text(texts) + ")" + raw.pieces[i + 1];
   }
@@ -375,6 +376,13 @@ Select QueryWriter::select(const Input& input, const Node& /*node*/) {
     select.scope[column.id].sql.value = dialect_.input(fmt::format("{}.c{}", alias, i), column.type);
   }
   return select;
+}
+
+Select QueryWriter::select(const Extension& /*extension*/, const Node& node) { return not_sql(node); }
+
+Select QueryWriter::not_sql(const Node& node) {
+  expressions_.require(false, "the operator " + operator_name(node.op));
+  return over("t", node.columns);
 }
 
 Select QueryWriter::select(const Domain& /*domain*/, const Node& /*node*/) {

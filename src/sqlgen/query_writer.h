@@ -36,6 +36,12 @@ class QueryWriter {
   Select select(const RawSql& raw, const Node& node);
   Select select(const Input& input, const Node& node);
   Select select(const Domain& domain, const Node& node);
+  Select select(const Extension& extension, const Node& node);
+  Select select(const Hinted& /*hinted*/, const Node& node) { return input(node, 0); }
+  Select select(const Loop& /*loop*/, const Node& node) { return not_sql(node); }
+  Select select(const LoopVariable& /*variable*/, const Node& node) { return not_sql(node); }
+  Select select(const Results& /*results*/, const Node& node) { return not_sql(node); }
+  Select not_sql(const Node& node);
 
   void add_predicates(Select& select, const Exprs& predicates, const std::vector<Column>& columns);
   void add_limit(Select& select, const Limit& limit) const;

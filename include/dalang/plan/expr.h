@@ -70,6 +70,7 @@ struct Expr {
 };
 
 ExprPtr make_ref(const Column& column);
+Exprs make_refs(const std::vector<Column>& columns);
 ExprPtr make_literal(Value value, Type type);
 ExprPtr make_boolean(bool value);
 ExprPtr make_call(std::string function, Type type, Exprs args);

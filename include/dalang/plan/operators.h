@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "dalang/hints.h"
 #include "dalang/plan/expr.h"
 #include "dalang/plan/table.h"
 
@@ -157,13 +158,68 @@ struct Unnest {
 /// One of several readers of its input, which is computed once. Only a Reuse may share its input with others.
 struct Reuse {
   std::vector<Computed> columns;  ///< Each is a reference to a column of the input.
+  bool ordered = false;           ///< Whether it gives the rows in the order that its input fixed.
 };
 
-/// A whole query in DuckDB's SQL, with one input between each two pieces of text. It may read an input often.
+/// A query in DuckDB's SQL, with one input between each two pieces of text. It may read an input often.
 struct RawSql {
   std::vector<std::string> pieces;
-  std::vector<std::vector<Column>> inputs;  ///< Each input's columns, under the names that the text uses.
-  std::vector<Column> columns;              ///< None when they depend on the data.
+  std::vector<Exprs> sources;                   ///< For each input, references to the columns that the text reads,
+  std::vector<std::vector<std::string>> names;  ///< and what it calls them.
+  std::vector<Column> columns;                  ///< None when they depend on the data.
+};
+
+struct CustomOperator;
+
+/// An operator that the core does not know: a dataflow operator, or a plugin's. See custom.h.
+struct Extension {
+  std::shared_ptr<const CustomOperator> op;
+  std::vector<Exprs> sources;  ///< For each input, references to the columns that it reads, in the operator's order.
+  std::vector<Column> columns;
+  Hints hints;
+};
+
+/// Replaces all its variables' rows at once, again and again. Its inputs are the first value of each variable, and
+/// then the next value of each, which reads the current ones through LoopVariables.
+///
+/// The nodes that depend on a loop's variables are its body. All others are computed once.
+struct Loop {
+  int id = 0;                  ///< Greater than that of any loop whose body it is in.
+  std::vector<Exprs> sources;  ///< For each input, a column reference for each of its variable's columns.
+  /// It ends after this many iterations, or before an iteration at which the `guard` variable has no rows.
+  std::optional<int64_t> iterations;
+  std::optional<size_t> guard;
+  double expected_iterations = 10;
+  /// Its rows are the last value of the first variable; with `history`, all of that variable's values.
+  bool history = false;
+  std::vector<Column> columns;
+
+  size_t variables() const { return sources.size() / 2; }
+};
+
+/// In a loop's body: the current rows of a variable. Each reader has a node of its own.
+struct LoopVariable {
+  enum class Kind : uint8_t {
+    Current,
+    History,    ///< All its values so far, with the current one.
+    Iteration,  ///< One row with one Int64: the number of iterations that have ended.
+  };
+  int loop = 0;
+  Kind kind = Kind::Current;
+  size_t variable = 0;
+  std::vector<Column> columns;
+  std::vector<size_t> fields;  ///< The variable's column for each column.
+};
+
+/// Passes its input on, and marks the top of the relational operators that the user gave hints for. Below them, a
+/// Hinted without hints marks each of their inputs. No rewrite moves an operator across either.
+struct Hinted {
+  Hints hints;
+};
+
+/// The root of a plan with several results, one for each input.
+struct Results {
+  std::vector<Exprs> sources;  ///< For each input, a column reference for each column of its result.
 };
 
 /// Within a stage: the rows that arrive through a channel.
@@ -173,7 +229,7 @@ struct Input {
 };
 
 using Operator = std::variant<Scan, Values, Filter, Project, Join, Domain, Aggregate, Window, Limit, Sort, SetOperation,
-                              Unnest, Reuse, RawSql, Input>;
+                              Unnest, Reuse, RawSql, Extension, Loop, LoopVariable, Hinted, Results, Input>;
 
 /// Visits each of the operator's expressions.
 void for_each_expr(Operator& op, const std::function<void(ExprPtr&)>& visit);

@@ -41,19 +41,26 @@ NodePtr make_filter(Exprs predicates, NodePtr input);
 NodePtr make_project(std::vector<Computed> computed, NodePtr input);
 NodePtr make_join(JoinKind kind, Exprs conditions, NodePtr left, NodePtr right);
 
+/// Where the columns that `refs` refer to are among `columns`.
+std::vector<size_t> positions_in(const std::vector<Column>& columns, const Exprs& refs);
+
 /// Hands out the ids of one plan's columns.
 class ColumnFactory {
  public:
   Column make(std::string name, Type type) { return {++last_, std::move(type), std::move(name)}; }
   Column copy(const Column& column) { return make(column.name, column.type); }
+  /// Ids grow, so take a loop's before those of the loops in its body.
+  int make_loop_id() { return ++last_loop_; }
 
  private:
   ColumnId last_ = 0;
+  int last_loop_ = 0;
 };
 
 struct Plan {
   NodePtr root;
   /// The result: columns of the root, under the names that the user sees. One may appear twice.
+  /// There are none when the root is a Results.
   std::vector<Column> outputs;
   ColumnFactory columns;
 };

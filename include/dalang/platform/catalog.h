@@ -3,6 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "dalang/error.h"
+#include "dalang/output.h"
+#include "dalang/platform/batch.h"
 #include "dalang/platform/statistics.h"
 
 namespace DALANG_API dalang {
@@ -25,6 +28,15 @@ struct TableUse {
   std::vector<size_t> compared;  ///< Those among them that it filters, joins or groups on.
 };
 
+/// A write to one table, which is all or nothing: without commit(), the table stays as it was.
+class TableWriter {
+ public:
+  virtual ~TableWriter() = default;
+  /// Takes all the rows. It is called once, after the job's reads have ended.
+  virtual void write(BatchReader& rows) = 0;
+  virtual void commit() = 0;
+};
+
 /// The tables of one source, for one job. One thread uses it at a time, while others use other catalogs.
 class Catalog {
  public:
@@ -39,6 +51,13 @@ class Catalog {
 
   /// Statistics for tables that find() gave. This never reads a big table.
   virtual std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) = 0;
+
+  /// Checks that rows with these fields can be written to the table, but locks and changes nothing yet.
+  /// Null if the source takes no writes. Throws QueryError and SourceError.
+  virtual std::unique_ptr<TableWriter> writer(const TableName& /*name*/, const std::vector<Field>& /*fields*/,
+                                              WriteMode /*mode*/) {
+    return nullptr;
+  }
 };
 
 }  // namespace DALANG_API dalang

@@ -24,6 +24,7 @@ struct FragmentInput {
   Channel channel;  ///< The last one before the platform's input. The platform fills its own from the reader.
   double estimated_rows = 0;
   bool ordered = false;  ///< Whether the fragment depends on the order in which the rows arrive.
+  bool lasting = false;  ///< In a loop's body: whether it has the same rows in many runs. See StageIo::unchanged.
 };
 
 /// The part of a plan that one stage runs. Its leaves are Scans of the platform's tables, Values and Inputs.
@@ -31,6 +32,7 @@ struct Fragment {
   NodePtr root;
   std::vector<FragmentInput> inputs;  ///< By slot.
   double estimated_rows = 0;
+  bool repeated = false;  ///< It is in a loop's body, so it runs many times, one run after the other.
 };
 
 /// What a running stage is connected to.
@@ -42,6 +44,9 @@ struct StageIo {
   /// Set when the job is cancelled or fails, or no more output is wanted. The stage then stops any remote work and
   /// throws Cancelled. Other stages of the platform may go on.
   std::stop_token stop;
+  /// By slot, for a repeated fragment: whether the input has the rows that it had in the fragment's last run. The
+  /// platform should then use what it made of them, such as a temporary table, and need not read them again.
+  std::vector<bool> unchanged;
 };
 
 /// Thrown by a platform that finds, only on the data, that it cannot keep the plan's meaning. If no row has reached
@@ -78,6 +83,8 @@ class Platform {
   /// Readies the platform for all of its fragments in the job, which outlive their runs.
   /// Returns how many of them may run at once: at least one.
   virtual size_t begin(const std::vector<const Fragment*>& fragments) { return fragments.size(); }
+  /// Says that none of those fragments runs again. It drops what it kept for them, and must not throw.
+  virtual void end() {}
   /// Throws Declined if a batch cannot go into one of the platform's own channels. It is asked about every such
   /// batch before any row of the result is delivered.
   virtual void admit(const FragmentInput& /*input*/, const Batch& /*batch*/) {}

@@ -4,9 +4,12 @@
 #include <memory>
 #include <set>
 
+#include "dalang/argument.h"
+#include "dalang/plan/custom.h"
 #include "dalang/platform/catalog.h"
 #include "dalang/platform/embedded.h"
 #include "dalang/platform/platform.h"
+#include "dalang/platform/storage.h"
 #include "dalang/settings.h"
 
 namespace DALANG_API dalang {
@@ -15,6 +18,7 @@ struct JobEnvironment {
   Configuration settings;
   std::stop_token stop;           ///< Set when the job is cancelled. Every wait must end then.
   std::set<std::string> avoided;  ///< The features that this instance declined in an earlier plan for the job.
+  Storage storage;
 };
 
 /// An instance's state for one job: its connections and its snapshot. It connects on first use.
@@ -52,12 +56,22 @@ struct EmbeddedKind {
   std::function<std::unique_ptr<Instance>(EmbeddedDatabase&)> make;
 };
 
+/// A kind of operator that programs and JSON plans can call by name.
+struct OperatorKind {
+  std::string name;
+  size_t inputs = 1;
+  /// Makes the operator for inputs with these fields. Throws QueryError if they or the arguments do not fit.
+  std::function<CustomOperator(const std::vector<std::vector<Field>>& inputs, const Arguments& arguments)> make;
+};
+
 struct Plugin {
   std::string name;
   std::vector<SourceKind> sources;
   std::vector<EmbeddedKind> engines;
+  std::vector<OperatorKind> operators;
   std::vector<Mapping> mappings;
-  std::vector<SettingSpec> settings;
+  std::vector<SettingSpec> settings;            ///< Keys of its own.
+  std::map<std::string, std::string> defaults;  ///< Other defaults for any key. The user's settings come later.
 };
 
 /// The keys that every database source has, so that a job can be kept light on it:

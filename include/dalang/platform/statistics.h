@@ -4,23 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "dalang/plan/cardinality.h"
 #include "dalang/plan/plan.h"
 
 namespace DALANG_API dalang {
-
-/// A number of rows: the best guess, and an interval that holds the truth with the given confidence.
-struct Cardinality {
-  double expected = 0;
-  double low = 0;
-  double high = 0;
-  double confidence = 1;
-
-  static Cardinality exact(double rows) { return {rows, rows, rows, 1}; }
-  /// `rows`, give or take a factor.
-  static Cardinality about(double rows, double factor, double confidence) {
-    return {rows, rows / factor, rows * factor, confidence};
-  }
-};
 
 /// Positions are numbers as they are, dates in days since 1970, and times and timestamps in microseconds.
 struct ColumnStatistics {

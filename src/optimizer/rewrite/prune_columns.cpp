@@ -33,6 +33,10 @@ void narrow(Operator& op, ColumnSet needed) {
                    auto from_fields = [&](ptrdiff_t i) { scan.fields.erase(scan.fields.begin() + i); };
                    keep_needed(needed, scan.columns, from_fields);
                  },
+                 [&](LoopVariable& variable) {
+                   auto from_fields = [&](ptrdiff_t i) { variable.fields.erase(variable.fields.begin() + i); };
+                   keep_needed(needed, variable.columns, from_fields);
+                 },
                  [&](Values& values) {
                    auto from_rows = from_each(values.rows);
                    keep_needed(needed, values.columns, from_rows);
@@ -89,7 +93,7 @@ void prune_columns(Plan& plan) {
     for (const auto& input : node->inputs | std::views::take(need.skipped ? 1 : node->inputs.size())) {
       ColumnSet& wanted = needs[input.get()].columns;
       for (const auto& column : input->columns) {
-        if (below.contains(column.id) || node->is<RawSql>()) wanted.insert(column.id);
+        if (below.contains(column.id)) wanted.insert(column.id);
       }
     }
   }

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <memory>
 
-namespace dalang {
+#include "dalang/export.h"
 
-/// The bytes that all channels of a context may hold together. Many threads may use it.
+namespace DALANG_API dalang {
+
+/// The bytes that all channels and native operators of a context may hold together. Many threads may use it.
 class MemoryBudget {
   struct Release {
     int64_t bytes;
@@ -31,10 +33,11 @@ class MemoryBudget {
     return reservation;
   }
   int64_t used() const { return used_; }
+  int64_t limit() const { return limit_; }
 
  private:
   int64_t limit_;
   std::atomic<int64_t> used_ = 0;
 };
 
-}  // namespace dalang
+}  // namespace DALANG_API dalang

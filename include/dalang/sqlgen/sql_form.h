@@ -1,0 +1,18 @@
+// How a plugin teaches an SQL engine a new operator.
+#pragma once
+
+#include "dalang/plan/custom.h"
+#include "dalang/platform/cost.h"
+
+namespace DALANG_API dalang {
+
+struct SqlForm : Implementation {
+  std::string platform;  ///< The kind: `duckdb`, `postgres`, `sqlite`.
+  /// One SELECT in the engine's SQL, with exactly the operator's meaning. Each input is text that can follow FROM,
+  /// needs an alias, and may be used once. Its columns, and those of the result, are called c0, c1 and so on.
+  std::function<std::string(const std::vector<std::string>& inputs)> write;
+  /// From the rows of its inputs and its own.
+  std::function<Cost(const std::vector<double>& input_rows, double rows)> cost;
+};
+
+}  // namespace DALANG_API dalang

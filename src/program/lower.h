@@ -1,0 +1,36 @@
+// A program to a logical plan.
+#pragma once
+
+#include "dalang/dataflow/step.h"
+#include "dalang/platform/plugin.h"
+#include "sql/front_end.h"
+
+namespace dalang {
+
+/// What one job binds names against.
+struct LoweringTools {
+  std::vector<NamedCatalog> catalogs;
+  const std::vector<Plugin>& plugins;
+  EmbeddedDatabase& database;
+  /// Called only if the program has SQL in it. It gives the same connection each time.
+  std::function<EmbeddedConnection&()> connection;
+};
+
+struct LoweredProgram {
+  /// With more than one result, its root is a Results.
+  Plan plan;
+  /// The fields of each result: those that were asked for, then one for each of `unfilled`. A single result has none
+  /// when its columns depend on the data.
+  std::vector<std::vector<Field>> results;
+  /// The caches that the job must fill.
+  std::vector<std::shared_ptr<Cache>> unfilled;
+  /// Why a query runs whole in DuckDB, or nothing when all were lowered.
+  std::optional<std::string> fallback_reason;
+  /// The catalog that found each table.
+  std::map<const SourceTable*, Catalog*> catalogs;
+};
+
+/// Throws QueryError, naming the operator, and the sources' errors.
+LoweredProgram lower_program(const std::vector<StepPtr>& results, const LoweringTools& tools);
+
+}  // namespace dalang
