@@ -167,6 +167,9 @@ struct RawSql {
   std::vector<Exprs> sources;                   ///< For each input, references to the columns that the text reads,
   std::vector<std::vector<std::string>> names;  ///< and what it calls them.
   std::vector<Column> columns;                  ///< None when they depend on the data.
+  std::string summary;                          ///< What it does, for `explain`; empty if it is a user's whole query.
+  std::optional<double> rows;                   ///< Estimates of its size,
+  double cpu_ns = 0;                            ///< and of its work on one core, apart from reading its inputs.
 };
 
 struct CustomOperator;
