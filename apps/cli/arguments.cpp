@@ -22,9 +22,12 @@ void add_source_options(CLI::App& app, Arguments& arguments) {
   add_repeated(app, "--set", arguments.settings, "KEY=VALUE", "Change a setting");
 }
 
-void add_query_options(CLI::App& app, Arguments& arguments, const std::string& formats) {
+void add_query_options(CLI::App& app, Arguments& arguments) {
   auto* sql = app.add_option("SQL", arguments.sql, "The query; without it or -q, standard input")->option_text(" ");
   app.add_option("-q,--query", arguments.query_file, "Read the query from a file")->option_text("FILE")->excludes(sql);
+}
+
+void add_job_options(CLI::App& app, Arguments& arguments, const std::string& formats) {
   add_repeated(app, "--param", arguments.parameters, "NAME=VALUE", "Bind $NAME to a value");
   add_source_options(app, arguments);
   app.add_option("-p,--platforms", arguments.platforms,
@@ -51,7 +54,7 @@ std::string safe_message(const CLI::ParseError& error, const CLI::App& app) {
 }
 
 void reject_unknown_command(const std::string& word) {
-  const std::vector<std::string> commands = {"sql", "explain", "check"};
+  const std::vector<std::string> commands = {"sql", "run", "explain", "check"};
   if (word.starts_with('-') || std::ranges::find(commands, word) != commands.end()) return;
   throw UsageError("unknown command" + (may_hold_password(word) ? "" : " \"" + printable(word) + "\"") + "." +
                    did_you_mean(word, commands) + " The commands are " + join(commands, ", ") + ".");
@@ -70,10 +73,21 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   app.set_version_flag("--version", "dalang " + std::string(version()));
   app.require_subcommand(0, 1);
 
+  const std::string formats = "table, csv, json, jsonl, parquet, arrow or text; table on a terminal, else csv";
   auto* sql = app.add_subcommand("sql", "Run a query");
-  add_query_options(*sql, arguments, "table, csv, json, jsonl, parquet or arrow; table on a terminal, else csv");
+  add_query_options(*sql, arguments);
+  add_job_options(*sql, arguments, formats);
+  auto* run = app.add_subcommand("run", "Run a JSON plan");
+  run->add_option("PLAN", arguments.plan_file, "The plan's file, or - for standard input")
+      ->option_text(" ")
+      ->required();
+  add_job_options(*run, arguments, formats);
   auto* explain = app.add_subcommand("explain", "Show where each part of a query runs, and why");
-  add_query_options(*explain, arguments, "text or json");
+  add_query_options(*explain, arguments);
+  explain->add_option("--plan", arguments.plan_file, "Explain a JSON plan instead")
+      ->option_text("FILE")
+      ->excludes("SQL", "--query");
+  add_job_options(*explain, arguments, "text or json");
   explain->add_flag("--analyze", arguments.analyze, "Run the query too, and show actual rows and times");
   auto* check = app.add_subcommand("check", "Try each source, and say how to fix those that fail");
   add_source_options(*check, arguments);
@@ -87,7 +101,8 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(safe_message(error, app) + ". See dalang --help.");
   }
-  if (app.get_subcommands().empty()) throw UsageError("give a command: sql, explain or check. See dalang --help.");
+  if (app.get_subcommands().empty()) throw UsageError("give a command: sql, run, explain or check. See dalang --help.");
+  if (run->parsed()) arguments.command = Command::Run;
   if (explain->parsed()) arguments.command = Command::Explain;
   if (check->parsed()) arguments.command = Command::Check;
   return arguments;

@@ -8,12 +8,13 @@
 
 namespace dalang::cli {
 
-enum class Command : uint8_t { Sql, Explain, Check };
+enum class Command : uint8_t { Sql, Run, Explain, Check };
 
 struct Arguments {
   Command command = Command::Sql;
   std::optional<std::string> sql;
   std::optional<std::string> query_file;
+  std::optional<std::string> plan_file;
   std::vector<std::string> parameters;
 
   std::optional<std::string> config_file;

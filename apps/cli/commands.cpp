@@ -24,32 +24,54 @@ void write_stats(const std::string& text, const std::string& path) {
   throw SourceError(fmt::format("cannot write {}: {}", to_file ? printable(path) : "standard output", reason));
 }
 
-/// Makes the job and has `work` run it, with a progress bar and until interrupted. Fills `report` on failure too.
-void run_job(const Arguments& arguments, Report& report, const std::function<void(Job&, ProgressBar&)>& work) {
+std::vector<Sink> sinks_of(const Context& context, const Arguments& arguments, std::string program,
+                           const dalang::Arguments& parameters, const Output& output) {
+  if (!arguments.plan_file) {
+    Bindings bindings;
+    for (const auto& [name, value] : parameters) bindings.emplace_back(name, value);
+    return {context.sql(std::move(program), bindings).to_output(output)};
+  }
+  auto sinks = context.read_plan(program, parameters, output);
+  const bool takes_output = std::ranges::any_of(sinks, [&](const Sink& sink) {
+    const auto* target = std::get_if<Output>(&sink.target);
+    return target != nullptr && target->path == output.path;
+  });
+  if (arguments.command == Command::Run && !takes_output && (!arguments.output.empty() || arguments.format)) {
+    throw UsageError("-o and --format are for a sink with no path or table, and the plan has none");
+  }
+  return sinks;
+}
+
+/// Makes the job and calls `work` on it, with a progress bar and until interrupted. Fills `report` on failure too.
+void run_job(const Arguments& arguments, const Output& output, void (Job::*work)(), Report& report) {
   const Settings settings = settings_from(arguments);
-  Parameters parameters = parameters_from(arguments);
+  const auto parameters = parameters_from(arguments);
   // Before signals are taken over, so that they still end a wait for standard input.
-  std::string sql = sql_from(arguments);
+  std::string program = program_from(arguments);
 
   const Interrupts interrupts;
-  Job job = Context(settings).sql(std::move(sql), std::move(parameters));
+  const Context context(settings);
+  ProgressBar bar;
+  auto sinks = sinks_of(context, arguments, std::move(program), parameters, output);
+  for (auto& sink : sinks) {
+    if (auto* target = std::get_if<Output>(&sink.target)) target->before_terminal_write = [&bar] { bar.erase(); };
+  }
+  Job job = context.job(std::move(sinks));
   const std::stop_callback cancel(interrupts.token(), [&] { job.cancel(); });
   try {
-    ProgressBar bar(job);
-    work(job, bar);
+    bar.follow(job);
+    (job.*work)();
   } catch (...) {
+    bar.erase();
     report = job.report();
     throw;
   }
+  bar.erase();
   report = job.report();
 }
 
-void run_sql(const Arguments& arguments, Report& report) {
-  Output output = output_from(arguments);
-  run_job(arguments, report, [&](Job& job, ProgressBar& bar) {
-    output.before_terminal_write = [&bar] { bar.erase(); };
-    job.run(output);
-  });
+void run_program(const Arguments& arguments, Report& report) {
+  run_job(arguments, output_from(arguments), &Job::run, report);
 }
 
 void run_explain(const Arguments& arguments, Report& report) {
@@ -57,7 +79,7 @@ void run_explain(const Arguments& arguments, Report& report) {
   if (format != "text" && format != "json") {
     throw UsageError(fmt::format("the formats of explain are text and json, not \"{}\"", printable(format)));
   }
-  run_job(arguments, report, [&](Job& job, ProgressBar& /*bar*/) { arguments.analyze ? job.analyze() : job.plan(); });
+  run_job(arguments, {}, arguments.analyze ? &Job::analyze : &Job::plan, report);
   write_text(format == "json" ? explain_json(report) : explain_text(report),
              arguments.output == "-" ? "" : arguments.output);
 }
@@ -98,7 +120,8 @@ void run_check(const Arguments& arguments) {
 void run_command(const Arguments& arguments) {
   switch (arguments.command) {
     case Command::Sql:
-      return run_with_stats(arguments, run_sql);
+    case Command::Run:
+      return run_with_stats(arguments, run_program);
     case Command::Explain:
       return run_with_stats(arguments, run_explain);
     case Command::Check:

@@ -21,18 +21,28 @@ std::pair<std::string, std::string> split_assignment(const std::string& text, co
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-[[noreturn]] void fail_to_read(const std::string& name) {
-  throw SourceError("cannot read the query from " + name + ": " + std::generic_category().message(errno));
+[[noreturn]] void fail_to_read(const std::string& what) {
+  throw SourceError("cannot read " + what + ": " + std::generic_category().message(errno));
 }
 
-std::string read_all(std::FILE* file, const std::string& name) {
+std::string read_all(std::FILE* file, const std::string& what) {
   std::string text;
   std::array<char, 4096> block{};
   while (const size_t count = std::fread(block.data(), 1, block.size(), file)) text.append(block.data(), count);
-  if (std::ferror(file) != 0) fail_to_read(name);
+  if (std::ferror(file) != 0) fail_to_read(what);
   // Some editors start a file with a byte order mark.
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
+}
+
+/// The path `-` is standard input.
+std::string read_file(const std::string& path, const std::string& contents) {
+  if (path == "-") return read_all(stdin, contents + " from standard input");
+  const std::string what = contents + " from " + printable(path);
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
+  if (!file) fail_to_read(what);
+  return read_all(file.get(), what);
 }
 
 }  // namespace
@@ -58,8 +68,8 @@ Settings settings_from(const Arguments& arguments) {
   return settings;
 }
 
-Parameters parameters_from(const Arguments& arguments) {
-  Parameters parameters;
+dalang::Arguments parameters_from(const Arguments& arguments) {
+  dalang::Arguments parameters;
   for (const auto& parameter : arguments.parameters) {
     const auto [name, value] = split_assignment(parameter, "--param takes NAME=VALUE, as in year=2024");
     parameters[name] = value;
@@ -67,19 +77,13 @@ Parameters parameters_from(const Arguments& arguments) {
   return parameters;
 }
 
-std::string sql_from(const Arguments& arguments) {
+std::string program_from(const Arguments& arguments) {
+  if (arguments.plan_file) return read_file(*arguments.plan_file, "the plan");
   if (arguments.sql) return *arguments.sql;
-  if (arguments.query_file && *arguments.query_file != "-") {
-    const std::string name = printable(*arguments.query_file);
-    const auto close = [](std::FILE* file) { std::fclose(file); };
-    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(arguments.query_file->c_str(), "rb"));
-    if (!file) fail_to_read(name);
-    return read_all(file.get(), name);
-  }
   if (!arguments.query_file && ::isatty(STDIN_FILENO) != 0) {
     throw UsageError("give the query as an argument, with -q FILE, or on standard input");
   }
-  return read_all(stdin, "standard input");
+  return read_file(arguments.query_file.value_or("-"), "the query");
 }
 
 Output output_from(const Arguments& arguments) {

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <condition_variable>
 #include <cstdio>
-#include <mutex>
 
 namespace dalang::cli {
 namespace {
@@ -39,8 +38,13 @@ void draw_until_stopped(const std::stop_token& stop, const Job& job) {
 
 }  // namespace
 
-ProgressBar::ProgressBar(const Job& job) {
+void ProgressBar::follow(const Job& job) {
   if (::isatty(STDERR_FILENO) != 0) thread_ = std::jthread(draw_until_stopped, std::cref(job));
+}
+
+void ProgressBar::erase() {
+  const std::scoped_lock lock(mutex_);
+  thread_ = {};
 }
 
 }  // namespace dalang::cli
