@@ -32,6 +32,8 @@ struct Step {
   const ElementType* type = nullptr;
   /// For `cache`.
   std::shared_ptr<Cache> cache;
+  /// What a JSON plan calls it, if it came from one. Errors name it so.
+  std::string id{};
 };
 
 /// What a Table and a Dataset hold.
