@@ -15,6 +15,9 @@ class Scorecard:
     def ratio(self, subject: str, ours: float, theirs: float, *, at_most: float) -> None:
         self.record(subject, f"{ours / theirs:.2f}x", f"<= {at_most:.2f}x", met=ours <= theirs * at_most)
 
+    def speedup(self, subject: str, ours: float, theirs: float, *, at_least: float) -> None:
+        self.record(subject, f"{theirs / ours:.2f}x", f">= {at_least:.2f}x", met=theirs >= ours * at_least)
+
     def under(self, subject: str, value: float, limit: float, unit: str) -> None:
         self.record(subject, f"{value:.1f} {unit}", f"< {limit:g} {unit}", met=value < limit)
 

@@ -5,7 +5,8 @@
 //   PROGRAM sgd        input=FILE runs=N sample=N iterations=N rate=X
 //   PROGRAM empty-loop runs=N iterations=N
 //
-// Each run prints one line: {"ms": TIME, "answer": {...}}.
+// Each run prints one line: {"ms": TIME, "answer": {...}}. Only dalang runs empty-loop, which starts from 0, adds 1 in
+// each iteration and answers {"value": N}.
 #pragma once
 
 #include <chrono>
