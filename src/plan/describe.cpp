@@ -122,7 +122,7 @@ std::string operator_detail(const Operator& op) {
           [](const Sort& sort) { return list("", sort.keys) + (sort.limit ? " limit " + text(*sort.limit) : ""); },
           [](const SetOperation& set) { return std::string(set.all ? "all" : "distinct"); },
           [](const Unnest& unnest) { return list("", unnest.lists); },
-          [](const RawSql&) { return std::string("the whole query"); },
+          [](const RawSql& raw) { return raw.is_whole_query() ? "the whole query" : raw.summary; },
           [](const Extension& extension) { return text(extension.hints) + " " + extension.op->detail; },
           [](const Loop& loop) { return text(loop); },
           [](const LoopVariable& variable) { return text(variable); },

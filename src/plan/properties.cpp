@@ -74,7 +74,9 @@ bool column_is_never_null(const Node& node, const Expr& column) {
 }  // namespace
 
 bool is_ordered(const Node& node) {
-  if (node.is<Sort>() || node.is<RawSql>()) return true;
+  if (node.is<Sort>()) return true;
+  if (const auto* raw = node.as<RawSql>()) return raw->is_whole_query() || raw->ordered;
+  if (const auto* loop = node.as<Loop>()) return loop->ordered;
   if (const auto* reuse = node.as<Reuse>()) return reuse->ordered;
   if (const auto* extension = node.as<Extension>()) {
     const CustomOperator::Order order = extension->op->order;

@@ -167,9 +167,13 @@ struct RawSql {
   std::vector<Exprs> sources;                   ///< For each input, references to the columns that the text reads,
   std::vector<std::vector<std::string>> names;  ///< and what it calls them.
   std::vector<Column> columns;                  ///< None when they depend on the data.
-  std::string summary;                          ///< What it does, for `explain`; empty if it is a user's whole query.
-  std::optional<double> rows;                   ///< Estimates of its size,
-  double cpu_ns = 0;                            ///< and of its work on one core, apart from reading its inputs.
+  /// What the text does, if a mapping wrote it. Such text scans each input once, so it can stand anywhere in a
+  /// fragment. Empty for a user's whole query.
+  std::string summary;
+  double cpu_ns = 0;     ///< Its estimated work on one core, apart from that of its inputs.
+  bool ordered = false;  ///< Whether a mapping's text fixes the order of its rows. A whole query may always do so.
+
+  bool is_whole_query() const { return summary.empty(); }
 };
 
 struct CustomOperator;
@@ -196,6 +200,8 @@ struct Loop {
   /// Its rows are the last value of the first variable; with `history`, all of that variable's values.
   bool history = false;
   std::vector<Column> columns;
+  /// With `history`: a limit above may be all that ends it, so the values are streamed in their order and never held.
+  bool ordered = false;
 
   size_t variables() const { return sources.size() / 2; }
 };
