@@ -19,7 +19,9 @@ struct Buffers {
   ByteBuffer bytes;
 };
 
-bool has_offsets(const Type& carrier) { return carrier.fixed_bytes() == 0 && carrier.id() != TypeId::Boolean; }
+bool is_unbounded(const Type& carrier) { return carrier.fixed_bytes() == 0 && carrier.id() != TypeId::Boolean; }
+bool has_only_children(const Type& carrier) { return carrier.id() == TypeId::Struct || carrier.id() == TypeId::Array; }
+bool has_offsets(const Type& carrier) { return is_unbounded(carrier) && !has_only_children(carrier); }
 
 /// DuckDB reads one byte past the bits that it needs.
 std::vector<uint8_t> make_bitmap(int64_t bits, uint8_t fill) { return std::vector<uint8_t>(bits / 8 + 2, fill); }
@@ -44,11 +46,8 @@ void ByteBuffer::reserve(size_t capacity) {
 }
 
 ColumnBuilder::ColumnBuilder(const Type& type) : type_(type.carrier()) {
-  if (type_.id() == TypeId::List) {
-    elements_.emplace_back(type_.children()[0]);
-  } else if (type_.is_nested()) {
-    throw InternalError("cannot build a column of " + type.sql() + " value by value");
-  }
+  if (type_.id() == TypeId::Map) throw InternalError("cannot build a column of " + type.sql() + " value by value");
+  for (const auto& child : type_.children()) children_.emplace_back(child);
   if (has_offsets(type_)) values_.append(int32_t{0});
 }
 
@@ -58,6 +57,12 @@ void ColumnBuilder::add_null() {
     add_boolean(false);
   } else if (type_.id() == TypeId::List) {
     end_list();
+  } else if (has_only_children(type_)) {
+    const size_t each = type_.id() == TypeId::Array ? type_.array_size() : 1;
+    for (auto& child : children_) {
+      for (size_t i = 0; i < each; ++i) child.add_null();
+    }
+    ++rows_;
   } else if (const int width = type_.fixed_bytes(); width > 0) {
     std::memset(values_.extend(width), 0, width);
     ++rows_;
@@ -70,6 +75,8 @@ void ColumnBuilder::add_null() {
 void ColumnBuilder::add_boolean(bool value) { add(static_cast<uint8_t>(value)); }
 
 ArrowArray ColumnBuilder::finish() {
+  const size_t last_offset = type_.id() == TypeId::List ? elements().rows_ : bytes_.size();
+  if (last_offset > INT32_MAX) throw DataError("a batch's column of " + type_.sql() + " exceeds 2 GiB");
   auto buffers = std::make_shared<Buffers>();
   ArrayParts parts{.length = rows_, .null_count = static_cast<int64_t>(nulls_.size()), .owner = buffers};
   if (!nulls_.empty()) buffers->validity = make_bitmap(rows_, 0xFF);
@@ -81,14 +88,13 @@ ArrowArray ColumnBuilder::finish() {
     buffers->bits = make_bitmap(rows_, 0);
     for (int64_t row = 0; row < rows_; ++row) buffers->bits[row / 8] |= values.data()[row] << row % 8;
     parts.buffers.push_back(buffers->bits.data());
-  } else {
+  } else if (!has_only_children(type_)) {
     parts.buffers.push_back(values.data());
     buffers->values = std::move(values);
   }
 
-  if (type_.id() == TypeId::List) {
-    parts.children.push_back(take_array(elements().finish()));
-  } else if (has_offsets(type_)) {
+  for (auto& child : children_) parts.children.push_back(take_array(child.finish()));
+  if (children_.empty() && has_offsets(type_)) {
     buffers->bytes = renew(bytes_);
     parts.buffers.push_back(buffers->bytes.data());
   }
@@ -102,7 +108,7 @@ ArrowArray ColumnBuilder::finish() {
 BatchBuilder::BatchBuilder(std::vector<Type> types, size_t batch_rows, BatchSink& sink)
     : types_(std::move(types)), batch_rows_(batch_rows), sink_(sink) {
   for (const auto& type : types_) {
-    if (has_offsets(type.carrier())) unbounded_.push_back(columns_.size());
+    if (is_unbounded(type.carrier())) unbounded_.push_back(columns_.size());
     columns_.emplace_back(type);
   }
 }

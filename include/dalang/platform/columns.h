@@ -42,7 +42,7 @@ class ByteBuffer {
   size_t capacity_ = 0;
 };
 
-/// Builds one column of a scalar type, or of lists of them.
+/// Builds one column of any type but a Map.
 class ColumnBuilder {
  public:
   explicit ColumnBuilder(const Type& type);
@@ -55,17 +55,29 @@ class ColumnBuilder {
     values_.append(value);
     ++rows_;
   }
+  /// Adds `count` values of `width` bytes, which the caller then writes. A Boolean takes one byte, 0 or 1.
+  char* add_unwritten(size_t count, size_t width) {
+    rows_ += static_cast<int64_t>(count);
+    return values_.extend(count * width);
+  }
   /// For all types that are carried as Text or Blob. Text must be valid UTF-8.
   void add_bytes(std::string_view value) {
     if (!value.empty()) std::memcpy(bytes_.extend(value.size()), value.data(), value.size());
     add(static_cast<int32_t>(bytes_.size()));
   }
   /// A list is its elements, added here, and then end_list().
-  ColumnBuilder& elements() { return elements_.front(); }
+  ColumnBuilder& elements() { return children_.front(); }
   void end_list() { add(static_cast<int32_t>(elements().rows_)); }
+  /// Structs are their members, added here, and then end_rows(). Arrays are their elements(), and then end_rows().
+  ColumnBuilder& member(size_t index) { return children_[index]; }
+  void end_rows(size_t count) { rows_ += static_cast<int64_t>(count); }
 
-  size_t bytes() const { return values_.size() + bytes_.size() + (elements_.empty() ? 0 : elements_[0].bytes()); }
-  /// Gives the column away and starts a new one.
+  size_t bytes() const {
+    size_t total = values_.size() + bytes_.size();
+    for (const auto& child : children_) total += child.bytes();
+    return total;
+  }
+  /// Gives the column away and starts a new one. Throws DataError if it has outgrown Arrow's 32-bit offsets.
   ArrowArray finish();
 
  private:
@@ -74,7 +86,7 @@ class ColumnBuilder {
   std::vector<int64_t> nulls_;  ///< Their positions.
   ByteBuffer values_;           ///< Or offsets.
   ByteBuffer bytes_;
-  std::vector<ColumnBuilder> elements_;
+  std::vector<ColumnBuilder> children_;
 };
 
 /// Builds batches row by row and pushes each to a sink when it is full. One thread uses it.
@@ -102,9 +114,8 @@ class ColumnView {
  public:
   explicit ColumnView(const ArrowArray& array) : array_(&array) {}
 
-  bool is_null(int64_t row) const {
-    return array_->null_count != 0 && array_->buffers[0] != nullptr && !bit(array_->buffers[0], row);
-  }
+  bool may_have_nulls() const { return array_->null_count != 0 && array_->buffers[0] != nullptr; }
+  bool is_null(int64_t row) const { return may_have_nulls() && !bit(array_->buffers[0], row); }
   bool boolean(int64_t row) const { return bit(array_->buffers[1], row); }
   template <class T>
   T get(int64_t row) const {
@@ -116,13 +127,16 @@ class ColumnView {
     const auto start = get<int32_t>(row);
     return {static_cast<const char*>(array_->buffers[2]) + start, static_cast<size_t>(get<int32_t>(row + 1) - start)};
   }
+  /// A member of a struct, or the elements of a list or an array. A struct's row is at position(row) in it, an
+  /// array's starts at position(row) times its size, and a list's runs from get<int32_t>(row) to that of the next row.
+  ColumnView child(size_t index = 0) const { return ColumnView(*array_->children[index]); }
+  int64_t position(int64_t row) const { return array_->offset + row; }
   /// Any value of a type that is not nested.
   Value value(int64_t row, const Type& type) const;
 
  private:
   bool bit(const void* bits, int64_t row) const {
-    const int64_t position = array_->offset + row;
-    return (static_cast<const uint8_t*>(bits)[position >> 3] >> (position & 7) & 1) != 0;
+    return (static_cast<const uint8_t*>(bits)[position(row) >> 3] >> (position(row) & 7) & 1) != 0;
   }
 
   const ArrowArray* array_;
