@@ -5,22 +5,11 @@
 
 #include "dalang/plan/properties.h"
 #include "dalang/text.h"
-#include "sql/lower_expression.h"
+#include "sql/lower_ctes.h"
+#include "sql/lower_recursion.h"
 
 namespace dalang {
 namespace {
-
-/// A lowered operator, and what DuckDB's positions in its output stand for: column references, or a bare NULL.
-struct Lowered {
-  NodePtr node;
-  Positions positions;
-};
-
-Positions refs(const std::vector<Column>& columns) {
-  Positions positions;
-  for (const auto& column : columns) positions.push_back(make_ref(column));
-  return positions;
-}
 
 Positions operator+(Positions a, const Positions& b) {
   a.insert(a.end(), b.begin(), b.end());
@@ -32,8 +21,6 @@ Positions project(const Positions& positions, const Json& map) {
   for (const auto& index : map) kept.push_back(positions.at(index.get<size_t>()));
   return map.empty() ? positions : kept;
 }
-
-Column column_of(const ExprPtr& ref) { return {ref->as<ColumnRef>()->id, ref->type, ref->as<ColumnRef>()->name}; }
 
 NodePtr one_row() { return make_node(Values{{}, {{}}}); }
 
@@ -64,6 +51,7 @@ class Lowerer {
         {"LOGICAL_INTERSECT", &Lowerer::set_operation},
         {"LOGICAL_EXCEPT", &Lowerer::set_operation},
         {"LOGICAL_MATERIALIZED_CTE", &Lowerer::cte},
+        {"LOGICAL_RECURSIVE_CTE", &Lowerer::recursive_cte},
         {"LOGICAL_CTE_REF", &Lowerer::cte_reference},
     };
     const std::string_view type = text_of(json, "type");
@@ -125,7 +113,7 @@ class Lowerer {
       for (size_t i = 0; i < cells.size(); ++i) cells[i] = make_cast(cells[i], values.columns[i].type);
     }
     const NodePtr node = make_node(std::move(values));
-    return {node, refs(node->columns)};
+    return {node, make_refs(node->columns)};
   }
 
   Lowered filter(const Json& json) {
@@ -234,7 +222,7 @@ class Lowerer {
       domain.columns.push_back(columns_.copy(column));
     }
     const NodePtr node = make_node(std::move(domain));
-    return {node, refs(node->columns)};
+    return {node, make_refs(node->columns)};
   }
 
   Computed group(const ExprPtr& expr) {
@@ -261,7 +249,7 @@ class Lowerer {
       aggregate.groupings.push_back({columns_.make("grouping", TypeId::Int64), groups.get<std::vector<size_t>>()});
     }
     const NodePtr node = make_node(std::move(aggregate), {input.node});
-    return {node, refs(node->columns)};
+    return {node, make_refs(node->columns)};
   }
 
   Lowered distinct(const Json& json) {
@@ -272,7 +260,7 @@ class Lowerer {
       Aggregate aggregate;
       for (const auto& position : input.positions) aggregate.groups.push_back(group(position));
       const NodePtr node = make_node(std::move(aggregate), {input.node});
-      return {node, refs(node->columns)};
+      return {node, make_refs(node->columns)};
     }
     // The first row of each group of targets stands for it.
     WindowCall rank{.call = {columns_.make("row_number", TypeId::Int64), "row_number"}, .partition = targets};
@@ -289,7 +277,7 @@ class Lowerer {
     Window window;
     for (const auto& call : json.at("expressions"))
       define(window.calls.emplace_back(lower_window(call, input.positions)).call);
-    const Positions added = refs(defined_columns(window));
+    const Positions added = make_refs(defined_columns(window));
     return {make_node(std::move(window), {input.node}), input.positions + added};
   }
 
@@ -301,7 +289,7 @@ class Lowerer {
       if (type == TypeId::Null) throw NotLowered("UNNEST of NULL");
       unnest.lists.push_back({columns_.make("unnest", type), lower_expression(expr.at("child"), input.positions)});
     }
-    const Positions added = refs(defined_columns(unnest));
+    const Positions added = make_refs(defined_columns(unnest));
     return {make_node(std::move(unnest), {input.node}), input.positions + added};
   }
 
@@ -341,34 +329,30 @@ class Lowerer {
       if (!std::ranges::equal(sources, set.columns, same_type)) throw NotLowered("a set operation on unlike columns");
     }
     const NodePtr node = make_node(std::move(set), std::move(inputs));
-    return {node, refs(node->columns)};
+    return {node, make_refs(node->columns)};
   }
 
   Lowered cte(const Json& json) {
-    ctes_[json.at("table_index").get<uint64_t>()] = child(json, 0);
+    ctes_.define(json, child(json, 0));
     return child(json, 1);
   }
 
-  Lowered cte_reference(const Json& json) {
-    const auto found = ctes_.find(json.at("cte_index").get<uint64_t>());
-    if (found == ctes_.end() || found->second.positions.size() != json.at("chunk_types").size()) {
-      throw NotLowered("a recursive or correlated CTE");
-    }
-    Reuse reuse;
-    Positions positions;
-    for (const auto& position : found->second.positions) {
-      const bool is_column = position && position->as<ColumnRef>() != nullptr;
-      if (is_column) reuse.columns.push_back({columns_.copy(column_of(position)), position});
-      positions.push_back(is_column ? make_ref(reuse.columns.back().column) : position);
-    }
-    return {make_node(std::move(reuse), {found->second.node}), std::move(positions)};
+  Lowered recursive_cte(const Json& json) {
+    const auto branch = [&](size_t index) {
+      Lowered rows = child(json, index);
+      rows.positions = materialize(rows, rows.positions);
+      return rows;
+    };
+    return ctes_.recursive(json, branch(0), [&] { return branch(1); });
   }
+
+  Lowered cte_reference(const Json& json) { return ctes_.reference(json); }
 
   const std::map<int64_t, TablePtr>& tables_;
   ColumnFactory& columns_;
   std::vector<Correlation> correlations_;  ///< Of the joins in whose right input we are.
   int domain_count_ = 0;
-  std::map<uint64_t, Lowered> ctes_;
+  Ctes ctes_{columns_};
 };
 
 }  // namespace
@@ -391,7 +375,7 @@ Plan lower_plan(const Json& json, const std::map<int64_t, TablePtr>& tables, con
     for (size_t i = 0; i < result.size(); ++i) {
       plan.outputs.push_back({column_of(outputs[i]).id, outputs[i]->type, result[i].name});
     }
-    plan.root = top.node;
+    plan.root = stream_recursions_to_limits(top.node);
   } catch (const Json::exception& error) {
     throw NotLowered(std::string("a plan in an unknown form: ") + error.what());
   }

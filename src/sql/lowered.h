@@ -1,0 +1,19 @@
+// What the parts of the plan's lowering hand each other.
+#pragma once
+
+#include "dalang/plan/plan.h"
+#include "sql/lower_expression.h"
+
+namespace dalang {
+
+/// A lowered operator, and what DuckDB's positions in its output stand for: column references, or a bare NULL.
+struct Lowered {
+  NodePtr node;
+  Positions positions;
+};
+
+inline Column column_of(const ExprPtr& ref) {
+  return {ref->as<ColumnRef>()->id, ref->type, ref->as<ColumnRef>()->name};
+}
+
+}  // namespace dalang
