@@ -7,6 +7,7 @@ namespace dalang::duck {
 
 /// A scan's figures are those of Parquet.
 inline constexpr RelationalProfile kProfile = {
+    .dialect = "duckdb",
     .scan_row = 1,
     .scan_value = 6,
     .step = 1.5,
@@ -25,6 +26,14 @@ inline constexpr RelationalProfile kProfile = {
 
 /// One value from a batch into DuckDB, or back.
 constexpr double kArrowValue = 4;
+
+/// Planning and starting a small query, in milliseconds.
+constexpr double kRunMs = 0.8;
+/// An iteration of WITH RECURSIVE that does next to nothing.
+constexpr double kRecursionStep = 40'000;
+/// One value into a materialized CTE, and out of it.
+constexpr double kHeldValueWrite = 2;
+constexpr double kHeldValueRead = 0.5;
 
 /// How many times slower than Parquet other formats are scanned.
 constexpr double kCsvScanFactor = 10;

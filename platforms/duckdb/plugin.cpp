@@ -4,6 +4,7 @@
 #include "duckdb_platform.h"
 #include "file_source.h"
 #include "path_catalog.h"
+#include "recursion.h"
 
 namespace dalang::duck {
 namespace {
@@ -31,7 +32,8 @@ Plugin plugin() {
   const auto make_engine = [](EmbeddedDatabase& database) { return std::make_unique<Engine>(database); };
   return {.name = kPlatform,
           .sources = {{"files", {}, {}, attach_files}, {"duckdb", {kDatabasePrefix}, {}, attach_database}},
-          .engines = {{kPlatform, make_engine}}};
+          .engines = {{kPlatform, make_engine}},
+          .mappings = {recursion_mapping()}};
 }
 
 }  // namespace dalang::duck
