@@ -9,6 +9,7 @@
 namespace dalang::postgres {
 
 const RelationalProfile kProfile = {
+    .dialect = "postgres",
     .reads_whole_rows = true,
     .uses_indexes = true,
     .reverses_semi_joins = true,
@@ -56,6 +57,8 @@ constexpr Network kLoopback{.ns_per_byte = 0, .round_trip_ms = 0.1};
 constexpr Network kRemote{.ns_per_byte = 4, .round_trip_ms = 1};
 
 constexpr double kStartupMs = 1;
+/// Planning a small query. Ending its lease takes a round trip besides.
+constexpr double kRunMs = 0.3;
 constexpr double kCachedDiskNsPerByte = 0.15;
 /// By default, a query runs in a leader and at most two workers.
 constexpr size_t kProcesses = 3;
@@ -92,7 +95,8 @@ Rates server_rates(const Source& source, const Server& server) {
           .cores = static_cast<double>(std::clamp<size_t>(source.threads, 1, kProcesses)) * kParallelEfficiency,
           .disk_ns_per_byte = kCachedDiskNsPerByte,
           .network_ns_per_byte = network.ns_per_byte,
-          .round_trip_ms = network.round_trip_ms};
+          .round_trip_ms = network.round_trip_ms,
+          .run_ms = kRunMs + network.round_trip_ms};
 }
 
 std::vector<Conversion> server_conversions(const Source& source, const Server& server) {

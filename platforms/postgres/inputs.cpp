@@ -13,28 +13,35 @@ constexpr size_t kCopyMessageBytes = 128 << 10;
 /// A quarter of the usual sample: an input is analyzed for just one query.
 constexpr int kStatisticsTarget = 25;
 
-std::string temp_table_name(size_t slot) { return fmt::format("pg_temp.dalang_input_{}", slot); }
-
 std::vector<Type> input_types(const FragmentInput& input) { return types_of(channel_fields(input.columns)); }
 
-void create_temp_table(const std::string& name, const std::vector<Type>& types, Connection& connection,
-                       const Source& source, const Patience& patience) {
+}  // namespace
+
+std::string create_table_sql(const std::string& name, const FragmentInput& input) {
   std::vector<std::string> columns;
-  for (const auto& type : types) columns.push_back(fmt::format("c{} {}", columns.size(), wire_name(type).value()));
+  for (const auto& type : input_types(input)) {
+    columns.push_back(fmt::format("c{} {}", columns.size(), wire_name(type).value()));
+  }
+  return fmt::format("CREATE TEMP TABLE {} ({})", name, join(columns, ", "));
+}
+
+std::string analyze_sql(const std::string& name) {
+  return fmt::format("SET LOCAL default_statistics_target = {}; ANALYZE {}", kStatisticsTarget, name);
+}
+
+int64_t copy_into(const std::string& table, const std::string& before, const FragmentInput& input, BatchReader& reader,
+                  Connection& connection, const Source& source, const Patience& patience) {
   try {
-    connection.begin_copy_in(
-        fmt::format("CREATE TEMP TABLE {0} ({1}); COPY {0} FROM STDIN (FORMAT binary)", name, join(columns, ", ")),
-        patience);
+    connection.begin_copy_in(fmt::format("{}; COPY {} FROM STDIN (FORMAT binary)", before, table), patience);
   } catch (const SourceError& error) {
     // More than the privilege can forbid it: an event trigger, for one.
     throw Declined(source.name, feature::kTempTables, error.what());
   }
-}
-
-void fill_temp_table(const std::vector<Type>& types, BatchReader& reader, Connection& connection,
-                     const Patience& patience) {
+  const std::vector<Type> types = input_types(input);
   std::string data(kCopyHeader);
+  int64_t rows = 0;
   while (const auto batch = reader.next()) {
+    rows += batch->rows();
     for (int64_t row = 0; row < batch->rows(); ++row) {
       append(data, static_cast<int16_t>(types.size()));
       for (size_t i = 0; i < types.size(); ++i) append_value(data, batch->column(i), row, types[i]);
@@ -46,9 +53,11 @@ void fill_temp_table(const std::vector<Type>& types, BatchReader& reader, Connec
   append(data, kCopyTrailer);
   connection.copy_in(data, patience);
   connection.end_copy_in(patience);
+  return rows;
 }
 
-std::vector<Parameter> read_arrays(const std::vector<Type>& types, BatchReader& reader) {
+std::vector<Parameter> read_arrays(const FragmentInput& input, BatchReader& reader) {
+  const std::vector<Type> types = input_types(input);
   std::vector<Parameter> arrays;
   arrays.reserve(types.size());
   for (const auto& type : types) arrays.push_back({wire_type(type)->array_oid, array_header(type, 0)});
@@ -63,10 +72,8 @@ std::vector<Parameter> read_arrays(const std::vector<Type>& types, BatchReader& 
   return arrays;
 }
 
-}  // namespace
-
-std::string input_sql(const Fragment& fragment, size_t slot, const Source& source) {
-  if (fragment.inputs[slot].channel != arrays_channel(source)) return temp_table_name(slot);
+std::string input_sql(const Fragment& fragment, size_t slot, const Source& source, const std::string& table_prefix) {
+  if (fragment.inputs[slot].channel != arrays_channel(source)) return table_prefix + std::to_string(slot);
   size_t parameter = 0;
   for (size_t i = 0; i < slot; ++i) {
     if (fragment.inputs[i].channel == arrays_channel(source)) parameter += input_types(fragment.inputs[i]).size();
@@ -84,16 +91,14 @@ std::vector<Parameter> send_inputs(const Fragment& fragment, StageIo& io, Connec
   const Patience patience{io.stop};
   std::vector<Parameter> parameters;
   for (size_t slot = 0; slot < fragment.inputs.size(); ++slot) {
-    const auto types = input_types(fragment.inputs[slot]);
-    if (fragment.inputs[slot].channel == arrays_channel(source)) {
-      std::ranges::move(read_arrays(types, *io.inputs[slot]), std::back_inserter(parameters));
+    const FragmentInput& input = fragment.inputs[slot];
+    if (input.channel == arrays_channel(source)) {
+      std::ranges::move(read_arrays(input, *io.inputs[slot]), std::back_inserter(parameters));
       continue;
     }
-    const std::string name = temp_table_name(slot);
-    create_temp_table(name, types, connection, source, patience);
-    fill_temp_table(types, *io.inputs[slot], connection, patience);
-    connection.run(fmt::format("SET LOCAL default_statistics_target = {}; ANALYZE {}", kStatisticsTarget, name),
-                   patience);
+    const std::string name = kInputTablePrefix + std::to_string(slot);
+    copy_into(name, create_table_sql(name, input), input, *io.inputs[slot], connection, source, patience);
+    connection.run(analyze_sql(name), patience);
   }
   return parameters;
 }

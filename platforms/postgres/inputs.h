@@ -14,8 +14,19 @@ inline Channel arrays_channel(const Source& source) { return {source.name, "arra
 /// Arrays are offered for so many estimated bytes, and declined at twice as many real ones.
 constexpr size_t kArrayBytes = 32 << 20;
 
+/// With an input's slot after it, the name of that input's temporary table.
+constexpr auto kInputTablePrefix = "pg_temp.dalang_input_";
+
 /// What names one of the fragment's inputs after FROM.
-std::string input_sql(const Fragment& fragment, size_t slot, const Source& source);
+std::string input_sql(const Fragment& fragment, size_t slot, const Source& source, const std::string& table_prefix);
+
+std::string create_table_sql(const std::string& name, const FragmentInput& input);
+std::string analyze_sql(const std::string& name);
+/// Runs the statements `before`, which make the table ready, and copies the rows into it. Gives their number.
+int64_t copy_into(const std::string& table, const std::string& before, const FragmentInput& input, BatchReader& reader,
+                  Connection& connection, const Source& source, const Patience& patience);
+/// An array for each column.
+std::vector<Parameter> read_arrays(const FragmentInput& input, BatchReader& reader);
 
 /// Creates and fills the fragment's temporary tables, and gives the parameters for its other inputs.
 std::vector<Parameter> send_inputs(const Fragment& fragment, StageIo& io, Connection& connection, const Source& source);

@@ -37,8 +37,18 @@ std::string PostgresPlatform::describe(const Fragment& fragment) {
 size_t PostgresPlatform::begin(const std::vector<const Fragment*>& fragments) {
   array_bytes_.clear();
   size_t wanted = 0;
-  for (const Fragment* fragment : fragments) wanted += useful_connections(*fragment, source_, pool_.server());
+  for (const Fragment* fragment : fragments) {
+    wanted += fragment->repeated ? 1 : useful_connections(*fragment, source_, pool_.server());
+    if (fragment->repeated) bodies_.try_emplace(fragment, *fragment, ++bodies_made_, dialect(), source_, pool_);
+  }
   return pool_.prepare(fragments.size(), wanted);
+}
+
+void PostgresPlatform::end() {
+  pool_.end_loops([&](Connection& connection, const Patience& patience) {
+    for (const auto& [fragment, body] : bodies_) body.drop_tables(connection, patience);
+  });
+  bodies_.clear();
 }
 
 void PostgresPlatform::admit(const FragmentInput& input, const Batch& batch) {
@@ -56,22 +66,21 @@ void PostgresPlatform::admit(const FragmentInput& input, const Batch& batch) {
 }
 
 void PostgresPlatform::run(const Fragment& fragment, StageIo& io) {
+  if (fragment.repeated) return run_repeated(fragment, io);
   if (useful_connections(fragment, source_, pool_.server()) > 1) {
     return run_split_scan(fragment, io, dialect(), source_, pool_);
   }
   const Query query = write_query(fragment, dialect(), source_);
-  Decoder decoder(query.columns, source_, io.output);
-  const Patience patience{io.stop};
   const Lease lease = pool_.for_stage(io.stop);
-  const auto parameters = send_inputs(fragment, io, *lease, source_);
-  if (parameters.empty()) {
-    decoder.copy(*lease, kReadOnly, query.sql, patience);
-  } else {
-    // COPY takes no parameters.
-    lease->run(kReadOnly, patience);
-    lease->query(query.sql, parameters, patience, [&](const Result& rows) { decoder.add_rows(rows); });
+  run_query(query, send_inputs(fragment, io, *lease, source_), *lease, source_, io);
+}
+
+void PostgresPlatform::run_repeated(const Fragment& fragment, StageIo& io) {
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& input : fragment.inputs) array_bytes_.erase(&input);
   }
-  decoder.flush();
+  bodies_.at(&fragment).run(io);
 }
 
 }  // namespace dalang::postgres

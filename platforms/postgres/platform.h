@@ -4,6 +4,7 @@
 
 #include "dalang/platform/platform.h"
 #include "dialect.h"
+#include "loop_body.h"
 #include "pool.h"
 
 namespace dalang::postgres {
@@ -22,19 +23,23 @@ class PostgresPlatform final : public Platform {
   std::string describe(const Fragment& fragment) override;
 
   size_t begin(const std::vector<const Fragment*>& fragments) override;
+  void end() override;
   void admit(const FragmentInput& input, const Batch& batch) override;
   void run(const Fragment& fragment, StageIo& io) override;
 
  private:
   /// It depends on the server, so the first call connects.
   const PostgresDialect& dialect();
+  void run_repeated(const Fragment& fragment, StageIo& io);
 
   const Source& source_;
   Pool& pool_;
 
   std::mutex mutex_;
   std::optional<PostgresDialect> dialect_;
-  std::map<const FragmentInput*, size_t> array_bytes_;
+  std::map<const FragmentInput*, size_t> array_bytes_;  ///< Admitted for the next run.
+  std::map<const Fragment*, LoopBody> bodies_;
+  size_t bodies_made_ = 0;
 };
 
 }  // namespace dalang::postgres

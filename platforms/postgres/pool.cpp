@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <future>
 
 #include "dalang/error.h"
@@ -29,7 +30,7 @@ std::string setup_sql(const Source& source, std::string_view snapshot) {
   };
   limit("statement_timeout", source.statement_timeout);
   limit("lock_timeout", source.lock_timeout);
-  return sql + "SAVEPOINT clean";
+  return sql + kSetSavepoint;
 }
 
 }  // namespace
@@ -76,7 +77,7 @@ size_t Pool::prepare(size_t stages, size_t wanted) {
 
 void Pool::open_more(size_t count) {
   // Only the top level of a transaction can export.
-  const auto exported = run("RELEASE clean; SELECT pg_export_snapshot(); SAVEPOINT clean");
+  const auto exported = run(fmt::format("{}; SELECT pg_export_snapshot(); {}", kLeaveSavepoint, kSetSavepoint));
   const std::string setup = setup_sql(source_, exported.at(0).bytes(0, 0));
   std::vector<std::future<std::unique_ptr<Connection>>> attempts(count);
   for (auto& attempt : attempts) {
@@ -93,25 +94,58 @@ void Pool::open_more(size_t count) {
   }
 }
 
+void Pool::wait_for_idle(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+  if (!returned_.wait(lock, stop, [&] { return !idle_.empty() || lost_one_; })) throw Cancelled();
+  if (idle_.empty()) throw_lost_connection(source_, "the server stopped answering");
+}
+
 Lease Pool::for_stage(const std::stop_token& stop) {
   server();
   std::unique_lock lock(mutex_);
-  if (!returned_.wait(lock, stop, [&] { return !idle_.empty() || lost_one_; })) throw Cancelled();
-  if (idle_.empty()) throw_lost_connection(source_, "the server stopped answering");
+  wait_for_idle(lock, stop);
   if (stages_to_come_ > 0) --stages_to_come_;
-  return take_idle();
+  return take(find_idle(false));
+}
+
+Lease Pool::for_loop_body(const std::stop_token& stop, const Connection* last) {
+  std::unique_lock lock(mutex_);
+  wait_for_idle(lock, stop);
+  auto connection = std::ranges::find(idle_, last, &std::unique_ptr<Connection>::get);
+  // A loop's stages take turns, so they can share one connection and leave the others to the rest of the job.
+  if (connection == idle_.end()) connection = find_idle(true);
+  used_by_loops_.insert(connection->get());
+  return take(connection);
+}
+
+void Pool::end_loops(const std::function<void(Connection&, const Patience&)>& clean_up) {
+  const std::lock_guard lock(mutex_);
+  lost_one_ |= 0 < std::erase_if(idle_, [&](const std::unique_ptr<Connection>& connection) {
+                 try {
+                   if (used_by_loops_.contains(connection.get())) clean_up(*connection, Patience::up_to(kCleanUpTime));
+                   return false;
+                 } catch (const std::exception&) {
+                   return true;  // Closing it makes the server clean up.
+                 }
+               });
+  used_by_loops_.clear();
 }
 
 std::optional<Lease> Pool::spare() {
   const std::lock_guard lock(mutex_);
   if (idle_.size() <= stages_to_come_) return std::nullopt;
-  return take_idle();
+  return take(find_idle(false));
 }
 
-Lease Pool::take_idle() {
+Pool::Idle::iterator Pool::find_idle(bool used_by_loops) {
   // The first connection has the catalog in its caches, and stays in front while it is the only one in use.
-  Lease lease(*this, std::move(idle_.front()));
-  idle_.erase(idle_.begin());
+  const auto found = std::ranges::find_if(
+      idle_, [&](const auto& connection) { return used_by_loops_.contains(connection.get()) == used_by_loops; });
+  return found != idle_.end() ? found : idle_.begin();
+}
+
+Lease Pool::take(Idle::iterator connection) {
+  Lease lease(*this, std::move(*connection));
+  idle_.erase(connection);
   return lease;
 }
 

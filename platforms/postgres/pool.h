@@ -11,6 +11,10 @@ namespace dalang::postgres {
 
 class Pool;
 
+/// The end of a lease rolls back to a savepoint. What is done between these two statements lasts beyond it.
+constexpr auto kLeaveSavepoint = "RELEASE clean";
+constexpr auto kSetSavepoint = "SAVEPOINT clean";
+
 /// The use of a connection. Its end cancels what still runs there and undoes all that was done: temporary tables,
 /// settings and locks.
 class Lease {
@@ -40,13 +44,24 @@ class Pool {
   size_t prepare(size_t stages, size_t wanted);
   /// A stage's own connection. While no more stages run than prepare() allowed, there is one.
   Lease for_stage(const std::stop_token& stop);
+  /// The same for one run of a loop's body: `last` if that is free. Other stages avoid the connection from then on.
+  Lease for_loop_body(const std::stop_token& stop, const Connection* last);
+  /// Calls `clean_up` for each connection that a loop's body has used, while no stage runs. It does not throw.
+  void end_loops(const std::function<void(Connection&, const Patience&)>& clean_up);
   /// One more for a running stage, if no other stage can come to need it. It could wait for that one's consumer.
   std::optional<Lease> spare();
+  /// Once no stage runs: a connection that has left the snapshot for a transaction that may write and be committed.
+  Lease for_writes();
 
  private:
   friend class Lease;
 
-  Lease take_idle();
+  using Idle = std::vector<std::unique_ptr<Connection>>;
+
+  void wait_for_idle(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
+  /// An idle connection that a loop has used, or one that none has, or else any.
+  Idle::iterator find_idle(bool used_by_loops);
+  Lease take(Idle::iterator connection);
   void give_back(std::unique_ptr<Connection> connection);
   void open_more(size_t count);
 
@@ -56,8 +71,9 @@ class Pool {
 
   std::mutex mutex_;
   std::condition_variable_any returned_;
-  std::vector<std::unique_ptr<Connection>> idle_;
-  size_t stages_to_come_ = 0;
+  Idle idle_;
+  std::set<const Connection*> used_by_loops_;
+  size_t stages_to_come_ = 0;  ///< A loop's body is always among them.
   bool lost_one_ = false;
 };
 

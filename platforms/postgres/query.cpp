@@ -4,7 +4,6 @@
 
 #include "dalang/sqlgen/writer.h"
 #include "dalang/text.h"
-#include "inputs.h"
 #include "table.h"
 
 namespace dalang::postgres {
@@ -44,8 +43,10 @@ const Scan* only_scan(const Fragment& fragment) {
 }
 
 Query write_query(const Fragment& fragment, const PostgresDialect& dialect, const Source& source,
-                  const std::function<std::string(const std::string& alias)>& restriction) {
-  WriteOptions options{.input = [&](const Input& input) { return input_sql(fragment, input.slot, source); }};
+                  const std::function<std::string(const std::string& alias)>& restriction,
+                  const std::string& table_prefix) {
+  WriteOptions options{
+      .input = [&](const Input& input) { return input_sql(fragment, input.slot, source, table_prefix); }};
   if (restriction) options.restrict_scan = [&](const Scan&, const std::string& alias) { return restriction(alias); };
 
   // In a plain copy the server is the bottleneck, and we remove padding faster than it does.
@@ -59,6 +60,20 @@ Query write_query(const Fragment& fragment, const PostgresDialect& dialect, cons
     query.columns[i].padded = as_stored && stored_form(written, i) == Form::Padded;
   }
   return query;
+}
+
+void run_query(const Query& query, const std::vector<Parameter>& parameters, Connection& connection,
+               const Source& source, StageIo& io) {
+  Decoder decoder(query.columns, source, io.output);
+  const Patience patience{io.stop};
+  if (parameters.empty()) {
+    decoder.copy(connection, kReadOnly, query.sql, patience);
+  } else {
+    // COPY takes no parameters.
+    connection.run(kReadOnly, patience);
+    connection.query(query.sql, parameters, patience, [&](const Result& rows) { decoder.add_rows(rows); });
+  }
+  decoder.flush();
 }
 
 }  // namespace dalang::postgres

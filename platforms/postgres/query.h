@@ -3,6 +3,7 @@
 #include "dalang/platform/platform.h"
 #include "decoder.h"
 #include "dialect.h"
+#include "inputs.h"
 
 namespace dalang::postgres {
 
@@ -20,6 +21,11 @@ const Scan* only_scan(const Fragment& fragment);
 
 /// `restriction`, if any, gives one more condition on a table from its alias.
 Query write_query(const Fragment& fragment, const PostgresDialect& dialect, const Source& source,
-                  const std::function<std::string(const std::string& alias)>& restriction = {});
+                  const std::function<std::string(const std::string& alias)>& restriction = {},
+                  const std::string& table_prefix = kInputTablePrefix);
+
+/// Runs a query whose temporary tables are filled, and pushes its rows to the stage's output.
+void run_query(const Query& query, const std::vector<Parameter>& parameters, Connection& connection,
+               const Source& source, StageIo& io);
 
 }  // namespace dalang::postgres

@@ -6,6 +6,7 @@
 namespace dalang::sqlite {
 
 inline constexpr RelationalProfile kProfile{
+    .dialect = "sqlite",
     .reads_whole_rows = true,
     .uses_indexes = true,
     .reverses_semi_joins = true,  // The list of an IN can drive an index.
@@ -28,7 +29,7 @@ inline constexpr RelationalProfile kProfile{
     .window_row = 700,
 };
 
-inline constexpr Rates kRates{.startup_ms = 0.2, .cores = 1, .disk_ns_per_byte = 0.1};
+inline constexpr Rates kRates{.startup_ms = 0.2, .cores = 1, .disk_ns_per_byte = 0.1, .run_ms = 0.1};
 
 /// Moving rows between SQLite and batches.
 struct TransferProfile {

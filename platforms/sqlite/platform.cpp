@@ -1,17 +1,19 @@
 #include "platform.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <deque>
 
 #include "costs.h"
 #include "dalang/plan/properties.h"
 #include "dalang/text.h"
 #include "representation.h"
 #include "result.h"
-#include "temp_table.h"
 
 namespace dalang::sqlite {
 namespace {
+
+constexpr auto kTablePrefix = "dalang_input_";
 
 std::optional<std::string> reason_to_only_scan(const std::string& source, const JobEnvironment& job) {
   if (job.settings.source(source).text("pushdown") == "filters") return "sources." + source + ".pushdown is filters";
@@ -94,22 +96,35 @@ std::vector<Conversion> SqlitePlatform::conversions() {
   return edges;
 }
 
-WrittenQuery SqlitePlatform::write(const Fragment& fragment) {
+WrittenQuery SqlitePlatform::write(const Fragment& fragment, const std::string& table_prefix) {
   dialect_.set_utf8(connection_.is_utf8());
-  const WriteOptions options{.input = [](const Input& input) { return TempTable::from(input.slot); }};
+  const WriteOptions options{
+      .input = [&](const Input& input) { return fmt::format("temp.{}{}", table_prefix, input.slot); }};
   return write_sql(fragment.root, dialect_, options, /*stored_outputs=*/true);
 }
 
-std::string SqlitePlatform::describe(const Fragment& fragment) { return write(fragment).sql; }
+std::string SqlitePlatform::describe(const Fragment& fragment) { return write(fragment, kTablePrefix).sql; }
+
+std::unique_ptr<SqlitePlatform::Prepared> SqlitePlatform::prepare(const Fragment& fragment) {
+  const std::string prefix = fragment.repeated ? fmt::format("{}loop_{}_", kTablePrefix, ++bodies_made_) : kTablePrefix;
+  auto prepared = std::make_unique<Prepared>(write(fragment, prefix));
+  for (size_t slot = 0; slot < fragment.inputs.size(); ++slot) {
+    prepared->inputs.emplace_back(connection_, prefix + std::to_string(slot), fragment.inputs[slot].columns,
+                                  fragment.root);
+  }
+  return prepared;
+}
 
 void SqlitePlatform::run(const Fragment& fragment, StageIo& io) {
-  std::deque<TempTable> inputs;
+  // A run that throws keeps nothing, since it may have left a table half filled.
+  std::unique_ptr<Prepared> prepared = std::move(kept_[&fragment]);
+  const bool is_first = !prepared;
+  if (is_first) prepared = prepare(fragment);
   for (size_t slot = 0; slot < fragment.inputs.size(); ++slot) {
-    TempTable& input = inputs.emplace_back(connection_, slot, fragment.inputs[slot].columns);
-    input.fill(*io.inputs[slot], io.stop);
-    input.prepare_for_joins(fragment.root);
+    if (is_first || !io.unchanged.at(slot)) prepared->inputs[slot].fill(*io.inputs[slot], io.stop);
   }
-  stream_result(connection_, write(fragment), channel_fields(fragment.root->columns), batch_rows_, io);
+  stream_result(connection_, prepared->query, channel_fields(fragment.root->columns), batch_rows_, io);
+  if (fragment.repeated) kept_[&fragment] = std::move(prepared);
 }
 
 }  // namespace dalang::sqlite

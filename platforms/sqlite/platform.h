@@ -1,8 +1,11 @@
 #pragma once
 
+#include <deque>
+
 #include "connection.h"
 #include "dalang/sqlgen/writer.h"
 #include "dialect.h"
+#include "temp_table.h"
 
 namespace dalang::sqlite {
 
@@ -21,16 +24,26 @@ class SqlitePlatform final : public Platform {
 
   /// A second connection would not share the snapshot or the temporary tables.
   size_t begin(const std::vector<const Fragment*>& /*fragments*/) override { return 1; }
+  void end() override { kept_.clear(); }
   void run(const Fragment& fragment, StageIo& io) override;
 
  private:
-  WrittenQuery write(const Fragment& fragment);
+  struct Prepared {
+    WrittenQuery query;
+    std::deque<TempTable> inputs;
+  };
+
+  /// An input's table is called `table_prefix` and its slot.
+  WrittenQuery write(const Fragment& fragment, const std::string& table_prefix);
+  std::unique_ptr<Prepared> prepare(const Fragment& fragment);
 
   Connection& connection_;
   SqliteDialect dialect_;
   std::optional<std::string> only_scans_;  ///< Why, if it may do nothing else.
   bool takes_uploads_;
   size_t batch_rows_;
+  std::map<const Fragment*, std::unique_ptr<Prepared>> kept_;  ///< Of loops' bodies, between their runs.
+  size_t bodies_made_ = 0;
 };
 
 }  // namespace dalang::sqlite

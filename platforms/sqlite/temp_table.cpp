@@ -13,7 +13,8 @@
 namespace dalang::sqlite {
 namespace {
 
-std::string table_name(size_t slot) { return fmt::format("dalang_input_{}", slot); }
+/// A table that is filled again is analyzed again only when its size has changed by this factor.
+constexpr int64_t kChangeToAnalyze = 2;
 
 int bind_bytes(sqlite3_stmt* insert, int parameter, const void* bytes, size_t size) {
   return sqlite3_bind_blob64(insert, parameter, size == 0 ? "" : bytes, size, SQLITE_TRANSIENT);
@@ -65,30 +66,42 @@ std::set<size_t> key_positions(const Node& join, const std::vector<Column>& colu
 
 }  // namespace
 
-TempTable::TempTable(Connection& connection, size_t slot, const std::vector<Column>& columns)
-    : connection_(connection), slot_(slot), columns_(columns) {
+TempTable::TempTable(Connection& connection, std::string name, const std::vector<Column>& columns, NodePtr root)
+    : connection_(connection), name_(std::move(name)), columns_(columns), root_(std::move(root)) {
   // Without a type a column keeps each value in its form, and its index serves comparisons with computed values.
   std::vector<std::string> names;
   for (size_t i = 0; i < channel_fields(columns).size(); ++i) names.push_back(fmt::format("c{}", i));
-  connection_.execute("DROP TABLE IF EXISTS " + from(slot));
-  connection_.execute(fmt::format("CREATE TABLE {} ({})", from(slot), join(names, ", ")));
+  connection_.execute("DROP TABLE IF EXISTS temp." + name_);
+  connection_.execute(fmt::format("CREATE TABLE temp.{} ({})", name_, join(names, ", ")));
 }
 
 TempTable::~TempTable() {
   try {
-    connection_.execute("DROP TABLE " + from(slot_));
+    connection_.execute("DROP TABLE temp." + name_);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the table still goes with the connection
   }
 }
 
-std::string TempTable::from(size_t slot) { return "temp." + table_name(slot); }
-
 void TempTable::fill(BatchReader& reader, const std::stop_token& stop) {
+  connection_.execute("DELETE FROM temp." + name_);
+  const int64_t rows = insert(reader, stop);
+  if (!analyzed_rows_) {
+    index_join_keys();
+  } else if (std::max(rows, *analyzed_rows_) <= kChangeToAnalyze * std::min(rows, *analyzed_rows_)) {
+    return;
+  }
+  connection_.execute("ANALYZE temp." + name_);
+  analyzed_rows_ = rows;
+}
+
+int64_t TempTable::insert(BatchReader& reader, const std::stop_token& stop) {
   const std::vector<Type> types = types_of(channel_fields(columns_));
   const std::string sql =
-      fmt::format("INSERT INTO {} VALUES ({})", from(slot_), join(std::vector<std::string>(types.size(), "?"), ", "));
+      fmt::format("INSERT INTO temp.{} VALUES ({})", name_, join(std::vector<std::string>(types.size(), "?"), ", "));
+  int64_t rows = 0;
   while (const std::optional<Batch> batch = reader.next()) {
     if (stop.stop_requested()) throw Cancelled();
+    rows += batch->rows();
     Statement insert = connection_.prepare(sql);
     for (int64_t row = 0; row < batch->rows(); ++row) {
       for (size_t i = 0; i < types.size(); ++i) {
@@ -100,21 +113,21 @@ void TempTable::fill(BatchReader& reader, const std::stop_token& stop) {
       insert.reset();
     }
   }
+  return rows;
 }
 
-void TempTable::prepare_for_joins(const NodePtr& root) {
+void TempTable::index_join_keys() {
   std::set<std::set<size_t>> keys;
-  for (const NodePtr& node : post_order(root)) {
+  for (const NodePtr& node : post_order(root_)) {
     if (node->is<Join>()) keys.insert(key_positions(*node, columns_));
   }
   keys.erase(std::set<size_t>());
   for (const std::set<size_t>& key : keys) {
     std::vector<std::string> names;
     for (const size_t position : key) names.push_back(fmt::format("c{}", position));
-    connection_.execute(fmt::format("CREATE INDEX {}_{} ON {} ({})", from(slot_), join(names, "_"), table_name(slot_),
-                                    join(names, ", ")));
+    connection_.execute(
+        fmt::format("CREATE INDEX temp.{0}_{1} ON {0} ({2})", name_, join(names, "_"), join(names, ", ")));
   }
-  connection_.execute("ANALYZE " + from(slot_));
 }
 
 }  // namespace dalang::sqlite

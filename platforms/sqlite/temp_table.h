@@ -8,23 +8,25 @@ namespace dalang::sqlite {
 /// One input of a fragment, in the connection's own temporary database, which SQLite deletes however the process ends.
 class TempTable {
  public:
-  TempTable(Connection& connection, size_t slot, const std::vector<Column>& columns);
+  /// `root` is the plan that reads it.
+  TempTable(Connection& connection, std::string name, const std::vector<Column>& columns, NodePtr root);
   TempTable(const TempTable&) = delete;
   TempTable& operator=(const TempTable&) = delete;
   ~TempTable();
 
-  /// What names the table for an input after FROM.
-  static std::string from(size_t slot);
-
+  /// Replaces its rows, and readies it for the plan's joins.
   void fill(BatchReader& reader, const std::stop_token& stop);
-  /// Indexes the columns on which the plan under `root` joins, and tells SQLite's planner the table's size. Without
-  /// these it may scan the table once for each row of another.
-  void prepare_for_joins(const NodePtr& root);
 
  private:
+  int64_t insert(BatchReader& reader, const std::stop_token& stop);
+  /// Without an index and the table's size, SQLite may scan the table once for each row of another.
+  void index_join_keys();
+
   Connection& connection_;
-  size_t slot_;
+  std::string name_;
   std::vector<Column> columns_;
+  NodePtr root_;
+  std::optional<int64_t> analyzed_rows_;  ///< Nothing before it is first filled.
 };
 
 }  // namespace dalang::sqlite
