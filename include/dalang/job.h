@@ -15,6 +15,7 @@
 namespace DALANG_API dalang {
 
 class BatchReader;
+class Job;
 struct Field;
 
 /// Takes the rows of one result in one run of a job.
@@ -41,6 +42,9 @@ struct Sink {
 
   Flow rows;
   std::variant<Output, TableTarget, MakeReceiver> target;
+
+  /// A job with this sink alone, and its context's settings.
+  Job job() const;
 };
 
 /// The sinks' program as a JSON plan. Throws UsageError, naming the operator, if it has a C++ function.

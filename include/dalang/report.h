@@ -49,7 +49,7 @@ struct TransferReport {
 struct NoteReport {
   std::string operator_name;
   std::string detail;
-  std::string platform;  ///< Its kind.
+  std::string platform;  ///< Its kind; empty for the latter.
   std::string source;
   std::string reason;
 };

@@ -2,12 +2,14 @@
 
 #include "context/context_state.h"
 #include "context/job_state.h"
+#include "context/plugins.h"
 #include "executor/concurrently.h"
 
 namespace dalang {
 namespace {
 
-/// Channels get a quarter of the memory, and the embedded engine, which joins and sorts, gets the rest.
+/// Channels and native operators get a quarter of the memory, and the embedded engine, which joins and sorts, gets the
+/// rest.
 int64_t channel_bytes(const Configuration& settings) { return settings.bytes("memory.limit") / 4; }
 
 EmbeddedOptions embedded_options(const Configuration& settings) {
@@ -21,7 +23,7 @@ ContextState::ContextState(std::vector<Plugin> all_plugins, const Settings& give
     : plugins(std::move(all_plugins)),
       schema(plugins, given),
       settings(schema.configure()),
-      channel_memory(channel_bytes(settings)),
+      budget(std::make_shared<MemoryBudget>(channel_bytes(settings))),
       database(EmbeddedDatabase::open(embedded_options(settings))) {
   for (const auto& plugin : plugins) {
     for (const auto& engine : plugin.engines) {
@@ -33,11 +35,13 @@ ContextState::ContextState(std::vector<Plugin> all_plugins, const Settings& give
   }
 }
 
-Context::Context(const Settings& settings) : state_(std::make_shared<ContextState>(builtin_plugins(), settings)) {}
+Context::Context(const Settings& settings) : Context(settings, {}) {}
 
-Job Context::sql(std::string text, Parameters parameters, const Settings& settings) const {
-  return Job(
-      std::make_unique<JobState>(state_, std::move(text), std::move(parameters), state_->schema.configure(settings)));
+Context::Context(const Settings& settings, const std::vector<Plugin>& plugins)
+    : state_(std::make_shared<ContextState>(all_plugins(plugins, settings), settings)) {}
+
+Job Context::job(std::vector<Sink> sinks, const Settings& settings) const {
+  return Job(std::make_unique<JobState>(state_, std::move(sinks), state_->schema.configure(settings)));
 }
 
 std::vector<SourceCheck> Context::check(const std::stop_token& stop) const {
@@ -50,7 +54,7 @@ std::vector<SourceCheck> Context::check(const std::stop_token& stop) const {
   }
   concurrently(sources.size(), [&](size_t i) {
     try {
-      checks[i].message = sources[i]->check({state_->settings, stop});
+      checks[i].message = sources[i]->check({state_->settings, stop, {}, state_->storage()});
       checks[i].ok = true;
     } catch (const Error& error) {
       checks[i].message = error.what();
@@ -66,8 +70,14 @@ Job& Job::operator=(Job&& other) noexcept = default;
 Job::~Job() = default;
 
 void Job::plan() { state_->plan(); }
-void Job::analyze() { state_->run(nullptr); }
-void Job::run(const Output& output) { state_->run(&output); }
+void Job::analyze() { state_->run(false); }
+void Job::run() { state_->run(true); }
+
+std::string Job::explain() {
+  if (!report().logical_plan) plan();
+  return explain_text(report());
+}
+
 void Job::cancel() { state_->cancel(); }
 double Job::progress() const { return state_->progress(); }
 Report Job::report() const { return state_->report(); }

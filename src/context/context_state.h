@@ -2,7 +2,7 @@
 #pragma once
 
 #include "context/schema.h"
-#include "executor/memory_budget.h"
+#include "dalang/dataflow/step.h"
 
 namespace dalang {
 
@@ -20,12 +20,18 @@ struct RegisteredInstance {
 struct ContextState {
   ContextState(std::vector<Plugin> plugins, const Settings& settings);
 
+  /// For one job.
+  Storage storage() const { return {budget, settings.text("temp.directory")}; }
+
   const std::vector<Plugin> plugins;
   const SettingsSchema schema;
   const Configuration settings;
-  MemoryBudget channel_memory;
+  const std::shared_ptr<MemoryBudget> budget;  ///< For channels, caches and native operators.
   const std::unique_ptr<EmbeddedDatabase> database;
   std::vector<RegisteredInstance> instances;
+
+  std::mutex names_mutex;
+  std::map<std::string, StepPtr> named_tables;  ///< By their names in lower case.
 };
 
 }  // namespace dalang

@@ -9,13 +9,12 @@
 
 namespace dalang {
 
-JobSessions::JobSessions(const ContextState& context, const Configuration& settings, const std::stop_token& stop,
-                         const AvoidedFeatures& avoided)
-    : context_(context), settings_(settings) {
+JobSessions::JobSessions(const ContextState& context, const JobEnvironment& job, const AvoidedFeatures& avoided)
+    : context_(context), settings_(job.settings) {
   for (const auto& registered : context.instances) {
-    JobEnvironment job{settings, stop};
-    if (const auto found = avoided.find(registered.name); found != avoided.end()) job.avoided = found->second;
-    opened_.push_back({&registered, registered.instance->open(std::move(job))});
+    JobEnvironment own = job;
+    if (const auto found = avoided.find(registered.name); found != avoided.end()) own.avoided = found->second;
+    opened_.push_back({&registered, registered.instance->open(std::move(own))});
   }
 }
 
@@ -46,9 +45,15 @@ std::vector<PlatformChoice> JobSessions::platforms() const {
   return choices;
 }
 
-bool JobSessions::is_embedded(const Platform* platform) const {
+std::vector<std::string> JobSessions::platform_names() const {
+  auto names = known_kinds();
+  for (const auto& opened : opened_) names.insert(opened.instance->name);
+  return {names.begin(), names.end()};
+}
+
+bool JobSessions::is_attached(const Platform* platform) const {
   return std::ranges::any_of(opened_, [&](const Opened& opened) {
-    return !opened.instance->attached && opened.session->platform() == platform;
+    return opened.instance->attached && opened.session->platform() == platform;
   });
 }
 
@@ -71,9 +76,7 @@ std::set<const Platform*> JobSessions::named_in(const std::string& key) const {
       }
     }
     if (known) continue;
-    auto names = kinds;
-    for (const auto& opened : opened_) names.insert(opened.instance->name);
-    const std::vector<std::string> candidates(names.begin(), names.end());
+    const std::vector<std::string> candidates = platform_names();
     throw UsageError(fmt::format("unknown platform {}.{} The kinds and attached names are {}.", quoted_if_safe(name),
                                  did_you_mean(name, candidates), join(candidates, ", ")));
   }

@@ -12,13 +12,14 @@ using AvoidedFeatures = std::map<std::string, std::set<std::string>>;
 /// A session on each of a context's instances, for one attempt at a job.
 class JobSessions {
  public:
-  JobSessions(const ContextState& context, const Configuration& settings, const std::stop_token& stop,
-              const AvoidedFeatures& avoided);
+  JobSessions(const ContextState& context, const JobEnvironment& job, const AvoidedFeatures& avoided);
 
   std::vector<NamedCatalog> catalogs() const;
   /// The platforms, as the settings `platforms` and `prefer` allow them. Throws UsageError.
   std::vector<PlatformChoice> platforms() const;
-  bool is_embedded(const Platform* platform) const;
+  /// The kinds and the attached names.
+  std::vector<std::string> platform_names() const;
+  bool is_attached(const Platform* platform) const;
 
  private:
   struct Opened {
@@ -31,7 +32,7 @@ class JobSessions {
   std::set<std::string> known_kinds() const;
 
   const ContextState& context_;
-  const Configuration& settings_;
+  const Configuration settings_;
   std::vector<Opened> opened_;
 };
 

@@ -4,11 +4,9 @@
 
 #include "context/plan_report.h"
 #include "context/setting_values.h"
-#include "dalang/plan/properties.h"
 #include "dalang/text.h"
 #include "executor/concurrently.h"
 #include "executor/execution.h"
-#include "output/write_result.h"
 
 namespace dalang {
 namespace {
@@ -65,36 +63,33 @@ OptimizerOptions optimizer_options(const std::vector<Plugin>& plugins, const Con
   return options;
 }
 
-void drop_rows(BatchReader& reader) {
-  while (reader.next()) {
-  }
-}
-
 }  // namespace
 
-JobState::JobState(std::shared_ptr<ContextState> context, std::string sql, Parameters parameters,
-                   Configuration settings)
-    : context_(std::move(context)),
-      sql_(std::move(sql)),
-      parameters_(std::move(parameters)),
-      settings_(std::move(settings)) {}
+JobState::Attempt::Attempt(const JobState& job, const Storage& storage, const AvoidedFeatures& avoided)
+    : sessions(*job.context_, {job.settings_, job.stop_.get_token(), {}, storage}, avoided) {}
 
-void JobState::plan() {
-  track(Report::Status::Planned, [&] { prepare({}); });
+JobState::JobState(std::shared_ptr<ContextState> context, std::vector<Sink> sinks, Configuration settings)
+    : context_(std::move(context)), sinks_(std::move(sinks)), settings_(std::move(settings)) {
+  check_sinks(sinks_, *context_);
 }
 
-void JobState::run(const Output* output) {
-  track(Report::Status::Done, [&] {
-    if (output == nullptr) {
-      run_attempts([](const Attempt&, Execution& result) { drop_rows(result); }, [] { return true; });
-      return;
-    }
-    // Opened first, so that a wrong path does not cost a query.
-    Destination destination(*output, stop_.get_token());
-    run_attempts(
-        [&](const Attempt& attempt, Execution& result) { write(attempt, result, output->format, destination); },
-        [&] { return destination.restart(); });
+void JobState::plan() {
+  track(Report::Status::Planned, [&] {
+    Attempt attempt(*this, context_->storage(), {});
+    prepare(attempt);
   });
+}
+
+void JobState::run(bool delivers) {
+  track(Report::Status::Done, [&] { run_attempts(delivers); });
+}
+
+std::vector<Field> JobState::fields() {
+  const Attempt attempt(*this, context_->storage(), {});
+  std::unique_ptr<EmbeddedConnection> connection;
+  std::vector<Field> fields = lower(attempt.sessions, connection).results.at(0);
+  if (fields.empty()) throw QueryError("the query's columns depend on the data, so only running it shows them.");
+  return fields;
 }
 
 void JobState::track(Report::Status on_success, const std::function<void()>& work) {
@@ -121,68 +116,113 @@ void JobState::track(Report::Status on_success, const std::function<void()>& wor
   }
 }
 
-void JobState::run_attempts(const Consumer& consume, const std::function<bool()>& restart) {
+void JobState::run_attempts(bool delivers) {
+  const Storage storage = context_->storage();
+  const OutputTools tools{*context_->database, [this] { return connect(); }, settings_.text("temp.directory")};
+  std::optional<Attempt> attempt;  // It outlives the deliveries, which may write through its sessions.
+  Deliveries deliveries;
+  for (const auto& sink : sinks_) {
+    deliveries.push_back(delivers ? make_delivery(sink, tools, storage, stop_.get_token()) : make_null_delivery());
+  }
+
   AvoidedFeatures avoided;
   for (int replans = 0;; ++replans) {
     try {
-      execute(prepare(avoided), consume);
-      return;
+      prepare(attempt.emplace(*this, storage, avoided));
+      deliveries.resize(sinks_.size());
+      for (const auto& cache : attempt->program.unfilled) deliveries.push_back(make_cache_delivery(cache, storage));
+      execute(*attempt, deliveries, storage);
+      break;
     } catch (const Declined& declined) {
       const bool is_new = avoided[declined.platform].insert(declined.feature).second;
-      if (!is_new || replans == kMostReplans || !restart()) throw;
+      const auto restarts = [](const auto& delivery) { return delivery->restart(); };
+      if (!is_new || replans == kMostReplans || !std::ranges::all_of(deliveries, restarts)) throw;
       const std::scoped_lock lock(mutex_);
       ++report_.replans;
     }
   }
+  commit(deliveries);
 }
 
-JobState::Attempt JobState::prepare(const AvoidedFeatures& avoided) {
-  const AtExit timer = add_time_to(report_.optimize_ms, mutex_);
-  JobSessions sessions(*context_, settings_, stop_.get_token(), avoided);
-  OptimizerOptions options = optimizer_options(context_->plugins, settings_);
-  options.platforms = sessions.platforms();
+LoweredProgram JobState::lower(const JobSessions& sessions, std::unique_ptr<EmbeddedConnection>& connection) const {
+  std::vector<StepPtr> results;
+  for (const auto& sink : sinks_) results.push_back(sink.rows.step);
+  const auto connected = [&]() -> EmbeddedConnection& { return *(connection ? connection : connection = connect()); };
+  return lower_program(results, {sessions.catalogs(), context_->plugins, *context_->database, connected});
+}
 
-  const auto connection = connect();
-  BoundQuery bound = bind_query(sql_, parameters_, sessions.catalogs(), *context_->database, *connection);
-  options.evaluate_constants = [&](const Exprs& exprs) { return evaluate_constants(exprs, *connection); };
-  options.statistics = [&](const std::vector<TableUse>& uses) { return gather_statistics(uses, bound.catalogs); };
-  OptimizedPlan plan = optimize(bound.plan, options);
+void JobState::prepare(Attempt& attempt) {
+  const AtExit timer = add_time_to(report_.optimize_ms, mutex_);
+  OptimizerOptions options = optimizer_options(context_->plugins, settings_);
+  options.platforms = attempt.sessions.platforms();
+  options.platform_names = attempt.sessions.platform_names();
+
+  std::unique_ptr<EmbeddedConnection> connection;
+  attempt.program = lower(attempt.sessions, connection);
+  options.evaluate_constants = [&](const Exprs& exprs) {
+    return evaluate_constants(exprs, *(connection ? connection : connection = connect()));
+  };
+  options.statistics = [&](const std::vector<TableUse>& uses) {
+    return gather_statistics(uses, attempt.program.catalogs);
+  };
+  attempt.plan = optimize(attempt.program.plan, options);
   if (stop_.stop_requested()) throw Cancelled();
 
   Report described = report();
-  described.fallback_reason = bound.fallback_reason;
-  describe_plan(plan, described);
+  described.fallback_reason = attempt.program.fallback_reason;
+  describe_plan(attempt.plan, described);
   const std::scoped_lock lock(mutex_);
   report_ = std::move(described);
-  return {std::move(sessions), std::move(bound.plan.outputs), std::move(plan)};
 }
 
-void JobState::execute(const Attempt& attempt, const Consumer& consume) {
+void JobState::execute(const Attempt& attempt, const Deliveries& deliveries, const Storage& storage) {
   const AtExit timer = add_time_to(report_.execute_ms, mutex_);
-  const ChannelOptions options{context_->channel_memory, settings_.text("temp.directory"),
-                               static_cast<size_t>(settings_.count("executor.queue_batches"))};
-  Execution execution(attempt.plan.placed, options, stop_.get_token());
+  const PlacedPlan& plan = attempt.plan.placed;
+  for (size_t i = 0; i < deliveries.size(); ++i)
+    deliveries[i]->prepare(attempt.sessions, attempt.program.results.at(i));
+
+  Execution execution(plan, {storage, static_cast<size_t>(settings_.count("executor.queue_batches"))},
+                      stop_.get_token());
   const AtExit record_figures([&] {
     execution.stop();
     const std::scoped_lock lock(mutex_);
     running_ = nullptr;
     add_figures(execution.figures(), report_);
+    report_.spilled_bytes = *storage.spilled_bytes;
+    report_.rows = 0;
+    for (size_t i = 0; i < sinks_.size(); ++i) report_.rows += report_.stages[plan.results[i].stage].rows;
   });
   {
     const std::scoped_lock lock(mutex_);
     running_ = &execution;
   }
-  consume(attempt, execution);
+  concurrently(deliveries.size(), [&](size_t i) {
+    try {
+      const Stage& stage = plan.stages[plan.results[i].stage];
+      const std::vector<Field>& fields = attempt.program.results[i];
+      // Rows that an embedded engine reads from a file keep the file's order, and users rely on that.
+      const bool ordered = plan.results[i].ordered || !attempt.sessions.is_attached(stage.platform);
+      deliveries[i]->receive(
+          {fields.empty() ? execution.declared_fields() : fields, execution.result(i), ordered, stage.rows.expected});
+      execution.abandon(i);
+    } catch (...) {
+      execution.fail(std::current_exception());
+    }
+  });
+  execution.throw_if_failed();
 }
 
-void JobState::write(const Attempt& attempt, Execution& result, Format format, Destination& destination) const {
-  const Stage& last = attempt.plan.placed.stages.back();
-  // Rows that the embedded engine reads from a file keep the file's order, and users rely on that.
-  const bool ordered = is_ordered(*attempt.plan.logical) || attempt.sessions.is_embedded(last.platform);
-  const ResultStream stream{attempt.outputs.empty() ? result.declared_fields() : channel_fields(attempt.outputs),
-                            result, ordered, last.rows.expected};
-  const OutputTools tools{*context_->database, [this] { return connect(); }, settings_.text("temp.directory")};
-  write_result(stream, format, tools, destination);
+void JobState::commit(const Deliveries& deliveries) {
+  const AtExit timer = add_time_to(report_.execute_ms, mutex_);
+  for (const auto& delivery : deliveries) delivery->finish();
+  if (stop_.stop_requested()) throw Cancelled();
+  // A database may still refuse at its commit, so tables go before what cannot fail.
+  for (const bool tables : {true, false}) {
+    for (size_t i = 0; i < deliveries.size(); ++i) {
+      const bool is_table = i < sinks_.size() && std::holds_alternative<TableTarget>(sinks_[i].target);
+      if (is_table == tables) deliveries[i]->commit();
+    }
+  }
 }
 
 std::unique_ptr<EmbeddedConnection> JobState::connect() const {

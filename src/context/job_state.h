@@ -1,23 +1,24 @@
-// The way of a job: bind, optimize, execute, write.
+// The way of a job: lower, optimize, execute, deliver.
 #pragma once
 
 #include <mutex>
 
-#include "context/job_sessions.h"
-#include "dalang/context.h"
+#include "context/delivery.h"
+#include "program/lower.h"
 
 namespace dalang {
 
-class Destination;
 class Execution;
 
 class JobState {
  public:
-  JobState(std::shared_ptr<ContextState> context, std::string sql, Parameters parameters, Configuration settings);
+  JobState(std::shared_ptr<ContextState> context, std::vector<Sink> sinks, Configuration settings);
 
   void plan();
-  /// Without an output, the rows are dropped.
-  void run(const Output* output);
+  /// Unless it delivers, the rows are dropped.
+  void run(bool delivers);
+  /// The fields of the first result, without planning it.
+  std::vector<Field> fields();
 
   void cancel() { stop_.request_stop(); }
   double progress() const;
@@ -26,25 +27,27 @@ class JobState {
  private:
   /// A plan, and the sessions on which it runs.
   struct Attempt {
+    Attempt(const JobState& job, const Storage& storage, const AvoidedFeatures& avoided);
+
     JobSessions sessions;
-    std::vector<Column> outputs;
+    LoweredProgram program;
     OptimizedPlan plan;
   };
-  /// Takes the result.
-  using Consumer = std::function<void(const Attempt&, Execution&)>;
+  /// One for each of the plan's results.
+  using Deliveries = std::vector<std::unique_ptr<Delivery>>;
 
   /// Runs `work`, and records in the report how it ended.
   void track(Report::Status on_success, const std::function<void()>& work);
-  /// Runs the query, and plans it again when a platform declines it and `restart` can take back the output.
-  void run_attempts(const Consumer& consume, const std::function<bool()>& restart);
-  Attempt prepare(const AvoidedFeatures& avoided);
-  void execute(const Attempt& attempt, const Consumer& consume);
-  void write(const Attempt& attempt, Execution& result, Format format, Destination& destination) const;
+  /// Runs the job, and plans it again when a platform declines it and the output can be taken back.
+  void run_attempts(bool delivers);
+  LoweredProgram lower(const JobSessions& sessions, std::unique_ptr<EmbeddedConnection>& connection) const;
+  void prepare(Attempt& attempt);
+  void execute(const Attempt& attempt, const Deliveries& deliveries, const Storage& storage);
+  void commit(const Deliveries& deliveries);
   std::unique_ptr<EmbeddedConnection> connect() const;
 
   const std::shared_ptr<ContextState> context_;
-  const std::string sql_;
-  const Parameters parameters_;
+  const std::vector<Sink> sinks_;
   const Configuration settings_;
   std::stop_source stop_;
 

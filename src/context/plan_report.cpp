@@ -31,13 +31,14 @@ class TreeBuilder {
 
 StageReport describe_stage(const Stage& stage) {
   StageReport report{.platform = stage.platform->kind(),
-                     .source = stage.platform->name(),
+                     .source = stage.platform == &control_platform() ? stage.platform->kind() : stage.platform->name(),
                      .root = TreeBuilder(stage.producers).build(*stage.fragment.root),
                      .sql = stage.platform->describe(stage.fragment),
                      .estimated_rows = stage.rows.expected,
                      .low_rows = stage.rows.low,
                      .high_rows = stage.rows.high,
-                     .confidence = stage.rows.confidence};
+                     .confidence = stage.rows.confidence,
+                     .loop = stage.loop};
   for (const auto& node : post_order(stage.fragment.root)) {
     if (!node->is<Input>()) report.operators.push_back(operator_name(node->op));
   }
@@ -61,22 +62,25 @@ void describe_plan(const OptimizedPlan& plan, Report& report) {
     report.stages.push_back(describe_stage(stage));
   }
   for (const auto& note : plan.placed.notes) {
-    report.notes.push_back(
-        {note.operator_name, note.detail, note.platform->kind(), note.platform->name(), note.reason});
+    const bool has_platform = note.platform != nullptr;
+    report.notes.push_back({note.operator_name, note.detail, has_platform ? note.platform->kind() : "",
+                            has_platform ? note.platform->name() : "", note.reason});
   }
 }
 
 void add_figures(const std::vector<StageFigures>& figures, Report& report) {
+  auto transfer = report.transfers.begin();
   for (size_t i = 0; i < figures.size(); ++i) {
-    report.stages[i].rows = figures[i].rows;
-    report.stages[i].ms = figures[i].ms;
-    report.spilled_bytes += figures[i].spilled_bytes;
+    StageReport& stage = report.stages[i];
+    stage.rows = figures[i].rows;
+    stage.ms = figures[i].ms;
+    stage.runs = figures[i].runs;
+    stage.iterations = figures[i].iterations;
+    for (const auto& input : figures[i].inputs) {
+      std::tie(transfer->rows, transfer->bytes) = input;
+      ++transfer;
+    }
   }
-  for (auto& transfer : report.transfers) {
-    transfer.rows = figures[transfer.from_stage].rows;
-    transfer.bytes = figures[transfer.from_stage].bytes;
-  }
-  report.rows = figures.back().rows;
 }
 
 }  // namespace dalang

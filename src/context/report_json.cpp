@@ -37,6 +37,9 @@ Json stages_json(const Report& report, bool with_intervals) {
           {"low", whole(stage.low_rows)}, {"high", whole(stage.high_rows)}, {"confidence", rounded(stage.confidence)}};
     }
     if (has_run(report)) json.update({{"rows", stage.rows}, {"ms", rounded(stage.ms)}});
+    if (stage.loop) json["loop"] = *stage.loop;
+    if (stage.loop && has_run(report)) json["runs"] = stage.runs;
+    if (stage.root.name == "loop" && has_run(report)) json["iterations"] = stage.iterations;
     stages.push_back(std::move(json));
   }
   return stages;
@@ -62,8 +65,8 @@ Json notes_json(const Report& report) {
   for (const auto& note : report.notes) {
     notes.push_back({{"operator", note.operator_name},
                      {"detail", note.detail},
-                     {"platform", note.platform},
-                     {"source", note.source},
+                     {"platform", note.platform.empty() ? Json() : Json(note.platform)},
+                     {"source", note.source.empty() ? Json() : Json(note.source)},
                      {"reason", note.reason}});
   }
   return notes;

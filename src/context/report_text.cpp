@@ -34,10 +34,16 @@ void print_tree(const OperatorReport& tree, int depth, std::string& out) {
 
 void print_stage(const Report& report, size_t id, std::string& out) {
   const StageReport& stage = report.stages[id];
-  out += fmt::format("\nStage {} on {}\n", id, place(stage.platform, stage.source));
+  out += fmt::format("\nStage {} on {}{}\n", id, place(stage.platform, stage.source),
+                     stage.loop ? fmt::format(", in the loop of stage {}", *stage.loop) : "");
   out += fmt::format("  estimated rows: {:.0f} ({:.0f} to {:.0f}, {:.0f}% confidence)\n", stage.estimated_rows,
                      stage.low_rows, stage.high_rows, 100 * stage.confidence);
-  if (has_run(report)) out += fmt::format("  actual rows: {}, in {:.1f} ms\n", stage.rows, stage.ms);
+  if (has_run(report)) {
+    out += fmt::format("  actual rows: {}, in {:.1f} ms", stage.rows, stage.ms);
+    if (stage.loop) out += fmt::format(", runs: {}", stage.runs);
+    if (stage.root.name == "loop") out += fmt::format(", iterations: {}", stage.iterations);
+    out += '\n';
+  }
   out += "  operators:\n";
   print_tree(stage.root, 2, out);
   if (!stage.sql.empty()) out += "  SQL:\n";
@@ -62,8 +68,10 @@ void print_notes(const Report& report, std::string& out) {
   }
   if (!report.exact_search) out += "  The search ran past optimizer.budget and went on greedily.\n";
   for (const auto& note : report.notes) {
-    out += fmt::format("  {}\n    not on {}: {}\n", operator_line(note.operator_name, note.detail),
-                       place(note.platform, note.source), printable(note.reason));
+    const std::string verdict =
+        note.platform.empty() ? "stays in this process" : "not on " + place(note.platform, note.source);
+    out += fmt::format("  {}\n    {}: {}\n", operator_line(note.operator_name, note.detail), verdict,
+                       printable(note.reason));
   }
 }
 

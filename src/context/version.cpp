@@ -1,3 +1,5 @@
+#include "dalang/version.h"
+
 #include "dalang/context.h"
 
 namespace dalang {

@@ -1,45 +1,98 @@
 #include "executor/execution.h"
 
 #include <algorithm>
-#include <chrono>
+#include <utility>
 
 #include "executor/concurrently.h"
+#include "executor/loop_driver.h"
+#include "executor/selection.h"
 
 namespace dalang {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using State = StageRun::State;
 
 /// Estimates can be too low, so a stage that has given all the rows expected of it is only nearly done.
 constexpr double kMostProgressWhileRunning = 0.95;
 
-}  // namespace
+/// Counts what a stage reads of an input.
+class CountingReader : public BatchReader {
+ public:
+  CountingReader(StageRun::InputRun& input, const std::stop_token& stop)
+      : input_(input), reader_(input.producer->output.reader(stop)) {}
 
-struct Execution::StageRun {
-  enum class State : uint8_t { Waiting, Running, Ended };
+  std::optional<Batch> next() override {
+    auto batch = reader_->next();
+    if (batch) {
+      input_.rows += batch->rows();
+      input_.bytes += static_cast<int64_t>(batch->bytes());
+    }
+    return batch;
+  }
 
-  StageRun(const Stage& stage, bool held, const ChannelOptions& options, const std::stop_token& job_stop)
-      : stage(stage),
-        on_job_stop(job_stop, [this] { stop.request_stop(); }),
-        output(stage.fragment.root->columns, held, options, stop.get_token()) {}
-
-  const Stage& stage;
-  std::stop_source stop;
-  std::stop_callback<std::function<void()>> on_job_stop;
-  StageOutput output;
-
-  State state = State::Waiting;
-  size_t readers = 0;  ///< Those that have not ended.
-  Clock::time_point started;
-  double ms = 0;
+ private:
+  StageRun::InputRun& input_;
+  std::unique_ptr<BatchReader> reader_;
 };
 
-Execution::Execution(const PlacedPlan& plan, const ChannelOptions& options, const std::stop_token& cancel)
-    : plan_(plan), on_cancel_(cancel, [this] { stop_.request_stop(); }) {
-  connect_stages(options);
-  begin_platforms();
+void run_on_platform(StageRun& run) {
+  std::vector<CountingReader> readers;
+  readers.reserve(run.inputs.size());
+  StageIo io{{}, run.output, run.stop.get_token()};
+  for (auto& input : run.inputs) {
+    io.inputs.push_back(&readers.emplace_back(input, io.stop));
+    const int64_t version = input.producer->output.version();
+    io.unchanged.push_back(std::exchange(input.version_read, version) == version);
+  }
+  run.stage.platform->run(run.stage.fragment, io);
+}
+
+/// Says that nobody will read the stage's output.
+void drop(StageRun& run) {
+  run.stop.request_stop();
+  run.output.clear();
+}
+
+}  // namespace
+
+class Execution::ResultReader : public BatchReader {
+ public:
+  ResultReader(Execution& execution, const PlacedResult& result)
+      : execution_(execution),
+        run_(*execution.runs_.at(result.stage)),
+        reader_(run_.output.reader(execution.stop_.get_token())) {
+    if (result.positions) selection_.emplace(run_.stage.fragment.root->columns, *result.positions);
+  }
+
+  std::optional<Batch> next() override {
+    try {
+      if (auto batch = reader_->next()) return selection_ ? selection_->apply(std::move(*batch)) : std::move(batch);
+    } catch (const Cancelled&) {
+      execution_.throw_failure();
+    }
+    execution_.wait_for_all();
+    return std::nullopt;
+  }
+
+  StageRun& run() { return run_; }
+
+ private:
+  Execution& execution_;
+  StageRun& run_;
+  std::unique_ptr<BatchReader> reader_;
+  std::optional<Selection> selection_;
+};
+
+Execution::Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel)
+    : plan_(plan), options_(std::move(options)) {
+  on_stop_.emplace_back(cancel, [this] { stop_.request_stop(); });
+  make_runs();
+  connect_stages();
   try {
-    for (const auto& run : runs_) threads_.emplace_back([this, &run] { run_stage(*run); });
+    begin_platforms();
+    for (const auto& run : runs_) {
+      if (!run->stage.loop) threads_.emplace_back([this, &run] { run_stage(*run); });
+    }
   } catch (...) {
     stop();
     throw;
@@ -48,89 +101,131 @@ Execution::Execution(const PlacedPlan& plan, const ChannelOptions& options, cons
 
 Execution::~Execution() { stop(); }
 
-void Execution::connect_stages(const ChannelOptions& options) {
-  for (const Stage& stage : plan_.stages) {
-    const bool held = stage.held && &stage != &plan_.stages.back();
-    auto run = std::make_unique<StageRun>(stage, held, options, stop_.get_token());
+size_t Execution::outermost(size_t stage) const {
+  const auto loop = plan_.stages[stage].loop;
+  return loop ? outermost(*loop) : stage;
+}
+
+void Execution::make_runs() {
+  if (plan_.results.empty()) throw InternalError("a plan has no result");
+  const std::vector<std::stop_source> stops(plan_.stages.size());
+  for (size_t i = 0; i < plan_.stages.size(); ++i) {
+    const Stage& stage = plan_.stages[i];
+    const bool held = stage.held && std::ranges::count(plan_.results, i, &PlacedResult::stage) == 0;
+    runs_.push_back(std::make_unique<StageRun>(stage, held, options_, stops[outermost(i)]));
+    if (stage.loop) continue;
+    on_stop_.emplace_back(stop_.get_token(), [stop = stops[i]]() mutable { stop.request_stop(); });
+    ++unended_;
+  }
+  for (const auto& result : plan_.results) {
+    ++results_.emplace_back(std::make_unique<ResultReader>(*this, result))->run().readers;
+  }
+}
+
+void Execution::connect_stages() {
+  for (size_t i = 0; i < runs_.size(); ++i) {
+    StageRun& run = *runs_[i];
+    const Stage& stage = run.stage;
+    if (stage.loop) runs_.at(*stage.loop)->body.push_back(&run);
     for (size_t slot = 0; slot < stage.producers.size(); ++slot) {
       StageRun& producer = *runs_.at(stage.producers[slot]);
       const FragmentInput& input = stage.fragment.inputs.at(slot);
+      run.inputs[slot].producer = &producer;
       ++producer.readers;
-      if (!producer.output.held() && (producer.readers > 1 || input.channel != Channel::stream())) {
+      if (!producer.output.held() && (producer.readers > 1 || input.channel != Channel::stream() || stage.loop)) {
         throw InternalError("a stage's output is read as if it were held, but it is a stream");
       }
+      if (!producer.stage.loop) runs_[outermost(i)]->awaited.push_back(&producer);
       if (!input.channel.owner.empty()) producer.output.add_gate(*stage.platform, input);
     }
-    runs_.push_back(std::move(run));
   }
-  if (runs_.empty()) throw InternalError("a plan has no stage");
-  runs_.back()->readers = 1;
-  result_ = runs_.back()->output.reader(stop_.get_token());
 }
 
 void Execution::begin_platforms() {
-  std::vector<Platform*> platforms;
   for (const Stage& stage : plan_.stages) {
-    if (slots_.emplace(stage.platform, Slots{}).second) platforms.push_back(stage.platform);
+    if (slots_.emplace(stage.platform, Slots{}).second) platforms_.push_back(stage.platform);
   }
-  concurrently(platforms.size(), [&](size_t i) {
+  const auto begin = [&](Platform* platform) {
     std::vector<const Fragment*> fragments;
     for (const Stage& stage : plan_.stages) {
-      if (stage.platform == platforms[i]) fragments.push_back(&stage.fragment);
+      if (stage.platform == platform) fragments.push_back(&stage.fragment);
     }
-    slots_.at(platforms[i]).free = std::max<size_t>(1, platforms[i]->begin(fragments));
-  });
+    slots_.at(platform).free = std::max<size_t>(1, platform->begin(fragments));
+  };
+  concurrently(platforms_.size(), [&](size_t i) { begin(platforms_[i]); });
 }
 
 void Execution::run_stage(StageRun& run) {
   std::exception_ptr error;
+  std::optional<std::chrono::steady_clock::time_point> start;
   try {
     wait_for_turn(run);
-    std::vector<std::unique_ptr<BatchReader>> readers;
-    StageIo io{{}, run.output, run.stop.get_token()};
-    for (size_t producer : run.stage.producers) {
-      readers.push_back(runs_[producer]->output.reader(io.stop));
-      io.inputs.push_back(readers.back().get());
+    start = std::chrono::steady_clock::now();
+    ++run.runs;
+    if (run.stage.fragment.root->is<Loop>()) {
+      drive_loop(run, options_.storage, [this](StageRun& inner) { run_in_body(inner); });
+    } else {
+      run_on_platform(run);
     }
-    run.stage.platform->run(run.stage.fragment, io);
     // A stage that was stopped may have left rows out, so its consumer must not see an end.
     if (!run.stop.stop_requested()) run.output.finish();
   } catch (...) {
     // Whatever a stage throws after it was told to stop is an effect of that, and not a cause.
     if (!run.stop.stop_requested()) error = std::current_exception();
   }
+  if (start) run.add_time_since(*start);
   end_stage(run, error);
 }
 
-void Execution::wait_for_turn(StageRun& run) {
-  const auto is_ready = [&](size_t index) {
-    const StageRun& producer = *runs_[index];
-    return producer.output.held() ? producer.state == StageRun::State::Ended
-                                  : producer.state != StageRun::State::Waiting;
+void Execution::run_in_body(StageRun& run) {
+  Lock lock(mutex_);
+  take_slot(run, lock);
+  lock.unlock();
+  const auto free_slot = [&] {
+    lock.lock();
+    Slots& slots = slots_.at(run.stage.platform);
+    ++slots.free;
+    // Waking the stages that wait for the loop itself would slow each iteration.
+    if (slots.waiting > 0) changed_.notify_all();
   };
-  const std::stop_token stop = run.stop.get_token();
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, stop, [&] { return std::ranges::all_of(run.stage.producers, is_ready); });
+  try {
+    run_on_platform(run);
+  } catch (...) {
+    free_slot();
+    throw;
+  }
+  free_slot();
+}
 
+void Execution::wait_for_turn(StageRun& run) {
+  const auto is_ready = [](const StageRun* producer) {
+    return producer->output.held() ? producer->state == State::Ended : producer->state != State::Waiting;
+  };
+  Lock lock(mutex_);
+  changed_.wait(lock, run.stop.get_token(), [&] { return std::ranges::all_of(run.awaited, is_ready); });
+  take_slot(run, lock);
+  run.state = State::Running;
+  update_bounds(run.stage.platform);
+  changed_.notify_all();
+}
+
+void Execution::take_slot(const StageRun& run, Lock& lock) {
   Slots& slots = slots_.at(run.stage.platform);
   if (slots.free == 0) {
     ++slots.waiting;
     update_bounds(run.stage.platform);
-    changed_.wait(lock, stop, [&] { return slots.free > 0; });
+    changed_.wait(lock, run.stop.get_token(), [&] { return slots.free > 0; });
     --slots.waiting;
+    update_bounds(run.stage.platform);
   }
-  if (stop.stop_requested() || stop_.stop_requested() || error_) throw Cancelled();
+  if (run.stop.stop_requested() || stop_.stop_requested() || error_) throw Cancelled();
   --slots.free;
-  run.state = StageRun::State::Running;
-  run.started = Clock::now();
-  update_bounds(run.stage.platform);
-  changed_.notify_all();
 }
 
 void Execution::update_bounds(const Platform* platform) {
   const bool starved = slots_.at(platform).waiting > 0;
   for (const auto& run : runs_) {
-    if (run->stage.platform == platform && run->state == StageRun::State::Running) run->output.set_unbounded(starved);
+    if (run->stage.platform == platform && run->state == State::Running) run->output.set_unbounded(starved);
   }
 }
 
@@ -139,62 +234,78 @@ void Execution::end_stage(StageRun& run, const std::exception_ptr& error) {
   {
     const std::scoped_lock lock(mutex_);
     if (!error_) error_ = error;
-    if (run.state == StageRun::State::Running) {
-      run.ms = std::chrono::duration<double, std::milli>(Clock::now() - run.started).count();
-      ++slots_.at(run.stage.platform).free;
-    }
-    run.state = StageRun::State::Ended;
-    ++ended_;
-    for (size_t producer : run.stage.producers) {
-      if (--runs_[producer]->readers == 0) unwanted.push_back(runs_[producer].get());
+    if (run.state == State::Running) ++slots_.at(run.stage.platform).free;
+    run.state = State::Ended;
+    --unended_;
+    for (StageRun* producer : run.awaited) {
+      if (--producer->readers == 0) unwanted.push_back(producer);
     }
     changed_.notify_all();
   }
   // Stopping runs the platforms' callbacks, which may talk to a server, so it is done without the lock.
   if (error) stop_.request_stop();
-  for (StageRun* producer : unwanted) {
-    producer->stop.request_stop();
-    producer->output.clear();
-  }
+  for (StageRun* producer : unwanted) drop(*producer);
 }
 
-std::optional<Batch> Execution::next() {
-  try {
-    if (auto batch = result_->next()) return batch;
-  } catch (const Cancelled&) {
-    throw_failure();
-  }
-  std::unique_lock lock(mutex_);
-  if (changed_.wait(lock, stop_.get_token(), [&] { return ended_ == runs_.size(); }) && !error_) return std::nullopt;
+BatchReader& Execution::result(size_t index) { return *results_.at(index); }
+
+void Execution::abandon(size_t index) { drop(results_.at(index)->run()); }
+
+void Execution::wait_for_all() {
+  Lock lock(mutex_);
+  if (changed_.wait(lock, stop_.get_token(), [&] { return unended_ == 0; }) && !error_) return;
   lock.unlock();
   throw_failure();
 }
 
 std::vector<Field> Execution::declared_fields() {
   try {
-    return runs_.back()->output.declared_fields(stop_.get_token());
+    return results_.at(0)->run().output.declared_fields(stop_.get_token());
   } catch (const Cancelled&) {
     throw_failure();
   }
 }
 
-void Execution::throw_failure() const {
+void Execution::fail(const std::exception_ptr& error) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!error_) error_ = error;
+  }
+  stop_.request_stop();
+}
+
+void Execution::throw_if_failed() const {
   const std::scoped_lock lock(mutex_);
   if (error_) std::rethrow_exception(error_);
+}
+
+void Execution::throw_failure() const {
+  throw_if_failed();
   throw Cancelled();
 }
 
 void Execution::stop() {
   stop_.request_stop();
   threads_.clear();
+  for (Platform* platform : std::exchange(platforms_, {})) platform->end();
 }
 
 std::vector<StageFigures> Execution::figures() const {
-  const std::scoped_lock lock(mutex_);
   std::vector<StageFigures> figures;
   figures.reserve(runs_.size());
   for (const auto& run : runs_) {
-    figures.push_back({run->output.rows(), run->output.bytes(), run->output.spilled_bytes(), run->ms});
+    StageFigures& own =
+        figures.emplace_back(StageFigures{run->output.rows(), run->output.bytes(),
+                                          static_cast<double>(run->nanoseconds) / 1e6, run->runs, run->iterations});
+    for (const auto& input : run->inputs) {
+      const StageOutput& produced = input.producer->output;
+      // Rows that were sent count, read or not. In a loop, the same rows are sent as often as they are read.
+      if (run->stage.loop) {
+        own.inputs.emplace_back(input.rows, input.bytes);
+      } else {
+        own.inputs.emplace_back(produced.rows(), produced.bytes());
+      }
+    }
   }
   return figures;
 }
@@ -203,10 +314,14 @@ double Execution::progress() const {
   const std::scoped_lock lock(mutex_);
   double done = 0;
   double total = 0;
-  for (const auto& run : runs_) {
-    const double weight = std::max(1.0, run->stage.estimated_ms);
-    const double share = static_cast<double>(run->output.rows()) / std::max(1.0, run->stage.rows.expected);
-    done += weight * (run->state == StageRun::State::Ended ? 1 : std::min(share, kMostProgressWhileRunning));
+  for (size_t i = 0; i < runs_.size(); ++i) {
+    const StageRun& run = *runs_[outermost(i)];
+    const auto* loop = run.stage.fragment.root->as<Loop>();
+    const double share = loop != nullptr
+                             ? static_cast<double>(run.iterations) / std::max(1.0, loop->expected_iterations)
+                             : static_cast<double>(run.output.rows()) / std::max(1.0, run.stage.rows.expected);
+    const double weight = std::max(1.0, runs_[i]->stage.estimated_ms);
+    done += weight * (run.state == State::Ended ? 1 : std::min(share, kMostProgressWhileRunning));
     total += weight;
   }
   return done / total;

@@ -1,4 +1,4 @@
-// Runs a placed plan, with one thread for each stage.
+// Runs a placed plan, with one thread for each stage outside a loop's body.
 //
 // A stage starts once its held inputs are complete, the producers of its streams have started, and its platform has
 // a free slot. So all that a running stage waits for is running too, except for its consumer. While a stage waits
@@ -6,33 +6,42 @@
 // They therefore end and free their slots, and no plan deadlocks.
 #pragma once
 
+#include <list>
 #include <thread>
 
-#include "executor/stage_output.h"
-#include "platform/placed_plan.h"
+#include "executor/stage_run.h"
 
 namespace dalang {
 
-/// What a stage has done so far.
+/// What a stage has done so far, over all its runs.
 struct StageFigures {
   int64_t rows = 0;
   int64_t bytes = 0;
-  int64_t spilled_bytes = 0;
-  double ms = 0;  ///< Known once it has ended.
+  double ms = 0;  ///< Known once a run has ended.
+  int64_t runs = 0;
+  int64_t iterations = 0;
+  /// By slot: the rows and bytes that it got.
+  std::vector<std::pair<int64_t, int64_t>> inputs;
 };
 
-/// Its batches are the result. Their end comes only after every stage has ended well.
-class Execution : public BatchReader {
+class Execution {
  public:
   /// Readies the platforms and starts the stages. The plan must outlive it.
-  Execution(const PlacedPlan& plan, const ChannelOptions& options, const std::stop_token& cancel);
-  ~Execution() override;
+  Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel);
+  ~Execution();
 
-  /// Throws the first error of any stage, or Cancelled.
-  std::optional<Batch> next() override;
-  /// The fields that the last stage declares, when the plan does not know them. Throws as next() does.
+  /// The batches of a result. It throws the first error of any stage, or Cancelled. Its end comes only after every
+  /// stage has ended well, so all results must be read at the same time, or abandoned.
+  BatchReader& result(size_t index);
+  /// Stops the work that only this result needs.
+  void abandon(size_t index);
+  /// The fields that the stage of the one result declares, when the plan does not know them. Throws as a result does.
   std::vector<Field> declared_fields();
-  /// Stops the stages that still run, and waits for them.
+  /// Makes every wait end with this error, unless there was an earlier one.
+  void fail(const std::exception_ptr& error);
+  /// Throws the first error, if there was one.
+  void throw_if_failed() const;
+  /// Stops the stages that still run, waits for them, and has the platforms drop what they kept.
   void stop();
 
   /// Any thread may ask for these.
@@ -41,30 +50,38 @@ class Execution : public BatchReader {
   double progress() const;
 
  private:
-  struct StageRun;
+  class ResultReader;
   struct Slots {
     size_t free = 0;
     size_t waiting = 0;
   };
+  using Lock = std::unique_lock<std::mutex>;
 
-  void connect_stages(const ChannelOptions& options);
+  size_t outermost(size_t stage) const;
+  void make_runs();
+  void connect_stages();
   void begin_platforms();
   void run_stage(StageRun& run);
+  void run_in_body(StageRun& run);
   void wait_for_turn(StageRun& run);
+  void take_slot(const StageRun& run, Lock& lock);
   void update_bounds(const Platform* platform);
   void end_stage(StageRun& run, const std::exception_ptr& error);
+  void wait_for_all();
   [[noreturn]] void throw_failure() const;
 
   const PlacedPlan& plan_;
+  const ChannelOptions options_;
   std::stop_source stop_;
-  std::stop_callback<std::function<void()>> on_cancel_;
   std::vector<std::unique_ptr<StageRun>> runs_;
-  std::unique_ptr<BatchReader> result_;
+  std::list<std::stop_callback<std::function<void()>>> on_stop_;
+  std::vector<std::unique_ptr<ResultReader>> results_;
+  std::vector<Platform*> platforms_;  ///< Those that must be told of the end.
 
   mutable std::mutex mutex_;  ///< Guards what follows, and the stages' states.
   std::condition_variable_any changed_;
   std::map<const Platform*, Slots> slots_;
-  size_t ended_ = 0;
+  size_t unended_ = 0;
   std::exception_ptr error_;
 
   std::vector<std::jthread> threads_;

@@ -13,29 +13,38 @@ class StreamReader : public BatchReader {
   std::stop_token stop_;
 };
 
-class HeldReader : public BatchReader {
- public:
-  HeldReader(const HeldBuffer& buffer, std::stop_token stop) : buffer_(buffer), stop_(std::move(stop)) {}
-  std::optional<Batch> next() override {
-    if (stop_.stop_requested()) throw Cancelled();
-    return buffer_.at(position_++);
-  }
-
- private:
-  const HeldBuffer& buffer_;
-  std::stop_token stop_;
-  std::atomic<size_t> position_ = 0;
-};
-
 }  // namespace
 
 StageOutput::StageOutput(const std::vector<Column>& columns, bool held, const ChannelOptions& options,
                          std::stop_token stop)
     : is_held_(held),
       stop_(std::move(stop)),
-      store_(channel_fields(columns), options.budget, options.temp_directory),
-      stream_(store_, options.queue_batches),
-      held_(store_) {}
+      fields_(channel_fields(columns)),
+      storage_(options.storage),
+      stream_(fields_, storage_, options.queue_batches) {
+  if (held) restart();
+}
+
+void StageOutput::restart() {
+  // The last value may be in use as a loop's variable. If not, its memory serves again.
+  value_.reset();
+  if (filling_ && filling_.use_count() == 1) {
+    filling_->clear();
+  } else {
+    filling_ = std::make_shared<HeldRows>(fields_, storage_);
+  }
+  value_ = filling_;
+  ++version_;
+}
+
+void StageOutput::share(std::shared_ptr<const HeldRows> rows) {
+  for (const auto& [platform, input] : gates_) {
+    for (size_t i = 0; i < rows->batches(); ++i) platform->admit(*input, rows->at(i));
+  }
+  rows_ += rows->rows();
+  value_ = std::move(rows);
+  ++version_;
+}
 
 void StageOutput::push(Batch batch) {
   if (stop_.stop_requested()) throw Cancelled();
@@ -43,7 +52,7 @@ void StageOutput::push(Batch batch) {
   end_declaring();
   for (const auto& [platform, input] : gates_) platform->admit(*input, batch);
   if (is_held_) {
-    held_.push(batch);
+    filling_->add(batch);
   } else {
     stream_.push(batch, stop_);
   }
@@ -65,7 +74,7 @@ void StageOutput::finish() {
 }
 
 std::unique_ptr<BatchReader> StageOutput::reader(std::stop_token stop) {
-  if (is_held_) return std::make_unique<HeldReader>(held_, std::move(stop));
+  if (is_held_) return value_->reader(std::move(stop));
   return std::make_unique<StreamReader>(stream_, std::move(stop));
 }
 
@@ -78,7 +87,7 @@ std::vector<Field> StageOutput::declared_fields(const std::stop_token& stop) {
 
 void StageOutput::clear() {
   stream_.clear();
-  held_.clear();
+  if (filling_) filling_->clear();
 }
 
 void StageOutput::end_declaring() {

@@ -1,13 +1,12 @@
 #pragma once
 
 #include "dalang/platform/platform.h"
-#include "executor/channel_buffers.h"
+#include "executor/stream_buffer.h"
 
 namespace dalang {
 
 struct ChannelOptions {
-  MemoryBudget& budget;
-  std::filesystem::path temp_directory;
+  Storage storage;
   size_t queue_batches = 1;
 };
 
@@ -24,6 +23,14 @@ class StageOutput : public BatchSink {
   void declare(std::vector<Field> fields) override;
   void finish();
 
+  /// For a held output in a loop's body: starts a new value. The last one stays with those who took it.
+  void restart();
+  /// Makes these rows the new value, without a copy.
+  void share(std::shared_ptr<const HeldRows> rows);
+  const std::shared_ptr<const HeldRows>& value() const { return value_; }
+  /// Changes with the value.
+  int64_t version() const { return version_; }
+
   /// `stop` is the consumer's. A stream has one reader, and a held output is read only after finish().
   std::unique_ptr<BatchReader> reader(std::stop_token stop);
   /// Waits for what the stage declares. Throws Cancelled.
@@ -34,7 +41,6 @@ class StageOutput : public BatchSink {
   bool held() const { return is_held_; }
   int64_t rows() const { return rows_; }
   int64_t bytes() const { return bytes_; }
-  int64_t spilled_bytes() const { return store_.spilled_bytes(); }
 
  private:
   void end_declaring();
@@ -42,9 +48,12 @@ class StageOutput : public BatchSink {
   bool is_held_;
   std::stop_token stop_;
   std::vector<std::pair<Platform*, const FragmentInput*>> gates_;
-  BatchStore store_;
+  std::vector<Field> fields_;
+  Storage storage_;
   StreamBuffer stream_;
-  HeldBuffer held_;
+  std::shared_ptr<HeldRows> filling_;
+  std::shared_ptr<const HeldRows> value_;
+  int64_t version_ = 0;
   std::atomic<int64_t> rows_ = 0;
   std::atomic<int64_t> bytes_ = 0;
 

@@ -1,7 +1,11 @@
 #include "optimizer/optimizer.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "dalang/plan/custom.h"
+#include "dalang/text.h"
 #include "optimizer/place/join_order.h"
 #include "optimizer/place/mappings.h"
 #include "optimizer/place/stages.h"
@@ -10,20 +14,69 @@
 namespace dalang {
 namespace {
 
-/// A database that has none of the plan's tables is left alone, unless the user asks for it.
-std::vector<PlatformChoice> involved_platforms(const NodePtr& root, const std::vector<PlatformChoice>& platforms) {
+/// The names in the plan's hints. Throws QueryError for one that is not known.
+std::vector<std::string> hinted_platforms(const Nodes& nodes, const std::vector<std::string>& known) {
+  std::vector<std::string> names;
+  for (const auto& node : nodes) {
+    if (const Hints* hints = hints_of(*node))
+      names.insert(names.end(), hints->platforms.begin(), hints->platforms.end());
+  }
+  for (const auto& name : names) {
+    if (std::ranges::count(known, to_lower(name)) > 0) continue;
+    throw QueryError(fmt::format("a hint names the unknown platform \"{}\".{} The kinds and attached names are {}.",
+                                 printable(name), did_you_mean(name, known), join(known, ", ")));
+  }
+  return names;
+}
+
+/// Whether the platform can do more for the plan than hand shared rows on.
+bool has_work(Platform& platform, const Memo& memo) {
+  return std::ranges::any_of(memo.groups(), [&](const Group& group) {
+    return std::ranges::any_of(group.alternatives, [&](const NodePtr& node) {
+      if (const auto* scan = node->as<Scan>()) return scan->table->platform == platform.name();
+      return !node->is<Reuse>() && !node->is<Hinted>() && !is_control(*node) && !platform.refusal(*node);
+    });
+  });
+}
+
+/// A database that has none of the plan's tables is left alone, unless the user asks for it. So is an embedded
+/// platform with nothing to do, after the first.
+std::vector<PlatformChoice> involved_platforms(const NodePtr& root, const Memo& memo, const OptimizerOptions& options) {
+  const Nodes nodes = post_order(root);
   std::set<std::string> holders;
-  for (const auto& node : post_order(root)) {
+  for (const auto& node : nodes) {
     if (const auto* scan = node->as<Scan>()) holders.insert(scan->table->platform);
   }
-  const bool embedded_computes =
-      std::ranges::any_of(platforms, [](const PlatformChoice& c) { return c.embedded && c.may_compute; });
+  const std::vector<std::string> hinted = hinted_platforms(nodes, options.platform_names);
   std::vector<PlatformChoice> involved;
-  std::ranges::copy_if(platforms, std::back_inserter(involved), [&](const PlatformChoice& choice) {
-    return choice.embedded || choice.preferred || holders.contains(choice.platform->name()) ||
-           (choice.may_compute && !embedded_computes);
-  });
+  const bool any_embedded_computes =
+      std::ranges::any_of(options.platforms, [](const PlatformChoice& c) { return c.embedded && c.may_compute; });
+  bool embedded_involved = false;
+  for (const PlatformChoice& choice : options.platforms) {
+    const bool asked_for = choice.preferred || is_named(*choice.platform, hinted);
+    const bool useful = choice.embedded ? !embedded_involved || has_work(*choice.platform, memo)
+                                        : choice.may_compute && !any_embedded_computes;
+    if (!asked_for && !useful && !holders.contains(choice.platform->name())) continue;
+    involved.push_back(choice);
+    embedded_involved |= choice.embedded && choice.may_compute;
+  }
+  if (std::ranges::any_of(nodes, [](const NodePtr& node) { return is_control(*node); })) {
+    involved.push_back({&control_platform(), true});
+  }
   return involved;
+}
+
+/// Offers what a custom operator's Expansions give.
+Mapping expansion_mapping() {
+  return {"expand", Pattern::of<Extension>(), [](const NodePtr& match, MappingContext& context) {
+            Nodes expanded;
+            for (const auto& implementation : match->as<Extension>()->op->implementations) {
+              const auto* expansion = dynamic_cast<const Expansion*>(implementation.get());
+              NodePtr node = expansion != nullptr ? expansion->expand(match, context.columns) : nullptr;
+              if (node) expanded.push_back(std::move(node));
+            }
+            return expanded;
+          }};
 }
 
 std::vector<Mapping> enabled_mappings(const OptimizerOptions& options) {
@@ -31,6 +84,7 @@ std::vector<Mapping> enabled_mappings(const OptimizerOptions& options) {
   std::ranges::move(partial_aggregation_mappings(), std::back_inserter(mappings));
   std::ranges::move(group_reduction_mappings(), std::back_inserter(mappings));
   std::erase_if(mappings, [&](const Mapping& mapping) { return options.disabled_rules.contains(mapping.name); });
+  mappings.push_back(expansion_mapping());
   return mappings;
 }
 
@@ -55,8 +109,8 @@ OptimizedPlan optimize(Plan plan, const OptimizerOptions& options) {
   MappingContext context{plan.columns, estimator};
   memo.inflate(memo.add(root), enabled_mappings(options), context, budget);
 
-  Enumerator enumerator(memo, estimator, involved_platforms(root, options.platforms), budget, options.random_seed);
-  result.placed = cut_into_stages(enumerator.cheapest(root), enumerator, memo, estimator);
+  Enumerator enumerator(memo, root, estimator, involved_platforms(root, memo, options), budget, options.random_seed);
+  result.placed = cut_into_stages(enumerator.cheapest(), enumerator, memo, estimator);
   result.placed.exact_search = budget.exact();
   return result;
 }

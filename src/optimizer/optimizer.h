@@ -17,7 +17,8 @@ struct PlatformChoice {
 
 struct OptimizerOptions {
   std::vector<PlatformChoice> platforms;
-  std::vector<Mapping> mappings;  ///< From plugins.
+  std::vector<std::string> platform_names;  ///< The kinds and names that hints may use, in lower case.
+  std::vector<Mapping> mappings;            ///< From plugins.
   /// NULL also stands for a failure.
   std::function<std::vector<Value>(const Exprs&)> evaluate_constants;
   std::function<std::vector<TableStatistics>(const std::vector<TableUse>&)> statistics;
@@ -29,7 +30,7 @@ struct OptimizerOptions {
 
 struct OptimizedPlan {
   NodePtr logical;  ///< After the rewrites.
-  /// The last stage outputs the plan's outputs, in their order.
+  /// Its results have the plan's outputs, or those of the Results at its root, in their order.
   PlacedPlan placed;
   std::vector<std::string> fired_rules;  ///< The rewrites that changed the plan.
 };

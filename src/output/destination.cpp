@@ -79,9 +79,13 @@ void Destination::write(std::string_view bytes) {
     buffer_ += bytes;
     return;
   }
+  flush();
+  send(bytes);
+}
+
+void Destination::flush() {
   send(buffer_);
   buffer_.clear();
-  send(bytes);
 }
 
 bool Destination::restart() {
@@ -90,10 +94,8 @@ bool Destination::restart() {
 }
 
 void Destination::commit() {
-  send(buffer_);
-  buffer_.clear();
+  flush();
   if (!staging_) return;
-  if (stop_.stop_requested()) throw Cancelled();
   try {
     if (target_mode_) fs::permissions(staging_->path(), *target_mode_);
     staging_->move_to(target_);

@@ -20,6 +20,8 @@ class Destination {
   Destination(const Output& output, std::stop_token stop);
 
   void write(std::string_view bytes);
+  /// Sends what is buffered.
+  void flush();
   /// Takes back all that was written, or returns false if some of it has reached its reader.
   bool restart();
   /// Writes what is buffered and replaces the target. Without this, a target file stays as it was.

@@ -14,12 +14,13 @@ struct Spelling {
   Format format;
 };
 
-constexpr std::array<Spelling, 6> kNames = {{{"table", Format::Table},
+constexpr std::array<Spelling, 7> kNames = {{{"table", Format::Table},
                                              {"csv", Format::Csv},
                                              {"json", Format::Json},
                                              {"jsonl", Format::JsonLines},
                                              {"parquet", Format::Parquet},
-                                             {"arrow", Format::Arrow}}};
+                                             {"arrow", Format::Arrow},
+                                             {"text", Format::Text}}};
 
 constexpr std::array<Spelling, 9> kExtensions = {{{".txt", Format::Table},
                                                   {".csv", Format::Csv},

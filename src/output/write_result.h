@@ -6,7 +6,7 @@
 
 namespace dalang {
 
-/// Writes all rows and commits the destination. It returns early if the reader of a pipe goes away.
+/// Writes all rows. It throws PipeClosed if the reader of a pipe goes away.
 void write_result(const ResultStream& result, Format format, const OutputTools& tools, Destination& destination);
 
 }  // namespace dalang

@@ -12,23 +12,39 @@ struct Stage {
   /// Whether its output is held whole and may be read many times. If not, one slot reads it as a stream.
   bool held = false;
   Cardinality rows;
-  double estimated_ms = 0;
+  double estimated_ms = 0;  ///< For all its runs.
+  /// The stage of the innermost loop whose body it is in. That stage comes later, and runs this one. The stages of a
+  /// body are held, as are all that they and the loop read.
+  std::optional<size_t> loop;
 };
 
-/// Why an operator did not go to the database that holds its input.
+struct PlacedResult {
+  size_t stage = 0;
+  /// Which of the stage's columns the result has, unless it has them all in their order.
+  std::optional<std::vector<size_t>> positions;
+  bool ordered = false;  ///< Whether the plan fixes the order of its rows.
+};
+
+/// Why an operator did not go to the database that holds its input, or why its function stays in this process.
 struct PlacementNote {
   std::string operator_name;
   std::string detail;
-  const Platform* platform = nullptr;
+  const Platform* platform = nullptr;  ///< Null for the latter.
   std::string reason;
 };
 
 struct PlacedPlan {
-  /// Producers come before their consumers. The last stage gives the result.
+  /// Producers come before their consumers.
   std::vector<Stage> stages;
+  std::vector<PlacedResult> results;
   std::vector<PlacementNote> notes;
   double estimated_ms = 0;
   bool exact_search = true;  ///< False when the search ran past its budget and went on greedily.
 };
+
+/// Where the optimizer places Loop, LoopVariable and Results. The executor runs these itself: they compute nothing, and
+/// only hand batches on. Each is alone in its stage.
+Platform& control_platform();
+bool is_control(const Node& node);
 
 }  // namespace dalang

@@ -71,7 +71,7 @@ class World {
 
   double searched(const NodePtr& root, Memo& memo, Estimator& estimator) {
     Budget budget(100'000);
-    const double ms = Enumerator(memo, estimator, options.platforms, budget, 0).cheapest(root).ms;
+    const double ms = Enumerator(memo, root, estimator, options.platforms, budget, 0).cheapest().ms;
     EXPECT_TRUE(budget.exact());
     return ms;
   }

@@ -84,15 +84,17 @@ class Executor : public testing::Test {
 
   /// Runs the plan with queues of one batch.
   std::vector<int64_t> run(int64_t memory_bytes = 1 << 20) {
-    MemoryBudget budget(memory_bytes);
+    const Storage storage{std::make_shared<MemoryBudget>(memory_bytes), testing::TempDir()};
+    plan.results = {{plan.stages.size() - 1}};
     std::vector<int64_t> rows;
     {
-      Execution execution(plan, {budget, testing::TempDir(), 1}, cancel.get_token());
-      while (auto batch = execution.next()) rows.push_back(ColumnView(batch->column(0)).get<int64_t>(0));
+      Execution execution(plan, {storage, 1}, cancel.get_token());
+      while (auto batch = execution.result(0).next()) rows.push_back(ColumnView(batch->column(0)).get<int64_t>(0));
       figures = execution.figures();
       EXPECT_EQ(execution.progress(), 1);
     }
-    EXPECT_EQ(budget.used(), 0);
+    spilled_bytes = *storage.spilled_bytes;
+    EXPECT_EQ(storage.budget->used(), 0);
     return rows;
   }
 
@@ -101,6 +103,7 @@ class Executor : public testing::Test {
   PlacedPlan plan;
   std::stop_source cancel;
   std::vector<StageFigures> figures;
+  int64_t spilled_bytes = 0;
 };
 
 TEST_F(Executor, StreamKeepsItsOrderWithoutMemoryOrSpilling) {
@@ -108,7 +111,7 @@ TEST_F(Executor, StreamKeepsItsOrderWithoutMemoryOrSpilling) {
   EXPECT_EQ(run(0), (std::vector<int64_t>{0, 1, 2, 3}));
   EXPECT_EQ(figures[0].rows, 4);
   EXPECT_EQ(figures[0].bytes, 32);
-  EXPECT_EQ(figures[0].spilled_bytes, 0);
+  EXPECT_EQ(spilled_bytes, 0);
 }
 
 TEST_F(Executor, DiamondDoesNotDeadlock) {
@@ -135,7 +138,7 @@ TEST_F(Executor, HeldChannelSpillsAndIsReadTwice) {
   const size_t top = held(remote, numbers(3));
   stream(local, concatenate, {top, top});
   EXPECT_EQ(run(8), (std::vector<int64_t>{0, 1, 2, 0, 1, 2}));
-  EXPECT_GT(figures[top].spilled_bytes, 0);
+  EXPECT_GT(spilled_bytes, 0);
 }
 
 TEST_F(Executor, ConsumerThatEndsEarlyStopsItsProducers) {

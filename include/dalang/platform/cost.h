@@ -21,6 +21,7 @@ struct Rates {
   double network_ns_per_byte = 0;
   double round_trip_ms = 0;
   double memory_ns_per_byte = 0;
+  double run_ms = 0;  ///< Paid by each run of a fragment in a loop's body.
 
   double milliseconds(const Cost& cost) const {
     const double parallel_ns =

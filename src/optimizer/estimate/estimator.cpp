@@ -29,6 +29,9 @@ ColumnSet compared_columns(const Nodes& nodes) {
                    },
                    [](const Sort&) {},
                    [](const Window&) {},
+                   [](const Extension&) {},
+                   [](const Results&) {},
+                   [](const RawSql&) {},
                    [&](const auto&) { for_each_expr((*node)->op, add); },
                },
                (*node)->op);
@@ -90,6 +93,9 @@ Profile with_computed(Profile profile, const std::vector<Computed>& computed) {
 }  // namespace
 
 Estimator::Estimator(const NodePtr& root, const OptimizerOptions& options) {
+  for (const auto& node : post_order(root)) {
+    if (const auto* loop = node->as<Loop>()) loops_[loop->id] = node;
+  }
   const std::vector<TableUse> uses = table_uses(root);
   if (uses.empty()) return;
   std::vector<TableStatistics> statistics = options.statistics(uses);
@@ -177,6 +183,10 @@ Profile Estimator::estimate(const Node& node) {
                         [&](const Limit& limit) { return limited(input(), limit); },
                         [&](const Sort& sort) { return limited(input(), sort.limit.value_or(Limit{})); },
                         [&](const Window&) { return input(); },
+                        [&](const Extension& extension) { return estimate_extension(extension, node); },
+                        [&](const Hinted& hinted) { return estimate_hinted(hinted, node); },
+                        [&](const Loop& loop) { return estimate_loop(loop, node); },
+                        [&](const LoopVariable& variable) { return estimate_variable(variable); },
                         [&](const Unnest&) {
                           return Profile{input().rows * Cardinality::about(kListLength, 10, 0.3), input().columns};
                         },

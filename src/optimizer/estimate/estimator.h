@@ -30,7 +30,12 @@ class Estimator : public Estimates {
   Profile estimate_join(const Join& join, const Node& node);
   Profile estimate_aggregate(const Aggregate& aggregate, const Profile& input);
   Profile estimate_set(const SetOperation& set, const Node& node);
+  Profile estimate_extension(const Extension& extension, const Node& node);
+  Profile estimate_hinted(const Hinted& hinted, const Node& node);
+  Profile estimate_loop(const Loop& loop, const Node& node);
+  Profile estimate_variable(const LoopVariable& variable);
 
+  std::map<int, NodePtr> loops_;
   std::map<const SourceTable*, TableStatistics> tables_;
   std::unordered_map<NodePtr, std::shared_ptr<const Profile>> profiles_;
 };

@@ -32,6 +32,7 @@ struct Candidate {
   size_t platform = 0;
   double own_ms = 0;
   std::vector<CandidatePtr> inputs;
+  bool in_place = false;  ///< It stays in its reader's stage, even if a loop then runs it again for the same rows.
 
   /// The price leaves out what is paid once for the whole plan: starting platforms, and shared nodes.
   Price price;

@@ -1,5 +1,6 @@
 // Dynamic programming over the memo. For each group and platform, a frontier keeps the candidates that could still be
 // part of the best plan. A shared node is chosen last, once it is known which platforms read it.
+// A node in a loop's body is priced for all iterations, and what it reads from outside the body, once.
 #include "optimizer/place/enumerator.h"
 
 #include <fmt/format.h>
@@ -29,10 +30,13 @@ Candidate wrapped(const CandidatePtr& inner, double ms) {
 
 }  // namespace
 
-Enumerator::Enumerator(const Memo& memo, Estimator& estimator, std::vector<PlatformChoice> platforms, Budget& budget,
-                       uint64_t random_seed)
+Enumerator::Enumerator(const Memo& memo, const NodePtr& root, Estimator& estimator,
+                       std::vector<PlatformChoice> platforms, Budget& budget, uint64_t random_seed)
     : memo_(memo),
+      root_(root),
       estimator_(estimator),
+      repetition_(root),
+      confinement_(memo, root),
       platforms_(std::move(platforms)),
       graph_(all_conversions(platforms_)),
       budget_(budget) {
@@ -52,13 +56,21 @@ void Enumerator::keep(Frontier& frontier, Candidate candidate) {
   if (!frontier.add(std::move(candidate), startup_ms_)) budget_.give_up();
 }
 
-std::optional<std::string> Enumerator::obstacle(const Node& node, size_t platform) const {
-  if (const auto* scan = node.as<Scan>()) {
+std::optional<std::string> Enumerator::obstacle(const NodePtr& node, size_t platform) const {
+  Platform& engine = *platforms_[platform].platform;
+  if (node->is<Hinted>()) return std::nullopt;
+  if (is_control(*node) || &engine == &control_platform()) {
+    return &engine == &control_platform() ? engine.refusal(*node) : "loops are driven in this process";
+  }
+  if (const auto* scan = node->as<Scan>()) {
     if (scan->table->platform != names_[platform]) return "it does not have the table";
   } else if (!platforms_[platform].may_compute) {
     return "it is not among the platforms that may compute";
   }
-  return platforms_[platform].platform->refusal(node);
+  if (const auto* hinted = confinement_.platforms_for(node); hinted != nullptr && !is_named(engine, *hinted)) {
+    return "a hint allows only " + join(*hinted, " or ");
+  }
+  return engine.refusal(*node);
 }
 
 std::optional<ConversionTree> Enumerator::tree(const NodePtr& node, size_t from, const std::vector<Receiver>& to,
@@ -69,48 +81,89 @@ std::optional<ConversionTree> Enumerator::tree(const NodePtr& node, size_t from,
 }
 
 std::optional<ConversionTree> Enumerator::route(const NodePtr& node, size_t from, const std::vector<size_t>& to,
-                                                bool shared) const {
+                                                Reading reading) const {
   std::vector<Receiver> receivers;
   receivers.reserve(to.size());
-  for (size_t platform : to) receivers.push_back({Channel::input_of(names_[platform]), shared});
-  return tree(node, from, receivers, !shared && is_ordered(*node));
+  for (size_t platform : to) receivers.push_back({Channel::input_of(names_[platform]), reading.repeated});
+  return tree(node, from, receivers, reading.ordered);
+}
+
+double Enumerator::runs_ms(const NodePtr& node, size_t platform) {
+  return repetition_.loop_of(node) == 0 ? 0 : rates_[platform].run_ms * repetition_.times(node);
 }
 
 Enumerator::Choices& Enumerator::choices(const NodePtr& node) {
   const Group& group = memo_.group_of(node);
   if (const auto found = choices_.find(&group); found != choices_.end()) return found->second;
-  Choices result{std::vector<Frontier>(platforms_.size()), std::vector<std::optional<Frontier>>(platforms_.size())};
+  Choices result{std::vector<Frontier>(platforms_.size())};
   for (const auto& alternative : group.alternatives) {
     for (size_t platform = 0; platform < platforms_.size(); ++platform) {
-      if (!obstacle(*alternative, platform)) add_candidates(alternative, platform, result.on[platform]);
+      if (alternative->is<Hinted>()) {
+        add_marker(alternative, platform, result.on[platform]);
+      } else if (!obstacle(alternative, platform)) {
+        add_candidates(alternative, platform, result.on[platform]);
+      }
     }
   }
   return choices_[&group] = std::move(result);
 }
 
-const Frontier& Enumerator::arrivals(const NodePtr& node, size_t platform) {
+/// The time to get a node's rows to a reader in the body of `loop`, over all iterations. Nothing if there is no way.
+std::optional<double> Enumerator::transfer_ms(const NodePtr& node, size_t from, size_t to, int loop) {
+  const bool hoisted = loop > repetition_.loop_of(node);
+  if (from == to && !hoisted) return 0;
+  const bool ordered = is_ordered(*node);
+  auto way = route(node, from, {to}, {hoisted, ordered});
+  double times = repetition_.times(node);
+  if (!way && hoisted) {
+    way = route(node, from, {to}, {false, ordered});
+    times = repetition_.times(loop);
+  }
+  if (!way) return std::nullopt;
+  return perturbed(way->ms * times + runs_ms(node, from)) / (random_ ? 4 : 1);
+}
+
+const Frontier& Enumerator::arrivals(const NodePtr& node, size_t platform, int loop) {
   Choices& known = choices(node);
-  if (known.arriving_at[platform]) return *known.arriving_at[platform];
+  if (const auto found = known.arriving_at.find({platform, loop}); found != known.arriving_at.end())
+    return found->second;
   Frontier frontier;
   for (size_t from = 0; from < platforms_.size(); ++from) {
-    if (known.on[from].candidates().empty()) continue;
-    const auto way = from == platform ? ConversionTree{} : route(node, from, {platform}, false);
-    if (!way) continue;
-    const double ms = from == platform ? 0 : perturbed(way->ms) / (random_ ? 4 : 1);
-    for (const auto& candidate : known.on[from].candidates()) keep(frontier, wrapped(candidate, ms));
+    const auto ms = known.on[from].candidates().empty() ? std::nullopt : transfer_ms(node, from, platform, loop);
+    if (!ms) continue;
+    for (const auto& candidate : known.on[from].candidates()) keep(frontier, wrapped(candidate, *ms));
   }
-  return *(known.arriving_at[platform] = std::move(frontier));
+  // Rows that are there already, and need no computing, may as well be read in each iteration as be copied once.
+  if (loop > repetition_.loop_of(node) && (node->is<Scan>() || node->is<Values>() || node->is<Reuse>())) {
+    const double more = repetition_.times(loop) / repetition_.times(node) - 1;
+    for (const auto& candidate : known.on[platform].candidates()) {
+      auto again = std::make_shared<Candidate>(*candidate);
+      again->in_place = true;
+      keep(frontier, wrapped(again, candidate->own_ms * more));
+    }
+  }
+  return known.arriving_at[{platform, loop}] = std::move(frontier);
+}
+
+/// A Hinted is no work, and is wherever its input is.
+void Enumerator::add_marker(const NodePtr& node, size_t platform, Frontier& into) {
+  for (const auto& input : choices(node->inputs[0]).on[platform].candidates()) {
+    Candidate marker = wrapped(input, 0);
+    marker.node = node;
+    marker.platform = platform;
+    keep(into, std::move(marker));
+  }
 }
 
 void Enumerator::add_candidates(const NodePtr& node, size_t platform, Frontier& into) {
   // Of the methods that need the same inputs, only the cheapest matters.
   std::map<std::optional<size_t>, double> cheapest;
   for (const Method& method : platforms_[platform].platform->methods(node, estimator_)) {
-    const double ms = perturbed(rates_[platform].milliseconds(method.cost));
+    const double ms = perturbed(rates_[platform].milliseconds(method.cost) * repetition_.times(node));
     double& least = cheapest.try_emplace(method.looked_up_input, ms).first->second;
     least = std::min(least, ms);
   }
-  const bool displaced = has_preference_ && !platforms_[platform].preferred && !node->is<Scan>();
+  const bool displaced = has_preference_ && !platforms_[platform].preferred && !node->is<Scan>() && !is_control(*node);
   for (const auto& [looked_up, ms] : cheapest) {
     Candidate start{.node = node,
                     .platform = platform,
@@ -130,11 +183,12 @@ void Enumerator::add_candidates(const NodePtr& node, size_t platform, Frontier& 
       for (const auto& before : partial.candidates()) {
         if (looked_up == i) {
           Candidate next = *before;
-          next.inputs.push_back(std::make_shared<const Candidate>(Candidate{node->inputs[i], platform}));
+          next.inputs.push_back(std::make_shared<const Candidate>(
+              Candidate{.node = node->inputs[i], .platform = platform, .in_place = true}));
           keep(longer, std::move(next));
           continue;
         }
-        for (const auto& arrival : arrivals(node->inputs[i], platform).candidates()) {
+        for (const auto& arrival : arrivals(node->inputs[i], platform, repetition_.loop_of(node)).candidates()) {
           Candidate next = *before;
           next.inputs.push_back(arrival->inputs[0]);
           next.include(*arrival);
@@ -150,7 +204,8 @@ void Enumerator::add_candidates(const NodePtr& node, size_t platform, Frontier& 
 /// Extends whole plans, whose inputs are the root and the shared nodes so far, by a choice for the next shared node.
 Frontier Enumerator::with_shared(const Frontier& plans, size_t shared) {
   Frontier extended;
-  const Choices& options = choices(shared_[shared]);
+  const NodePtr& node = shared_[shared];
+  const Choices& options = choices(node);
   for (const auto& plan : plans.candidates()) {
     Candidate rest = *plan;
     std::vector<size_t> readers;
@@ -161,13 +216,15 @@ Frontier Enumerator::with_shared(const Frontier& plans, size_t shared) {
     rest.inputs.emplace_back();
     if (readers.empty()) keep(extended, rest);
     for (size_t from = 0; from < platforms_.size() && !readers.empty(); ++from) {
-      const auto way =
-          options.on[from].candidates().empty() ? std::nullopt : route(shared_[shared], from, readers, true);
+      const auto way = options.on[from].candidates().empty()
+                           ? std::nullopt
+                           : route(node, from, readers, {true, is_read_in_order(node)});
       if (!way) continue;
+      const double ms = way->ms * repetition_.times(node) + runs_ms(node, from);
       for (const auto& candidate : options.on[from].candidates()) {
         Candidate next = rest;
         next.inputs.back() = candidate;
-        next.include(wrapped(candidate, way->ms));
+        next.include(wrapped(candidate, ms));
         keep(extended, std::move(next));
       }
     }
@@ -175,24 +232,26 @@ Frontier Enumerator::with_shared(const Frontier& plans, size_t shared) {
   return extended;
 }
 
-Placement Enumerator::cheapest(const NodePtr& root) {
-  const Nodes nodes = post_order(root);
+Placement Enumerator::cheapest() {
+  const Nodes nodes = post_order(root_);
   std::set<const Node*> reused;
   for (const auto& node : std::views::reverse(nodes)) {
     if (reused.contains(node.get())) shared_.push_back(node);
-    if (node->is<Reuse>()) reused.insert(node->inputs[0].get());
+    if (!node->is<Reuse>()) continue;
+    reused.insert(node->inputs[0].get());
+    if (node->as<Reuse>()->ordered) read_in_order_.insert(&memo_.group_of(node->inputs[0]));
   }
 
   Frontier plans;
   for (size_t platform = 0; platform < platforms_.size(); ++platform) {
-    const auto& candidates = choices(root).on[platform].candidates();
+    const auto& candidates = choices(root_).on[platform].candidates();
     const auto delivery =
-        candidates.empty() ? std::nullopt : tree(root, platform, {{Channel::stream()}}, is_ordered(*root));
+        candidates.empty() ? std::nullopt : tree(root_, platform, {{Channel::stream()}}, is_ordered(*root_));
     if (!delivery) continue;
     for (const auto& candidate : candidates) keep(plans, wrapped(candidate, perturbed(delivery->ms)));
   }
   for (size_t shared = 0; shared < shared_.size(); ++shared) plans = with_shared(plans, shared);
-  if (plans.candidates().empty()) fail(root);
+  if (plans.candidates().empty()) fail();
 
   const auto total = [&](const CandidatePtr& plan) {
     return plan->price + Price{0, startup_of(plan->started, startup_ms_)};
@@ -205,16 +264,17 @@ Placement Enumerator::cheapest(const NodePtr& root) {
   return placement;
 }
 
-void Enumerator::fail(const NodePtr& root) {
-  const Nodes nodes = post_order(root);
+void Enumerator::fail() {
+  const Nodes nodes = post_order(root_);
   const auto stuck = std::ranges::find_if(nodes, [&](const NodePtr& node) {
     return std::ranges::all_of(choices(node).on,
                                [](const Frontier& frontier) { return frontier.candidates().empty(); });
   });
-  const Node& node = stuck != nodes.end() ? **stuck : *root;
-  std::string message = fmt::format("no allowed platform can run \"{} {}\".", operator_name(node.op),
-                                    printable(operator_detail(node.op)));
+  const NodePtr& node = stuck != nodes.end() ? *stuck : root_;
+  const std::string name = operator_name(node->op) + " " + printable(operator_detail(node->op));
+  std::string message = fmt::format("no allowed platform can run \"{}\".", trim(name));
   for (size_t platform = 0; platform < platforms_.size(); ++platform) {
+    if (platforms_[platform].platform == &control_platform()) continue;
     message += fmt::format("\n  {}: {}", names_[platform],
                            obstacle(node, platform).value_or("its input cannot be sent there"));
   }

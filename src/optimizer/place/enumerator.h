@@ -4,8 +4,9 @@
 #include <random>
 
 #include "optimizer/place/candidate.h"
+#include "optimizer/place/confinement.h"
 #include "optimizer/place/conversion_graph.h"
-#include "optimizer/place/memo.h"
+#include "optimizer/place/repetition.h"
 
 namespace dalang {
 
@@ -16,40 +17,56 @@ struct Placement {
   double ms = 0;
 };
 
+/// How a stage's rows are read.
+struct Reading {
+  bool repeated = false;  ///< Any number of times.
+  bool ordered = false;
+};
+
 class Enumerator {
  public:
-  Enumerator(const Memo& memo, Estimator& estimator, std::vector<PlatformChoice> platforms, Budget& budget,
-             uint64_t random_seed);
+  Enumerator(const Memo& memo, const NodePtr& root, Estimator& estimator, std::vector<PlatformChoice> platforms,
+             Budget& budget, uint64_t random_seed);
 
   /// Throws QueryError if the allowed platforms cannot run the plan.
-  Placement cheapest(const NodePtr& root);
+  Placement cheapest();
 
   const std::vector<PlatformChoice>& platforms() const { return platforms_; }
+  Repetition& repetition() { return repetition_; }
   /// Why the platform cannot or may not run the node, or nothing.
-  std::optional<std::string> obstacle(const Node& node, size_t platform) const;
-  /// How the rows of a node on one platform reach others. With `shared`, each reads them any number of times.
+  std::optional<std::string> obstacle(const NodePtr& node, size_t platform) const;
+  /// How the rows of a node on one platform reach others.
   std::optional<ConversionTree> route(const NodePtr& node, size_t from, const std::vector<size_t>& to,
-                                      bool shared) const;
+                                      Reading reading) const;
+  /// Whether the readers of a shared node depend on its order.
+  bool is_read_in_order(const NodePtr& shared) const { return read_in_order_.contains(&memo_.group_of(shared)); }
 
  private:
   struct Choices {
     std::vector<Frontier> on;  ///< By the platform that runs the group's top.
-    std::vector<std::optional<Frontier>>
-        arriving_at;  ///< By consumer. Each wraps one of those, with its route's price.
+    /// By the consumer's platform and loop. Each wraps one of those, with its route's price.
+    std::map<std::pair<size_t, int>, Frontier> arriving_at;
   };
 
   Choices& choices(const NodePtr& node);
-  const Frontier& arrivals(const NodePtr& node, size_t platform);
+  const Frontier& arrivals(const NodePtr& node, size_t platform, int loop);
+  std::optional<double> transfer_ms(const NodePtr& node, size_t from, size_t to, int loop);
   void add_candidates(const NodePtr& node, size_t platform, Frontier& into);
+  void add_marker(const NodePtr& node, size_t platform, Frontier& into);
   Frontier with_shared(const Frontier& plans, size_t shared);
   std::optional<ConversionTree> tree(const NodePtr& node, size_t from, const std::vector<Receiver>& to,
                                      bool keep_order) const;
+  /// The fixed cost of all runs of a stage that ends in the node.
+  double runs_ms(const NodePtr& node, size_t platform);
   void keep(Frontier& frontier, Candidate candidate);
   double perturbed(double ms);
-  [[noreturn]] void fail(const NodePtr& root);
+  [[noreturn]] void fail();
 
   const Memo& memo_;
+  NodePtr root_;
   Estimator& estimator_;
+  Repetition repetition_;
+  Confinement confinement_;
   std::vector<PlatformChoice> platforms_;
   std::vector<std::string> names_;
   std::vector<Rates> rates_;
@@ -59,6 +76,7 @@ class Enumerator {
   Budget& budget_;
   std::optional<std::mt19937_64> random_;
   Nodes shared_;
+  std::set<const Group*> read_in_order_;
   std::unordered_map<const Group*, Choices> choices_;
 };
 

@@ -84,7 +84,10 @@ class Orderer {
   NodePtr add_one(const NodePtr& node) {
     Nodes inputs;
     for (const auto& input : node->inputs) inputs.push_back(add(input));
-    return memo_.add(with_inputs(node, std::move(inputs))).alternatives[0];
+    const NodePtr rebuilt = with_inputs(node, std::move(inputs));
+    // A hinted selectivity refers to the first input as it was written.
+    if (node->is<Hinted>()) estimator_.assign(rebuilt, estimator_.shared_profile(node));
+    return memo_.add(rebuilt).alternatives[0];
   }
 
   NodePtr add_joins(const NodePtr& node) {

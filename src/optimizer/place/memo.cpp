@@ -55,7 +55,8 @@ void Memo::inflate(Group& group, const std::vector<Mapping>& mappings, MappingCo
     for (const auto& mapping : mappings) {
       for (const auto& match : matches(mapping.pattern, node)) {
         for (const auto& result : mapping.apply(match, context)) {
-          if (!budget.spend(1)) continue;
+          // These may have no other way to run, or only a far slower one.
+          if (!node->is<Extension>() && !node->is<Loop>() && !budget.spend(1)) continue;
           const NodePtr alternative = make_node(result->op, result->inputs, node->columns);
           try {
             validate(alternative);

@@ -39,6 +39,7 @@ class Memo {
  public:
   explicit Memo(Estimator& estimator) : estimator_(estimator) {}
 
+  const std::deque<Group>& groups() const { return groups_; }
   bool contains(const NodePtr& node) const { return groups_of_.contains(node.get()); }
   Group& group_of(const NodePtr& node) const { return *groups_of_.at(node.get()); }
   /// Gives a group to each node of a tree that has none.

@@ -233,7 +233,8 @@ void decorrelate(Plan& plan) {
   std::map<int, ColumnSet> used;
   for (const auto& node : post_order(plan.root)) {
     const auto* join = node->as<Join>();
-    if (join != nullptr && join->correlation) used[join->correlation->domain] = used_outside(plan, node);
+    // Queries that were bound apart may use the same number.
+    if (join != nullptr && join->correlation) used[join->correlation->domain].merge(used_outside(plan, node));
   }
   plan.root = transform(plan.root, [&](const NodePtr& node) {
     const auto* join = node->as<Join>();

@@ -1,4 +1,4 @@
-#include "executor/channel_buffers.h"
+#include "executor/stream_buffer.h"
 
 #include "dalang/error.h"
 
@@ -55,22 +55,6 @@ void StreamBuffer::set_unbounded(bool unbounded) {
 void StreamBuffer::clear() {
   const std::scoped_lock lock(mutex_);
   queue_.clear();
-}
-
-void HeldBuffer::push(const Batch& batch) {
-  StoredBatch stored = store_.keep_or_spill(batch);
-  const std::scoped_lock lock(mutex_);
-  batches_.push_back(std::move(stored));
-}
-
-std::optional<Batch> HeldBuffer::at(size_t index) const {
-  if (index >= batches_.size()) return std::nullopt;
-  return store_.load(batches_[index]);
-}
-
-void HeldBuffer::clear() {
-  const std::scoped_lock lock(mutex_);
-  batches_.clear();
 }
 
 }  // namespace dalang

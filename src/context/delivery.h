@@ -1,0 +1,35 @@
+// Where one result goes in one run of a job. Nothing that outlives the job changes before commit().
+#pragma once
+
+#include "context/job_sessions.h"
+#include "dalang/job.h"
+#include "output/result_stream.h"
+
+namespace dalang {
+
+class Delivery {
+ public:
+  virtual ~Delivery() = default;
+
+  /// Checks the target, before any row is computed. `fields` are empty if they depend on the data.
+  virtual void prepare(const JobSessions& /*sessions*/, const std::vector<Field>& /*fields*/) {}
+  /// It may stop early.
+  virtual void receive(const ResultStream& result) = 0;
+  /// Takes back what it received, or returns false. The sessions that it was prepared with then go.
+  virtual bool restart() = 0;
+  /// After all results are complete: does all that is left and may fail, short of committing.
+  virtual void finish() {}
+  virtual void commit() = 0;
+};
+
+/// A file is opened at once, so that a wrong path does not cost a query.
+std::unique_ptr<Delivery> make_delivery(const Sink& sink, const OutputTools& tools, const Storage& storage,
+                                        const std::stop_token& stop);
+/// For a run whose rows are dropped.
+std::unique_ptr<Delivery> make_null_delivery();
+std::unique_ptr<Delivery> make_cache_delivery(std::shared_ptr<Cache> cache, const Storage& storage);
+
+/// Throws UsageError if the sinks cannot be one job of the context.
+void check_sinks(const std::vector<Sink>& sinks, const ContextState& context);
+
+}  // namespace dalang

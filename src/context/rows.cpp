@@ -1,0 +1,50 @@
+#include "dalang/dataflow/rows.h"
+
+#include <fmt/format.h>
+
+#include "context/arrow_stream.h"
+#include "context/job_state.h"
+#include "dalang/text.h"
+
+namespace dalang {
+namespace {
+
+Format format_for(const std::filesystem::path& path) {
+  // The command's aligned table is for people, and a program's text file is not.
+  if (const auto format = format_of(path)) return format == Format::Table ? Format::Text : *format;
+  throw UsageError(fmt::format("the extension of {} does not tell a format, so give one", printable(path.string())));
+}
+
+}  // namespace
+
+Job Sink::job() const {
+  return Job(std::make_unique<JobState>(rows.context, std::vector{*this}, rows.context->settings));
+}
+
+Sink Rows::to_file(const std::filesystem::path& path, std::optional<Format> format) const {
+  if (path.empty()) throw UsageError("the path to write to is empty");
+  return to_output({format ? *format : format_for(path), path});
+}
+
+Sink Rows::to_output(Output output) const { return {flow_, std::move(output)}; }
+Sink Rows::to_table(std::string name, WriteMode mode) const { return {flow_, TableTarget{std::move(name), mode}}; }
+
+void Rows::write(const std::filesystem::path& path, std::optional<Format> format) const {
+  to_file(path, format).job().run();
+}
+void Rows::write_table(std::string name, WriteMode mode) const { to_table(std::move(name), mode).job().run(); }
+
+void Rows::print() const {
+  // The table goes straight to the descriptor, and must come after what the program has printed.
+  std::fflush(stdout);
+  to_output({Format::Table}).job().run();
+}
+
+ArrowArrayStream Rows::arrow_stream() const { return export_stream(flow_); }
+
+std::vector<Field> Rows::fields() const {
+  return JobState(flow_.context, {to_output({})}, flow_.context->settings).fields();
+}
+std::string Rows::explain() const { return to_output({}).job().explain(); }
+
+}  // namespace dalang

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+
+#include "executor/stage_output.h"
+#include "platform/placed_plan.h"
+
+namespace dalang {
+
+/// A stage while its plan runs. Any thread may read its counters.
+struct StageRun {
+  enum class State : uint8_t { Waiting, Running, Ended };
+
+  struct InputRun {
+    StageRun* producer = nullptr;
+    int64_t version_read = -1;  ///< That of the producer's output in this stage's last run.
+    std::atomic<int64_t> rows = 0;
+    std::atomic<int64_t> bytes = 0;
+  };
+
+  /// A stage in a loop's body has the `stop` of the outermost loop.
+  StageRun(const Stage& stage, bool held, const ChannelOptions& options, const std::stop_source& stop)
+      : stage(stage),
+        stop(stop),
+        output(stage.fragment.root->columns, held, options, stop.get_token()),
+        inputs(stage.producers.size()) {}
+
+  void add_time_since(std::chrono::steady_clock::time_point start) {
+    nanoseconds += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+  }
+
+  const Stage& stage;
+  std::stop_source stop;
+  StageOutput output;
+  std::vector<InputRun> inputs;
+  std::vector<StageRun*> body;  ///< For a loop: its stages, producers first.
+
+  /// These are for stages outside any loop, and the execution's mutex guards them.
+  State state = State::Waiting;
+  std::vector<StageRun*> awaited;  ///< The producers of the stage and of its body, other than those in the body.
+  size_t readers = 0;              ///< Those that have not ended.
+
+  std::atomic<int64_t> runs = 0;
+  std::atomic<int64_t> iterations = 0;
+  std::atomic<int64_t> nanoseconds = 0;
+};
+
+}  // namespace dalang

@@ -1,0 +1,38 @@
+#include "optimizer/place/confinement.h"
+
+#include <algorithm>
+
+#include "dalang/text.h"
+
+namespace dalang {
+
+const Hints* hints_of(const Node& node) {
+  if (const auto* extension = node.as<Extension>()) return &extension->hints;
+  return node.is<Hinted>() ? &node.as<Hinted>()->hints : nullptr;
+}
+
+bool is_named(const Platform& platform, const std::vector<std::string>& names) {
+  return std::ranges::any_of(names, [&](const std::string& name) {
+    return equals_ignoring_case(name, platform.kind()) || equals_ignoring_case(name, platform.name());
+  });
+}
+
+const std::vector<std::string>* Confinement::platforms_for(const NodePtr& node) const {
+  return node->is<Scan>() || node->is<Hinted>() ? nullptr : platforms_.at(&memo_.group_of(node));
+}
+
+void Confinement::visit(const NodePtr& node, const std::vector<std::string>* platforms) {
+  const Group& group = memo_.group_of(node);
+  const NodePtr& first = group.alternatives[0];
+  if (const Hints* hints = hints_of(*first)) platforms = hints->platforms.empty() ? nullptr : &hints->platforms;
+  if (!platforms_.emplace(&group, platforms).second) return;
+  // An Extension's hints are for its expansions too, which end at its own inputs.
+  if (first->is<Extension>()) {
+    for (const auto& input : first->inputs) visit(input, nullptr);
+  }
+  for (const auto& alternative : group.alternatives) {
+    for (const auto& input : alternative->inputs) visit(input, platforms);
+  }
+}
+
+}  // namespace dalang
