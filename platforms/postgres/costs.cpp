@@ -113,7 +113,7 @@ std::vector<Conversion> server_conversions(const Source& source, const Server& s
     conversions.push_back(
         {channel, Channel::input_of(source.name), false, [](const Shipment&) { return Cost{}; }, serial});
   };
-  if (server.allows_temp_tables && source.allows(feature::kTempTables)) {
+  if (takes_temp_tables(source, server)) {
     add_way_in(temp_table_channel(source), [&source](const Shipment& shipment) {
       return can_send(shipment, source) ? std::optional(cost_of(kTempTable, shipment)) : std::nullopt;
     });

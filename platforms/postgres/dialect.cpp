@@ -9,7 +9,6 @@
 #include "wire.h"
 
 namespace dalang::postgres {
-namespace {
 
 std::string interval_text(const Interval& interval) {
   // Older servers take no more than 32 bits of microseconds as a number.
@@ -20,7 +19,11 @@ std::string interval_text(const Interval& interval) {
                      micros % kMicrosPerSecond);
 }
 
-}  // namespace
+/// Whether values of the type are text, or lists of text, and so have a collation.
+bool is_collated(const Type& type) {
+  const Type& scalar = type.id() == TypeId::List ? type.children()[0] : type;
+  return scalar == TypeId::Text || scalar == TypeId::Json || scalar.id() == TypeId::Enum;
+}
 
 bool can_hold_text(std::string_view text, const Server& server) {
   return text.find('\0') == std::string_view::npos &&
@@ -28,6 +31,7 @@ bool can_hold_text(std::string_view text, const Server& server) {
 }
 
 PostgresDialect::PostgresDialect(const Source& source, const Server& server) : source_(source), server_(server) {
+  kind = "postgres";
   features = {.any_comparisons = true,
               .scalar_subqueries = true,
               .full_join_needs_equality = true,
@@ -106,6 +110,22 @@ std::string PostgresDialect::unfolded(const std::string& constant) const { retur
 std::string PostgresDialect::output(const std::string& operand, const Type& type) const {
   // Only an integer can be in another binary form than its wire type's.
   return type.is_integer() ? operand + "::" + wire_name(type).value() : operand;
+}
+
+Sql PostgresDialect::into_form(const std::string& operand, const Type& type) const {
+  const Sql name = wire_name(type);
+  // An enum would sort by its labels' text, and intervals compare otherwise.
+  const Type& scalar = type.id() == TypeId::List ? type.children()[0] : type;
+  if (!name || scalar.id() == TypeId::Enum || !ordered(operand, scalar)) return std::nullopt;
+  return "(" + operand + "::" + *name + (is_collated(type) ? " COLLATE \"C\")" : ")");
+}
+
+Sql PostgresDialect::out_of_form(const std::string& column, const Type& type) const {
+  const Sql name = wire_name(type);
+  if (!name) return std::nullopt;
+  if (type.id() == TypeId::Decimal) return fmt::format("{}::numeric({}, {})", column, type.width(), type.scale());
+  if (type.is_integer() && *name == "numeric") return column + "::numeric(39, 0)";
+  return "(" + column + "::" + *name + (is_collated(type) ? " COLLATE \"default\")" : ")");
 }
 
 }  // namespace dalang::postgres

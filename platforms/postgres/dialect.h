@@ -21,6 +21,8 @@ class PostgresDialect final : public Dialect {
   std::string recheck(const std::string& condition) const override;
   std::string unfolded(const std::string& constant) const override;
   std::string output(const std::string& operand, const Type& type) const override;
+  Sql into_form(const std::string& operand, const Type& type) const override;
+  Sql out_of_form(const std::string& column, const Type& type) const override;
 
  private:
   const Source& source_;
@@ -33,5 +35,7 @@ Sql write_cast(const Expr& cast, const std::string& operand, const Source& sourc
 
 /// Whether the server can hold the text, and gives it back unchanged.
 bool can_hold_text(std::string_view text, const Server& server);
+/// In a form that every version of the server reads.
+std::string interval_text(const Interval& interval);
 
 }  // namespace dalang::postgres

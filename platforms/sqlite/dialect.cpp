@@ -36,6 +36,7 @@ std::string text_literal(const std::string& text) {
 }  // namespace
 
 SqliteDialect::SqliteDialect(bool zone_is_utc) : zone_is_utc_(zone_is_utc) {
+  kind = "sqlite";
   features.semi_join_as_in = true;
   features.ordered_aggregates = true;
   features.no_limit = "-1";
@@ -139,6 +140,27 @@ ColumnSql SqliteDialect::column(const SourceTable& source, size_t field, const s
                           : fmt::format("dl_read({}, {}, {})", stored, type_code(table.fields[field].type),
                                         quote_text(table.label(field)));
   return {std::move(value), storage.equatable ? stored : "", storage.in_order};
+}
+
+Sql SqliteDialect::into_form(const std::string& operand, const Type& type) const {
+  // Only our helper functions can compute with a wide number.
+  return form_of(type) == Form::Wide ? std::nullopt : ordered(operand, type);
+}
+
+// Each of these ends in an operator, which drops the affinity and, for text, the collation.
+Sql SqliteDialect::out_of_form(const std::string& column, const Type& type) const {
+  switch (form_of(type)) {
+    case Form::Integer:
+      return "(+CAST(" + column + " AS INTEGER))";
+    case Form::Real:
+      return fmt::format("(CASE typeof({0}) WHEN 'integer' THEN {0} + 0.0 ELSE {0} END)", column);
+    case Form::Text:
+      return "(" + column + " || '')";
+    case Form::Blob:
+      return "(+CAST(" + column + " AS BLOB))";
+    default:
+      return {};
+  }
 }
 
 }  // namespace dalang::sqlite

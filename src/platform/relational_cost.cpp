@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "dalang/plan/properties.h"
+#include "dalang/sqlgen/sql_form.h"
 
 namespace dalang {
 namespace {
@@ -96,6 +98,14 @@ class Pricer {
   std::vector<Method> operator()(const SetOperation& set) const {
     if (set.kind == SetOperation::Kind::Union) return cpu(rows_ * profile_.step);
     return cpu(input_rows(0) * profile_.hash_build + input_rows(1) * profile_.hash_probe);
+  }
+
+  std::vector<Method> operator()(const Extension& extension) const {
+    std::vector<double> inputs;
+    for (const auto& input : node_->inputs) inputs.push_back(rows(input));
+    const SqlForm* form = find_sql_form(*extension.op, profile_.dialect);
+    if (form != nullptr && form->cost) return {{form->cost(inputs, rows_)}};
+    return cpu(std::accumulate(inputs.begin(), inputs.end(), rows_) * profile_.group_row);
   }
 
   /// Operators that do a little for each row.

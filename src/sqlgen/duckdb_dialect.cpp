@@ -64,6 +64,7 @@ std::string cast_to(const std::string& operand, const Type& type) {
 }  // namespace
 
 DuckDbDialect::DuckDbDialect() {
+  kind = "duckdb";
   features = {.semi_join_keyword = true,
               .any_comparisons = true,
               .row_in = true,
@@ -132,6 +133,13 @@ std::string DuckDbDialect::output(const std::string& operand, const Type& type) 
 
 std::string DuckDbDialect::input(const std::string& column, const Type& type) const {
   return type == type.carrier() ? column : cast_to(column, type);
+}
+
+Sql DuckDbDialect::into_form(const std::string& operand, const Type& /*type*/) const { return operand; }
+
+Sql DuckDbDialect::out_of_form(const std::string& column, const Type& type) const {
+  // A cast to the same type would keep a collation.
+  return type == TypeId::Text ? "(" + cast_to(column, type) + " COLLATE \"C\")" : cast_to(column, type);
 }
 
 }  // namespace dalang

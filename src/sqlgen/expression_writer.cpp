@@ -66,8 +66,12 @@ bool can_raise(const Expr& expr, const Scope& scope) {
   return can_raise(expr) || any_binding(expr, scope, [](const Binding& binding) { return binding.can_raise; });
 }
 
+void ExpressionWriter::refuse(std::string reason) {
+  if (!refusal_) refusal_ = std::move(reason);
+}
+
 void ExpressionWriter::require(bool able, std::string_view what) {
-  if (!able && !refusal_) refusal_ = fmt::format("it has no exact form of {}", what);
+  if (!able) refuse(fmt::format("it has no exact form of {}", what));
 }
 
 void ExpressionWriter::require_type(const Type& type) {

@@ -40,6 +40,7 @@ class ExpressionWriter {
   std::string aggregate(const AggregateCall& call, const Scope& scope);
   std::string window(const WindowCall& window, const Scope& scope);
 
+  void refuse(std::string reason);
   void require(bool able, std::string_view what);
   void require_type(const Type& type);
   const std::optional<std::string>& refusal() const { return refusal_; }

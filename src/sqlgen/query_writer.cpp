@@ -113,8 +113,12 @@ Select QueryWriter::wrap(Select select, const std::vector<Column>& columns, bool
   return outer;
 }
 
-Select QueryWriter::fence(Select select, const std::vector<Column>& columns) {
+void QueryWriter::seal(Select& select) const {
   if (select.limit.empty()) select.limit = " LIMIT " + dialect_.features.no_limit + " OFFSET 0";
+}
+
+Select QueryWriter::fence(Select select, const std::vector<Column>& columns) {
+  seal(select);
   return wrap(std::move(select), columns, true);
 }
 
@@ -377,8 +381,6 @@ Select QueryWriter::select(const Input& input, const Node& /*node*/) {
   }
   return select;
 }
-
-Select QueryWriter::select(const Extension& /*extension*/, const Node& node) { return not_sql(node); }
 
 Select QueryWriter::not_sql(const Node& node) {
   expressions_.require(false, "the operator " + operator_name(node.op));

@@ -1,4 +1,5 @@
-// Operators as SQL. Joins are in join_writer.cpp, and all others in query_writer.cpp.
+// Operators as SQL. Joins are in join_writer.cpp, plugins' operators in form_writer.cpp, and all others in
+// query_writer.cpp.
 #pragma once
 
 #include "dalang/sqlgen/writer.h"
@@ -46,6 +47,7 @@ class QueryWriter {
   void add_predicates(Select& select, const Exprs& predicates, const std::vector<Column>& columns);
   void add_limit(Select& select, const Limit& limit) const;
   std::string raw_text(const RawSql& raw, const Node& node);
+  std::string form_input(const Extension& extension, const Node& node, size_t index);
 
   Select join_input(const Node& node, size_t index, bool filters_allowed, bool computed_allowed);
   Select table_join(const Join& join, const Node& node);
@@ -58,6 +60,8 @@ class QueryWriter {
 
   /// Makes `select` a subquery with these columns. With `keep_order` the new SELECT sorts as the old one did.
   Select wrap(Select select, const std::vector<Column>& columns, bool keep_order);
+  /// Keeps the engine from merging `select`, as a subquery, into its reader.
+  void seal(Select& select) const;
   /// Wraps so that the engine cannot move later conditions inside.
   Select fence(Select select, const std::vector<Column>& columns);
   /// Wraps only if `select` is past `latest`.

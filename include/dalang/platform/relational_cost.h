@@ -7,6 +7,7 @@ namespace DALANG_API dalang {
 
 /// Nanoseconds on one core.
 struct RelationalProfile {
+  std::string_view dialect;       ///< Its Dialect::kind, which tells which SqlForm of an operator to price.
   bool reads_whole_rows = false;  ///< A scan reads all of the table's bytes, whichever columns it needs.
   bool uses_indexes = false;
   /// Whether a semi-join can be turned round, to look the left table up by the right side's keys.

@@ -84,6 +84,8 @@ class Dialect {
  public:
   virtual ~Dialect() = default;
 
+  /// The kind of platform whose SQL this is. It writes the SqlForms for that kind.
+  std::string kind;
   DialectFeatures features;
   std::vector<FunctionRule> functions;
   /// Aggregate functions, and those that only windows have.
@@ -117,6 +119,12 @@ class Dialect {
   virtual std::string output(const std::string& operand, const Type& /*type*/) const { return operand; }
   /// A column of an Input, from the form in which the platform put it there.
   virtual std::string input(const std::string& column, const Type& /*type*/) const { return column; }
+
+  /// A value as an SqlForm's text reads it: of exactly its type, and comparing as in DuckDB with no help from that
+  /// text. Nothing if the engine has no such form of the type.
+  virtual Sql into_form(const std::string& /*operand*/, const Type& /*type*/) const { return std::nullopt; }
+  /// A column of an SqlForm's result, whatever type and collation that text gave it, as an operand.
+  virtual Sql out_of_form(const std::string& /*column*/, const Type& /*type*/) const { return std::nullopt; }
 };
 
 }  // namespace DALANG_API dalang

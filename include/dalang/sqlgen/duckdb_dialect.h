@@ -24,6 +24,8 @@ class DuckDbDialect : public Dialect {
   ColumnSql column(const SourceTable& table, size_t field, const std::string& alias) const override;
   std::string output(const std::string& operand, const Type& type) const override;
   std::string input(const std::string& column, const Type& type) const override;
+  Sql into_form(const std::string& operand, const Type& type) const override;
+  Sql out_of_form(const std::string& column, const Type& type) const override;
 };
 
 }  // namespace DALANG_API dalang
