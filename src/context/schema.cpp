@@ -14,6 +14,8 @@
 namespace dalang {
 namespace {
 
+using Entries = std::vector<Settings::Entry>;
+
 constexpr std::string_view kSources = "sources.";
 
 std::vector<SettingSpec> core_settings() {
@@ -23,6 +25,7 @@ std::vector<SettingSpec> core_settings() {
       {"threads", Count, std::to_string(available_cores()), "Threads that compute in this process", {}, 1, 4096},
       {"memory.limit", Bytes, std::to_string(available_memory_bytes() / 5 * 4), "Memory for all jobs", {}, 1'000'000},
       {"temp.directory", Text, temp != nullptr && *temp != '\0' ? temp : "/tmp", "Where data spills"},
+      {"plugins", Text, "", "Shared libraries with plugins"},
       {"time_zone", Text, "UTC", "The time zone of TIMESTAMPTZ values"},
       {"platforms", Text, "", "The platforms that may compute; empty is all"},
       {"prefer", Text, "", "The platform that gets all that it can run exactly"},
@@ -36,7 +39,7 @@ std::vector<SettingSpec> core_settings() {
 
 /// Whether the key sizes or names something that all jobs of a context share.
 bool is_shared_by_jobs(const std::string& key) {
-  return key == "threads" || key == "memory.limit" || key == "temp.directory" ||
+  return key == "threads" || key == "memory.limit" || key == "temp.directory" || key == "plugins" ||
          (key.starts_with(kSources) && key.ends_with(".target"));
 }
 
@@ -65,7 +68,7 @@ std::string normal_key(std::string key) {
 std::string target_key(const std::string& source) { return fmt::format("{}{}.target", kSources, source); }
 
 /// The source whose target the entry sets, if it does.
-std::optional<std::string> attached_by(const Settings::Entry& entry, const Settings& settings) {
+std::optional<std::string> attached_by(const Settings::Entry& entry, const Entries& entries) {
   if (!entry.is_variable) {
     auto source = source_in_key(entry.key);
     return source && normal_key(entry.key) == target_key(*source) ? source : std::nullopt;
@@ -77,7 +80,7 @@ std::optional<std::string> attached_by(const Settings::Entry& entry, const Setti
     return std::nullopt;
   }
   // A variable cannot spell a name such as "my-db", which another layer may have.
-  for (const auto& other : settings.entries()) {
+  for (const auto& other : entries) {
     auto source = source_in_key(other.key);
     if (source && variable_name(target_key(*source)) == name) return source;
   }
@@ -114,23 +117,64 @@ const SourceKind& kind_of_target(const std::vector<Plugin>& plugins, const std::
   return *for_paths;
 }
 
+/// Adds a key that a plugin brings.
+void add_spec(const Plugin& plugin, const SettingSpec& spec, std::map<std::string, SettingSpec>& specs) {
+  const auto fail = [&](const std::string& problem) {
+    throw UsageError(fmt::format("the setting \"{}\" of plugin \"{}\" {}", spec.key, plugin.name, problem));
+  };
+  if (spec.key.empty() || spec.key.starts_with(kSources)) fail("needs a key that is not under sources");
+  for (const auto& [key, other] : specs) {
+    if (key == spec.key) fail("exists already");
+    if (variable_name(key) == variable_name(spec.key)) fail(fmt::format("has the same variable as \"{}\"", key));
+  }
+  if (const auto expected = expected_instead(spec, spec.default_value)) fail("needs a default that is " + *expected);
+  specs.emplace(spec.key, spec);
+}
+
+/// The plugins' defaults, and then the user's settings.
+Entries layered(const std::vector<Plugin>& plugins, const Settings& settings) {
+  Entries entries;
+  for (const auto& plugin : plugins) {
+    for (const auto& [key, value] : plugin.defaults) {
+      entries.push_back({key, value, fmt::format("the defaults of plugin \"{}\"", plugin.name)});
+      if (key == "plugins") reject(entries.back(), "a plugin cannot load others");
+    }
+  }
+  entries.insert(entries.end(), settings.entries().begin(), settings.entries().end());
+  return entries;
+}
+
 }  // namespace
 
 SettingsSchema::SettingsSchema(const std::vector<Plugin>& plugins, const Settings& settings)
     : rules_(optional_rules()) {
   for (const auto& spec : core_settings()) specs_.emplace(spec.key, spec);
-  for (const auto& plugin : plugins) {
-    for (const auto& spec : plugin.settings) specs_.emplace(spec.key, spec);
-    for (const auto& mapping : plugin.mappings) rules_.push_back(mapping.name);
-  }
+  for (const auto& plugin : plugins) add_plugin(plugin);
+  const Entries entries = layered(plugins, settings);
   std::map<std::string, const Settings::Entry*> targets;
-  for (const auto& entry : settings.entries()) {
-    if (const auto source = attached_by(entry, settings)) targets[*source] = &entry;
+  for (const auto& entry : entries) {
+    if (const auto source = attached_by(entry, entries)) targets[*source] = &entry;
   }
   for (const auto& [name, entry] : targets) add_source(plugins, name, *entry);
 
   for (const auto& [key, spec] : specs_) values_[key] = spec.default_value;
-  for (const auto& entry : settings.entries()) values_[check(entry)] = entry.value;
+  for (const auto& entry : entries) values_[check(entry)] = entry.value;
+}
+
+void SettingsSchema::add_plugin(const Plugin& plugin) {
+  for (const auto& spec : plugin.settings) add_spec(plugin, spec, specs_);
+  for (const auto& kind : plugin.sources) {
+    // These keys exist only once a source is attached, but a fault in them should show at once.
+    std::map<std::string, SettingSpec> own = {{"target", {}}};
+    for (const auto& spec : kind.settings) add_spec(plugin, spec, own);
+  }
+  for (const auto& mapping : plugin.mappings) {
+    if (std::ranges::find(rules_, mapping.name) != rules_.end()) {
+      throw UsageError(
+          fmt::format("the mapping \"{}\" of plugin \"{}\" has the name of another rule", mapping.name, plugin.name));
+    }
+    rules_.push_back(mapping.name);
+  }
 }
 
 void SettingsSchema::add_source(const std::vector<Plugin>& plugins, const std::string& name,

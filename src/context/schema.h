@@ -17,12 +17,13 @@ class SettingsSchema {
   /// Throws UsageError.
   SettingsSchema(const std::vector<Plugin>& plugins, const Settings& settings);
 
-  /// The defaults, then the context's settings, then those of one job. Throws UsageError.
+  /// The defaults, then the plugins' defaults, the context's settings and those of one job. Throws UsageError.
   Configuration configure(const Settings& job = {}) const;
 
   const std::vector<SourceSpec>& sources() const { return sources_; }
 
  private:
+  void add_plugin(const Plugin& plugin);
   void add_source(const std::vector<Plugin>& plugins, const std::string& name, const Settings::Entry& entry);
   /// The key that the entry sets, once its value is found to fit.
   std::string check(const Settings::Entry& entry) const;
