@@ -24,7 +24,7 @@ class Variant:
 
 
 RELEASE = Variant(RELEASE_BUILD)
-SANITIZE = Variant(SANITIZE_BUILD, ("-DDALANG_SANITIZE=address,undefined",))
+SANITIZE = Variant(SANITIZE_BUILD, ("-DDALANG_SANITIZE=address,undefined", "-DDALANG_EXAMPLES=OFF"))
 
 
 def build(targets: Sequence[str] = (), variant: Variant = RELEASE) -> None:

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 from tools.build import TOOL_PREFIX, compile_commands
@@ -47,12 +48,30 @@ def _check(source: Path, database: str) -> bool:
 
 def _sources_covering(files: Sequence[Path], compiled: Sequence[Path]) -> list[Path]:
     chosen = [file for file in files if file in compiled]
-    includes = {source: re.findall(r'#include ["<](.+)[">]', source.read_text()) for source in compiled}
+    includes = {source: _project_headers(source) for source in compiled}
     for header in (file for file in files if file not in compiled):
-        users = [source for source in compiled if any(header.match(name) for name in includes[source])]
+        users = [source for source in compiled if header in includes[source]]
         if users and not set(users) & set(chosen):
             chosen.append(min(users, key=lambda source: source.stem != header.stem))
     return chosen
+
+
+def _project_headers(source: Path) -> set[Path]:
+    """Those that a file includes, also through others, as programs include most public headers through dalang.h."""
+    found: set[Path] = set()
+    unread = [source]
+    while unread:
+        new = _included_by(unread.pop()) - found
+        found |= new
+        unread += new
+    return found
+
+
+@cache
+def _included_by(file: Path) -> set[Path]:
+    names = re.findall(r'#include ["<](.+)[">]', file.read_text())
+    places = (folder / name for name in names for folder in (file.parent, ROOT / "include", ROOT / "src"))
+    return {place.resolve() for place in places if place.is_file()}
 
 
 def _clang_flags() -> list[str]:
