@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.conformance.suite")
 
 from tests.support import shared  # noqa: E402
 from tests.support.command import Dalang  # noqa: E402

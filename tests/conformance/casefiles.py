@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.answers import Answer
+from tests.support.answers import Answer, connect
 
 _CASE = re.compile(r"(?P<name>\S+)\n(?:-- error: (?P<error>.+)\n)?(?P<sql>(?s:.+))")
 
@@ -21,6 +21,17 @@ class Case:
             assert re.search(self.error, result.failed().stderr, re.IGNORECASE), result
         else:
             Answer.of(reference, self.sql).check(result)
+
+
+def connect_to_data():
+    """The awkward data set in plain DuckDB."""
+    connection = connect()
+    connection.execute(Path(__file__).with_name("data.sql").read_text())
+    return connection
+
+
+def table_names(connection):
+    return [name for (name,) in connection.sql("SHOW TABLES").fetchall()]
 
 
 def _read(file):

@@ -1,18 +1,14 @@
-from pathlib import Path
-
 import pytest
 
-from tests.support.answers import connect
+from tests.conformance.casefiles import connect_to_data, table_names
 
 
 @pytest.fixture(scope="session")
 def reference():
-    """The awkward data set in plain DuckDB."""
-    with connect() as connection:
-        connection.execute(Path(__file__).with_name("data.sql").read_text())
+    with connect_to_data() as connection:
         yield connection
 
 
 @pytest.fixture(scope="session")
 def tables(reference):
-    return [name for (name,) in reference.sql("SHOW TABLES").fetchall()]
+    return table_names(reference)

@@ -18,9 +18,12 @@ from tests.support.stores import ParquetFolder, SqliteFile
 @dataclass(frozen=True)
 class Platform:
     kind: str
-    # Takes the PostgreSQL server and an empty folder. Returns a context manager that yields an empty store.
+    # Takes pytest's `request` and an empty folder. Returns a context manager that yields an empty store, like those
+    # in tests/support/stores.py.
     open_store: Callable
     gaps: dict[str, list[str]] = field(default_factory=dict)
+    # More arguments for the command, such as those that load a plugin.
+    options: list[str] = field(default_factory=list)
 
     def check_gap(self, name, ran_there, evidence):
         reason = next((reason for reason, names in self.gaps.items() if name in names), None)
@@ -75,13 +78,13 @@ DATABASE_GAPS = {
 
 DUCKDB = Platform(
     kind="duckdb",
-    open_store=lambda server, folder: nullcontext(ParquetFolder(folder)),
+    open_store=lambda request, folder: nullcontext(ParquetFolder(folder)),
     gaps=FRONT_END_GAPS,
 )
 
 POSTGRES = Platform(
     kind="postgres",
-    open_store=lambda server, folder: server.database(),
+    open_store=lambda request, folder: request.getfixturevalue("server").database(),
     gaps={
         **DATABASE_GAPS,
         "it rounds doubles differently": ["arithmetic/round-doubles", "casts/double-to-decimal"],
@@ -94,7 +97,7 @@ POSTGRES = Platform(
 SQLITE = Platform(
     kind="sqlite",
     # NOCASE gives wrong rows wherever the generated SQL leaves a collation to the column.
-    open_store=lambda server, folder: nullcontext(SqliteFile(folder / "data.db", text_type="TEXT COLLATE NOCASE")),
+    open_store=lambda request, folder: nullcontext(SqliteFile(folder / "data.db", text_type="TEXT COLLATE NOCASE")),
     gaps={
         **DATABASE_GAPS,
         "it has no variance": ["aggregates/statistics"],

@@ -36,14 +36,14 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture(scope="module")
-def layouts(server, reference, tables, tmp_path_factory):
+def layouts(request, reference, tables, tmp_path_factory):
     """Lists of `-a` options. The tables are dealt round the platforms, each layout starting at another one."""
     with ExitStack() as stack:
         layouts = []
         for shift in range(len(PLATFORMS)):
             targets = {}
             for index, platform in enumerate(PLATFORMS):
-                store = stack.enter_context(platform.open_store(server, tmp_path_factory.mktemp(platform.kind)))
+                store = stack.enter_context(platform.open_store(request, tmp_path_factory.mktemp(platform.kind)))
                 store.load(reference, tables[(index + shift) % len(PLATFORMS) :: len(PLATFORMS)])
                 targets[f"on_{platform.kind}"] = store.target
             layouts.append(attach(**targets))

@@ -1,0 +1,46 @@
+"""The conformance suite: every case gives the right rows, and is computed on the platform.
+
+A platform inherits it with a test class, in this project or in another that has this one on its Python path:
+
+    class TestMine(ConformanceSuite):
+        @pytest.fixture(scope="class")
+        def platform(self):
+            return Platform("mine", open_store=..., gaps={...}, options=settings("plugins=/path/libmine.so"))
+"""
+
+import pytest
+
+from tests.conformance.casefiles import CASES, connect_to_data, table_names
+from tests.conformance.type_samples import SAMPLES
+from tests.support.command import Dalang, attach
+from tests.support.placement import platforms
+
+
+class ConformanceSuite:
+    """It brings all its fixtures but `platform`."""
+
+    @pytest.fixture(scope="class")
+    def plain_duckdb(self):
+        with connect_to_data() as connection:
+            yield connection
+
+    @pytest.fixture(scope="class")
+    def store(self, platform, plain_duckdb, request, tmp_path_factory):
+        with platform.open_store(request, tmp_path_factory.mktemp(platform.kind)) as store:
+            store.load(plain_duckdb, table_names(plain_duckdb))
+            yield store
+
+    @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+    def test_case(self, platform, store, plain_duckdb, case, tmp_path):
+        dalang = Dalang(tmp_path)
+        arguments = [case.sql, *platform.options, *attach(data=store.target), "--prefer", platform.kind]
+        result = dalang.sql(*arguments)
+        case.check(result, plain_duckdb)
+
+        plan = dalang.explain(*arguments) if case.error else result.stats
+        platform.check_gap(case.name, plan["lowered"] and platforms(plan) == {platform.kind}, result)
+
+    def test_gaps_name_real_cases(self, platform):
+        known = {case.name for case in CASES}
+        known |= {f"upload/{channel}/{name}" for channel in ("temp_table", "arrays") for name in SAMPLES}
+        assert {name for names in platform.gaps.values() for name in names} <= known
