@@ -17,6 +17,19 @@ std::vector<Type> input_types(const FragmentInput& input) { return types_of(chan
 
 }  // namespace
 
+bool takes_temp_tables(const Source& source, const Server& server) {
+  return server.allows_temp_tables && source.allows(feature::kTempTables);
+}
+
+Channel channel_taken(const FragmentInput& input, const Source& source, const Server& server) {
+  return input.lasting && takes_temp_tables(source, server) ? temp_table_channel(source) : input.channel;
+}
+
+Fragment with_channels_taken(Fragment fragment, const Source& source, const Server& server) {
+  for (auto& input : fragment.inputs) input.channel = channel_taken(input, source, server);
+  return fragment;
+}
+
 std::string create_table_sql(const std::string& name, const FragmentInput& input) {
   std::vector<std::string> columns;
   for (const auto& type : input_types(input)) {

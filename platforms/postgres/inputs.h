@@ -14,6 +14,12 @@ inline Channel arrays_channel(const Source& source) { return {source.name, "arra
 /// Arrays are offered for so many estimated bytes, and declined at twice as many real ones.
 constexpr size_t kArrayBytes = 32 << 20;
 
+bool takes_temp_tables(const Source& source, const Server& server);
+/// The channel that an input really takes. The optimizer prices a lasting input as if it were sent once, but arrays
+/// would travel with each run, so such an input gets a table wherever it can.
+Channel channel_taken(const FragmentInput& input, const Source& source, const Server& server);
+Fragment with_channels_taken(Fragment fragment, const Source& source, const Server& server);
+
 /// With an input's slot after it, the name of that input's temporary table.
 constexpr auto kInputTablePrefix = "pg_temp.dalang_input_";
 

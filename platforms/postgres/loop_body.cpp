@@ -40,11 +40,11 @@ class QuietReader final : public BatchReader {
 
 LoopBody::LoopBody(const Fragment& fragment, size_t number, const PostgresDialect& dialect, const Source& source,
                    Pool& pool)
-    : fragment_(fragment),
+    : fragment_(with_channels_taken(fragment, source, pool.server())),
       source_(source),
       pool_(pool),
       table_prefix_(fmt::format("{}loop_{}_", kInputTablePrefix, number)),
-      query_(write_query(fragment, dialect, source, {}, table_prefix_)),
+      query_(write_query(fragment_, dialect, source, {}, table_prefix_)),
       inputs_(fragment.inputs.size()) {}
 
 void LoopBody::run(StageIo& io) {

@@ -33,7 +33,7 @@ class LoopBody {
   void refill(size_t slot, StageIo& io, Connection& connection);
   void refresh_parameters(StageIo& io);
 
-  const Fragment& fragment_;
+  const Fragment fragment_;
   const Source& source_;
   Pool& pool_;
   const std::string table_prefix_;

@@ -31,7 +31,7 @@ Rates PostgresPlatform::rates() { return server_rates(source_, pool_.server()); 
 std::vector<Conversion> PostgresPlatform::conversions() { return server_conversions(source_, pool_.server()); }
 
 std::string PostgresPlatform::describe(const Fragment& fragment) {
-  return write_query(fragment, dialect(), source_).sql;
+  return write_query(with_channels_taken(fragment, source_, pool_.server()), dialect(), source_).sql;
 }
 
 size_t PostgresPlatform::begin(const std::vector<const Fragment*>& fragments) {
@@ -56,7 +56,7 @@ void PostgresPlatform::admit(const FragmentInput& input, const Batch& batch) {
     const Column& column = input.columns[i];
     check_values(batch.column(i), batch.rows(), {column.name, column.type}, source_, pool_.server());
   }
-  if (input.channel != arrays_channel(source_)) return;
+  if (channel_taken(input, source_, pool_.server()) != arrays_channel(source_)) return;
   const std::lock_guard lock(mutex_);
   array_bytes_[&input] += batch.bytes();
   if (array_bytes_[&input] > 2 * kArrayBytes) {
