@@ -32,7 +32,6 @@ std::string member_name(const ObjectLayout& whole, size_t index) {
   return whole.kind == Kind::Tuple ? fmt::format("_{}", index) : kSingleName;
 }
 
-/// A std::array may be padded no more than its items are.
 size_t array_length(const ObjectLayout& array) { return array.size / array.parts[0].size; }
 
 std::string cpp_name(const ObjectLayout& layout) {
@@ -134,9 +133,9 @@ std::string readable_name(const std::type_info& id) {
   std::string name = replace_all(demangled ? demangled.get() : id.name(), "(anonymous namespace)::", "");
   name = replace_all(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
                      "std::string");
-  // A local type's name starts with its function's signature.
+  // A local type's name, which is mangled with a Z, starts with its function's signature.
   const size_t scope = name.rfind("::");
-  const bool is_local = name.find('(') < scope && scope != std::string::npos && !name.ends_with('>');
+  const bool is_local = id.name()[0] == 'Z' && scope != std::string::npos;
   return is_local ? name.substr(scope + 2) : name;
 }
 

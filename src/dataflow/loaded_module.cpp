@@ -26,6 +26,18 @@ std::string_view find_build_id(std::string_view notes, size_t alignment) {
   return {};
 }
 
+/// The sanitizer would take the gaps between constants for an overrun.
+[[gnu::no_sanitize_address]] uint64_t absorb_segment(uint64_t hash, std::string_view bytes) {
+  using Word [[gnu::may_alias, gnu::aligned(1)]] = uint64_t;
+  const char* const data = bytes.data();
+  size_t done = 0;
+  for (; done + sizeof(Word) <= bytes.size(); done += sizeof(Word)) {
+    hash = detail::absorb(hash, uint64_t{*reinterpret_cast<const Word*>(data + done)});
+  }
+  for (; done < bytes.size(); ++done) hash = detail::absorb(hash, char{data[done]});
+  return hash;
+}
+
 }  // namespace
 
 LoadedModule LoadedModule::holding(const void* address) {
@@ -60,10 +72,10 @@ std::string LoadedModule::build() const {
     if (!digits.empty()) return digits;
   }
   // The loader writes addresses only into segments that are writable.
-  uint64_t hash = 0;
+  uint64_t hash = detail::kHashSeed;
   for (const Segment& segment : segments_) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & (PF_R | PF_W)) != PF_R) continue;
-    hash = detail::hash_value(std::pair(hash, bytes_of(segment)));
+    hash = absorb_segment(hash, bytes_of(segment));
   }
   return fmt::format("{:016x}", hash);
 }

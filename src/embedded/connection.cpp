@@ -47,8 +47,9 @@ std::vector<Type> carrier_types(Result& result) {
 
 class Connection : public EmbeddedConnection {
  public:
-  Connection(duckdb_database database, Inputs& inputs, std::stop_token stop)
+  Connection(duckdb_database database, Inputs& inputs, Functions& functions, std::stop_token stop)
       : connection_(connect_to(database)),
+        failures_(functions, connection_.get()),
         inputs_(inputs),
         stop_(std::move(stop)),
         on_stop_(stop_, Interrupt{connection_.get()}) {}
@@ -119,6 +120,7 @@ class Connection : public EmbeddedConnection {
   [[noreturn]] void fail(const char* message, Phase phase) {
     if (message == nullptr) throw InternalError("DuckDB failed without a message");
     inputs_.rethrow_failure(message);
+    failures_.rethrow(message);
     check_stop();
     throw_error(message, phase);
   }
@@ -188,6 +190,7 @@ class Connection : public EmbeddedConnection {
   }
 
   RawConnection connection_;
+  FunctionFailures failures_;
   Inputs& inputs_;
   std::stop_token stop_;
   std::stop_callback<Interrupt> on_stop_;
@@ -195,8 +198,9 @@ class Connection : public EmbeddedConnection {
 
 }  // namespace
 
-std::unique_ptr<EmbeddedConnection> make_connection(duckdb_database database, Inputs& inputs, std::stop_token stop) {
-  return std::make_unique<Connection>(database, inputs, std::move(stop));
+std::unique_ptr<EmbeddedConnection> make_connection(duckdb_database database, Inputs& inputs, Functions& functions,
+                                                    std::stop_token stop) {
+  return std::make_unique<Connection>(database, inputs, functions, std::move(stop));
 }
 
 }  // namespace dalang::embedded

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "embedded/functions.h"
 #include "embedded/inputs.h"
 
 namespace dalang::embedded {
 
-std::unique_ptr<EmbeddedConnection> make_connection(duckdb_database database, Inputs& inputs, std::stop_token stop);
+std::unique_ptr<EmbeddedConnection> make_connection(duckdb_database database, Inputs& inputs, Functions& functions,
+                                                    std::stop_token stop);
 
 }  // namespace dalang::embedded

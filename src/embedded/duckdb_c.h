@@ -13,6 +13,7 @@ using idx_t = uint64_t;
 using duckdb_arrow_converted_schema = struct DuckDbConvertedSchema*;
 using duckdb_arrow_options = struct DuckDbArrowOptions*;
 using duckdb_bind_info = struct DuckDbBindInfo*;
+using duckdb_client_context = struct DuckDbClientContext*;
 using duckdb_config = struct DuckDbConfig*;
 using duckdb_connection = struct DuckDbConnection*;
 using duckdb_data_chunk = struct DuckDbDataChunk*;
@@ -24,6 +25,8 @@ using duckdb_init_info = struct DuckDbInitInfo*;
 using duckdb_logical_type = struct DuckDbLogicalType*;
 using duckdb_pending_result = struct DuckDbPendingResult*;
 using duckdb_prepared_statement = struct DuckDbPreparedStatement*;
+using duckdb_scalar_function = struct DuckDbScalarFunction*;
+using duckdb_selection_vector = struct DuckDbSelectionVector*;
 using duckdb_table_function = struct DuckDbTableFunction*;
 using duckdb_value = struct DuckDbValue*;
 using duckdb_vector = struct DuckDbVector*;
@@ -82,6 +85,9 @@ void duckdb_close(duckdb_database* database);
 duckdb_state duckdb_connect(duckdb_database database, duckdb_connection* connection);
 void duckdb_interrupt(duckdb_connection connection);
 void duckdb_disconnect(duckdb_connection* connection);
+void duckdb_connection_get_client_context(duckdb_connection connection, duckdb_client_context* context);
+idx_t duckdb_client_context_get_connection_id(duckdb_client_context context);
+void duckdb_destroy_client_context(duckdb_client_context* context);
 
 // Statements and results
 duckdb_state duckdb_query(duckdb_connection connection, const char* sql, duckdb_result* result);
@@ -136,10 +142,17 @@ duckdb_logical_type duckdb_struct_type_child_type(duckdb_logical_type type, idx_
 void duckdb_destroy_logical_type(duckdb_logical_type* type);
 
 // Chunks and Arrow
+duckdb_data_chunk duckdb_create_data_chunk(duckdb_logical_type* types, idx_t count);
+idx_t duckdb_data_chunk_get_size(duckdb_data_chunk chunk);
 duckdb_vector duckdb_data_chunk_get_vector(duckdb_data_chunk chunk, idx_t column);
 void duckdb_data_chunk_set_size(duckdb_data_chunk chunk, idx_t size);
 void duckdb_destroy_data_chunk(duckdb_data_chunk* chunk);
 void duckdb_vector_reference_vector(duckdb_vector to, duckdb_vector from);
+void duckdb_vector_copy_sel(duckdb_vector from, duckdb_vector to, duckdb_selection_vector rows, idx_t count,
+                            idx_t from_offset, idx_t to_offset);
+duckdb_selection_vector duckdb_create_selection_vector(idx_t size);
+uint32_t* duckdb_selection_vector_get_data_ptr(duckdb_selection_vector rows);
+void duckdb_destroy_selection_vector(duckdb_selection_vector rows);
 void duckdb_connection_get_arrow_options(duckdb_connection connection, duckdb_arrow_options* options);
 void duckdb_destroy_arrow_options(duckdb_arrow_options* options);
 duckdb_error_data duckdb_data_chunk_to_arrow(duckdb_arrow_options options, duckdb_data_chunk chunk, ArrowArray* array);
@@ -179,5 +192,24 @@ void* duckdb_function_get_local_init_data(duckdb_function_info info);
 void duckdb_function_set_error(duckdb_function_info info, const char* message);
 int64_t duckdb_get_int64(duckdb_value value);
 void duckdb_destroy_value(duckdb_value* value);
+
+// Scalar functions
+duckdb_scalar_function duckdb_create_scalar_function();
+void duckdb_scalar_function_set_name(duckdb_scalar_function function, const char* name);
+void duckdb_scalar_function_add_parameter(duckdb_scalar_function function, duckdb_logical_type type);
+void duckdb_scalar_function_set_return_type(duckdb_scalar_function function, duckdb_logical_type type);
+void duckdb_scalar_function_set_special_handling(duckdb_scalar_function function);
+void duckdb_scalar_function_set_extra_info(duckdb_scalar_function function, void* data,
+                                           duckdb_delete_callback_t destroy);
+void duckdb_scalar_function_set_init(duckdb_scalar_function function, void (*init)(duckdb_init_info));
+void duckdb_scalar_function_set_function(duckdb_scalar_function function,
+                                         void (*call)(duckdb_function_info, duckdb_data_chunk, duckdb_vector));
+duckdb_state duckdb_register_scalar_function(duckdb_connection connection, duckdb_scalar_function function);
+void duckdb_destroy_scalar_function(duckdb_scalar_function* function);
+void duckdb_scalar_function_init_get_client_context(duckdb_init_info info, duckdb_client_context* context);
+void duckdb_scalar_function_init_set_state(duckdb_init_info info, void* state, duckdb_delete_callback_t destroy);
+void* duckdb_scalar_function_get_extra_info(duckdb_function_info info);
+void* duckdb_scalar_function_get_state(duckdb_function_info info);
+void duckdb_scalar_function_set_error(duckdb_function_info info, const char* message);
 }
 #pragma GCC visibility pop

@@ -30,6 +30,7 @@ class Handle {
 
 using ArrowOptions = Handle<duckdb_arrow_options, duckdb_destroy_arrow_options>;
 using Chunk = Handle<duckdb_data_chunk, duckdb_destroy_data_chunk>;
+using ClientContext = Handle<duckdb_client_context, duckdb_destroy_client_context>;
 using Config = Handle<duckdb_config, duckdb_destroy_config>;
 using ConvertedSchema = Handle<duckdb_arrow_converted_schema, duckdb_destroy_arrow_converted_schema>;
 using LogicalType = Handle<duckdb_logical_type, duckdb_destroy_logical_type>;

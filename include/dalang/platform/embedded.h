@@ -25,6 +25,15 @@ struct EmbeddedInput {
   bool ordered = false;  ///< One thread scans it, which keeps the order.
 };
 
+/// A scalar function that embedded SQL can call. It must give the same result for the same arguments.
+struct EmbeddedFunction {
+  std::string name;
+  std::vector<Type> parameters;  ///< These and the result are carrier types.
+  Type result;
+  /// Takes a column for each parameter, NULLs included, and gives one with as many rows. Many threads call it.
+  std::function<Batch(const Batch& arguments)> call;
+};
+
 /// Keeps an input registered.
 class InputHandle {
  public:
@@ -37,7 +46,7 @@ class InputHandle {
 };
 
 /// One thread uses it at a time. Its errors are QueryError (parsing, binding), SourceError (input and output),
-/// DataError or Cancelled, or else the very exception that an input's reader threw.
+/// DataError or Cancelled, or else the very exception that an input's reader or a function threw.
 class EmbeddedConnection {
  public:
   virtual ~EmbeddedConnection() = default;
@@ -62,6 +71,8 @@ class EmbeddedDatabase {
   /// `stop` interrupts whatever the connection runs.
   virtual std::unique_ptr<EmbeddedConnection> connect(const std::string& time_zone, std::stop_token stop) = 0;
   virtual std::unique_ptr<InputHandle> add_input(EmbeddedInput input) = 0;
+  /// For as long as the database lasts. Throws UsageError if the name is taken, or is not a plain name.
+  virtual void add_function(EmbeddedFunction function) = 0;
 };
 
 }  // namespace DALANG_API dalang

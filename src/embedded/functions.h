@@ -1,0 +1,63 @@
+// Scalar functions of ours that embedded SQL calls, a chunk at a time.
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "dalang/platform/embedded.h"
+#include "embedded/handles.h"
+
+namespace dalang::embedded {
+
+struct RegisteredFunction;
+
+/// The functions of one database. Many threads may use it.
+class Functions {
+ public:
+  explicit Functions(duckdb_database database);
+  ~Functions();
+
+  /// `catalog` tells which names DuckDB has taken.
+  void add(EmbeddedFunction function, EmbeddedConnection& catalog);
+
+  /// An exception cannot pass through DuckDB. This keeps the current one, and gives an error's text that refers to it.
+  std::string keep_failure(idx_t connection_id);
+
+ private:
+  friend class FunctionFailures;
+
+  struct Failure {
+    std::string text;
+    std::exception_ptr exception;
+  };
+
+  duckdb_database database_;
+  RawConnection connection_;
+
+  std::mutex adding_mutex_;
+  std::set<std::string> builtin_names_;  ///< Read when the first function is added, since that is slow.
+  std::map<std::string, std::unique_ptr<RegisteredFunction>> functions_;
+
+  std::mutex failures_mutex_;
+  int64_t failure_count_ = 0;
+  /// TRY drops any number of failures, but one that ends a query is the last on its thread. So only that one is kept.
+  std::map<idx_t, std::map<std::thread::id, Failure>> failures_;
+};
+
+/// What functions threw in the queries of one connection.
+class FunctionFailures {
+ public:
+  FunctionFailures(Functions& functions, duckdb_connection connection);
+  FunctionFailures(const FunctionFailures&) = delete;
+  FunctionFailures& operator=(const FunctionFailures&) = delete;
+  ~FunctionFailures();
+
+  /// If DuckDB's `message` reports that a function threw, throws that very exception.
+  void rethrow(std::string_view message) const;
+
+ private:
+  Functions& functions_;
+  idx_t connection_id_;
+};
+
+}  // namespace dalang::embedded
