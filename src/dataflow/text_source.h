@@ -1,0 +1,10 @@
+#pragma once
+
+#include "dalang/plan/custom.h"
+
+namespace dalang::detail {
+
+/// The operator that gives the lines of a file, a folder or a glob. It opens nothing until a job is planned.
+std::shared_ptr<const CustomOperator> text_source(std::string path);
+
+}  // namespace dalang::detail
