@@ -1,10 +1,13 @@
 // The one place that names the platforms that are part of the library.
 #include "duckdb/plugin.h"
+#include "native/plugin.h"
 #include "postgres/plugin.h"
 #include "sqlite/plugin.h"
 
 namespace dalang {
 
-std::vector<Plugin> builtin_plugins() { return {duck::plugin(), postgres::plugin(), sqlite::plugin()}; }
+std::vector<Plugin> builtin_plugins() {
+  return {duck::plugin(), native::plugin(), postgres::plugin(), sqlite::plugin()};
+}
 
 }  // namespace dalang

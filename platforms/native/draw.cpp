@@ -1,0 +1,272 @@
+// Samples. Each chooses by position alone, so that a seed gives the same one however the input is cut up.
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "broadcasts.h"
+#include "operators.h"
+#include "random.h"
+
+namespace dalang::native {
+namespace {
+
+/// The generator for each run of a sample.
+class Seeder {
+ public:
+  Seeder(const Draw& body, const Setup& setup)
+      : iterations_(setup.runtime, setup.broadcasts),
+        seeded_(body.seed.has_value()),
+        seed_(body.seed ? *body.seed : any_seed()) {}
+
+  Random next() {
+    Random random(seeded_ ? seed_ : seed_++);
+    for (const void* vector : iterations_.load()) {
+      for (const int64_t iteration : *static_cast<const std::vector<int64_t>*>(vector)) {
+        random = Random(random.next() + static_cast<uint64_t>(iteration));
+      }
+    }
+    return random;
+  }
+
+ private:
+  static uint64_t any_seed() {
+    std::random_device device;
+    return std::uniform_int_distribution<uint64_t>()(device);
+  }
+
+  BroadcastInputs iterations_;
+  bool seeded_;
+  uint64_t seed_;
+};
+
+class BernoulliProducer final : public BatchProducer {
+ public:
+  BernoulliProducer(const Draw& body, const Setup& setup)
+      : BatchProducer(setup.runtime, setup.label, setup.kernel.output),
+        input_(setup.inputs[0]),
+        seeder_(body, setup),
+        log_miss_(std::log1p(-std::clamp(body.fraction, 0.0, 1.0))) {}
+
+  void emit(const Deliver& deliver) override {
+    Random random = seeder_.next();
+    auto chosen = type()->make_buffer();
+    size_t bytes = 0;
+    size_t next = random.failures(log_miss_);
+    input_->emit_objects([&](const Batch& batch) {
+      const Elements objects = batch.objects();
+      positions_.clear();
+      for (; next < objects.size; next += 1 + random.failures(log_miss_)) {
+        positions_.push_back(static_cast<uint32_t>(next));
+      }
+      next -= objects.size;
+      chosen->gather(objects, positions_);
+      const Elements all = chosen->elements();
+      bytes += type()->bytes(type()->slice(all, all.size - positions_.size(), positions_.size()));
+      if (all.size < kPartRows && bytes < runtime().share()) return;
+      bytes = 0;
+      deliver(Batch(std::exchange(chosen, type()->make_buffer())));
+    });
+    if (chosen->elements().size > 0) deliver(Batch(std::move(chosen)));
+  }
+
+ private:
+  ProducerPtr input_;
+  Seeder seeder_;
+  double log_miss_;
+  std::vector<uint32_t> positions_;
+};
+
+/// Li's Algorithm L. An object that enters is appended, so that they stay in order, and those that it displaces are
+/// dropped from time to time.
+class Reservoir {
+ public:
+  Reservoir(const Runtime& runtime, const ElementType& type, size_t size, Random random)
+      : runtime_(runtime), type_(type), size_(size), random_(random), objects_(type.make_buffer()) {}
+
+  void add(const Elements& elements) {
+    entering_.clear();
+    size_t stored = objects_->elements().size;
+    for (; next_ < elements.size; next_ += 1 + gap()) {
+      entering_.push_back(static_cast<uint32_t>(next_));
+      const size_t slot = slots_.size() < size_ ? slots_.size() : random_.below(size_);
+      if (slot == slots_.size()) slots_.emplace_back();
+      slots_[slot] = stored++;
+    }
+    next_ -= elements.size;
+    objects_->gather(elements, entering_);
+    bytes_ += type_.bytes(type_.slice(objects_->elements(), stored - entering_.size(), entering_.size()));
+    if (stored > 2 * slots_.size()) compact();
+    footprint_.set(runtime_.budget(), bytes_);
+  }
+
+  Batch finish() {
+    compact();
+    return Batch(std::move(objects_));
+  }
+
+ private:
+  /// How many objects to pass over after one has entered.
+  size_t gap() {
+    if (slots_.size() < size_) return 0;
+    chance_ *= std::exp(std::log(random_.uniform()) / static_cast<double>(size_));
+    return random_.failures(std::log1p(-chance_));
+  }
+
+  /// Each slot keeps its object, since the sample must not depend on when this happens.
+  void compact() {
+    const Elements all = objects_->elements();
+    std::vector<size_t> places(all.size + 1);
+    for (const size_t position : slots_) places[position + 1] = 1;
+    auto kept = type_.make_buffer();
+    kept->reserve(slots_.size());
+    for (size_t position = 0; position < all.size; ++position) {
+      if (places[position + 1] != 0) kept->append(type_.slice(all, position, 1));
+    }
+    std::partial_sum(places.begin(), places.end(), places.begin());
+    for (size_t& position : slots_) position = places[position];
+    objects_ = std::move(kept);
+    bytes_ = type_.bytes(objects_->elements());
+  }
+
+  const Runtime& runtime_;
+  const ElementType& type_;
+  size_t size_;
+  Random random_;
+  std::unique_ptr<ElementBuffer> objects_;
+  std::vector<size_t> slots_;
+  std::vector<uint32_t> entering_;
+  size_t next_ = 0;
+  double chance_ = 1;
+  size_t bytes_ = 0;
+  Footprint footprint_;
+};
+
+class ReservoirProducer final : public BatchProducer {
+ public:
+  ReservoirProducer(const Draw& body, const Setup& setup)
+      : BatchProducer(setup.runtime, setup.label, setup.kernel.output),
+        input_(setup.inputs[0]),
+        seeder_(body, setup),
+        size_(body.size) {}
+
+  void emit(const Deliver& deliver) override {
+    if (size_ <= 0) return;
+    Reservoir reservoir(runtime(), *type(), static_cast<size_t>(size_), seeder_.next());
+    input_->emit_objects([&](const Batch& batch) { reservoir.add(batch.objects()); });
+    if (Batch sample = reservoir.finish(); sample.rows() > 0) deliver(std::move(sample));
+  }
+
+ private:
+  ProducerPtr input_;
+  Seeder seeder_;
+  int64_t size_;
+};
+
+/// Cuts the input into stretches, decides how much of the sample each one has, and lets each part draw its own.
+class FixedProducer final : public PartProducer {
+ public:
+  FixedProducer(const Draw& body, const Setup& setup)
+      : PartProducer(setup.runtime, setup.label, setup.kernel.output),
+        input_(setup.inputs[0]),
+        seeder_(body, setup),
+        size_(body.size),
+        lanes_(setup.runtime.threads()) {}
+
+  void produce(Consumer& consumer) override {
+    if (size_ <= 0) return;
+    const Held& held = input_->hold();
+    const size_t size = std::min(static_cast<size_t>(size_), held.rows());
+    if (size == 0) return;
+    Random random = seeder_.next();
+    stretches_.clear();
+    divide({0, held.rows(), size}, divide_up(size, kDrawsInPart), random);
+    run_parts(runtime(), consumer, stretches_.size(), true,
+              [&](size_t number, const Part& part, Receiver& out) { draw(held, stretches_[number], part, out); });
+  }
+
+ private:
+  static constexpr size_t kDrawsInPart = 1024;
+  /// Each object misses the cache, so it is asked for a block before it is copied.
+  static constexpr size_t kBlock = 32;
+  static constexpr size_t kCacheLine = 64;
+  static constexpr size_t kMostPrefetchedBytes = 256;
+
+  struct Stretch {
+    size_t first;
+    size_t rows;
+    size_t draws;
+    uint64_t seed = 0;
+  };
+
+  struct Lane {
+    std::vector<size_t> positions;
+    std::vector<const void*> addresses;
+    std::unique_ptr<ElementBuffer> block;
+  };
+
+  void divide(const Stretch& whole, size_t parts, Random& random) {
+    if (whole.draws == 0) return;
+    if (parts == 1) return stretches_.push_back({whole.first, whole.rows, whole.draws, random.next()});
+    const size_t rows = whole.rows / parts * (parts / 2);
+    const size_t draws = random.hypergeometric(whole.rows, rows, whole.draws);
+    divide({whole.first, rows, draws}, parts / 2, random);
+    divide({whole.first + rows, whole.rows - rows, whole.draws - draws}, parts - parts / 2, random);
+  }
+
+  void draw(const Held& held, const Stretch& stretch, const Part& part, Receiver& out) {
+    Lane& lane = lanes_.at(part.worker);
+    if (!lane.block) lane.block = type()->make_buffer();
+    Random(stretch.seed).choose(stretch.rows, stretch.draws, lane.positions);
+
+    std::optional<Batch> loaded;
+    lane.addresses.clear();
+    size_t batch = held.batch_with(stretch.first);
+    for (size_t i = 0; i < lane.positions.size();) {
+      while (held.start_of(batch + 1) <= stretch.first + lane.positions[i]) ++batch;
+      const Elements objects = held.objects(batch, loaded);
+      const size_t start = held.start_of(batch);
+      for (; i < lane.positions.size() && stretch.first + lane.positions[i] < start + objects.size; ++i) {
+        lane.addresses.push_back(address_of(*type(), objects, stretch.first + lane.positions[i] - start));
+      }
+      if (!held.is_resident()) copy_out(lane, part, out);
+    }
+    copy_out(lane, part, out);
+  }
+
+  void copy_out(Lane& lane, const Part& part, Receiver& out) const {
+    const size_t bytes = std::min(type()->size, kMostPrefetchedBytes);
+    const auto block_at = [&](size_t first) {
+      const auto rest = std::span(lane.addresses).subspan(std::min(first, lane.addresses.size()));
+      return rest.first(std::min(kBlock, rest.size()));
+    };
+    for (size_t first = 0; first < lane.addresses.size(); first += kBlock) {
+      part.halt->check();
+      for (const void* address : block_at(first + kBlock)) {
+        const auto* object = static_cast<const char*>(address);
+        for (size_t offset = 0; offset < bytes; offset += kCacheLine) __builtin_prefetch(object + offset);
+        __builtin_prefetch(object + bytes - 1);
+      }
+      lane.block->clear();
+      lane.block->gather(block_at(first));
+      out.push(lane.block->elements());
+    }
+    lane.addresses.clear();
+  }
+
+  ProducerPtr input_;
+  Seeder seeder_;
+  int64_t size_;
+  std::vector<Stretch> stretches_;
+  PerWorker<Lane> lanes_;
+};
+
+}  // namespace
+
+ProducerPtr make_producer(const Draw& body, const Setup& setup) {
+  if (body.method == Draw::Method::Bernoulli) return std::make_shared<BernoulliProducer>(body, setup);
+  if (body.method == Draw::Method::Reservoir) return std::make_shared<ReservoirProducer>(body, setup);
+  return std::make_shared<FixedProducer>(body, setup);
+}
+
+}  // namespace dalang::native

@@ -1,0 +1,41 @@
+// The producer for each body of a kernel, and those that connect them.
+#pragma once
+
+#include "producer.h"
+
+namespace dalang::native {
+
+/// What a producer is made from. The kernel outlives it.
+struct Setup {
+  const Runtime& runtime;
+  Label label;
+  const Kernel& kernel;
+  const CustomOperator& op;
+  std::optional<double> function_ns;  ///< As the user hinted.
+  std::vector<ProducerPtr> inputs;    ///< Of the kernel's input types.
+  std::vector<ProducerPtr> broadcasts;
+};
+
+ProducerPtr make_producer(const Collection& body, const Setup& setup);
+ProducerPtr make_producer(const TextFiles& body, const Setup& setup);
+ProducerPtr make_producer(const BatchSource& body, const Setup& setup);
+ProducerPtr make_producer(const Transform& body, const Setup& setup);
+ProducerPtr make_producer(const Accumulate& body, const Setup& setup);
+ProducerPtr make_producer(const Match& body, const Setup& setup);
+ProducerPtr make_producer(const Arrange& body, const Setup& setup);
+ProducerPtr make_producer(const Number& body, const Setup& setup);
+ProducerPtr make_producer(const Draw& body, const Setup& setup);
+ProducerPtr make_producer(const Take& body, const Setup& setup);
+ProducerPtr make_producer(const Concatenate& body, const Setup& setup);
+/// Its input may have any type, or none.
+ProducerPtr make_producer(const Count& body, const Setup& setup);
+
+/// The batches of a channel. It has no type.
+ProducerPtr make_input(const Runtime& runtime, size_t slot, const FragmentInput& input);
+/// These fields of `source` as objects of `type`, for the operator `reader`.
+ProducerPtr make_selection(const Runtime& runtime, const Label& reader, ProducerPtr source,
+                           std::vector<size_t> positions, const ElementType& type);
+/// Reads what `source` holds, so that it runs only once for each version.
+ProducerPtr make_replay(const Runtime& runtime, const Label& reader, ProducerPtr source);
+
+}  // namespace dalang::native

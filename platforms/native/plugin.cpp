@@ -1,0 +1,58 @@
+#include "plugin.h"
+
+#include <fmt/format.h>
+
+#include "native_platform.h"
+
+namespace dalang::native {
+namespace {
+
+/// It has no tables, so it is its own empty catalog.
+class NativeSession : public Session, Catalog {
+ public:
+  explicit NativeSession(std::unique_ptr<Platform> platform) : platform_(std::move(platform)) {}
+
+  Catalog& catalog() override { return *this; }
+  Platform* platform() override { return platform_.get(); }
+
+ private:
+  std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
+    return std::vector<std::vector<TablePtr>>(names.size());
+  }
+  std::vector<std::string> list() override { return {}; }
+  std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override {
+    return std::vector<TableStatistics>(uses.size());
+  }
+
+  std::unique_ptr<Platform> platform_;
+};
+
+class Engine : public Instance {
+ public:
+  std::unique_ptr<Session> open(JobEnvironment job) override {
+    return std::make_unique<NativeSession>(make_platform(workers(job), job));
+  }
+
+  std::string check(JobEnvironment job) override {
+    return fmt::format("C++ functions on {} threads, in this process", workers(job).threads());
+  }
+
+ private:
+  /// All jobs of a context have the same `threads`.
+  Workers& workers(const JobEnvironment& job) {
+    std::call_once(made_, [&] { workers_.emplace(static_cast<size_t>(job.settings.count("threads"))); });
+    return *workers_;
+  }
+
+  std::once_flag made_;
+  std::optional<Workers> workers_;
+};
+
+}  // namespace
+
+Plugin plugin() {
+  const auto make_engine = [](EmbeddedDatabase& /*database*/) { return std::make_unique<Engine>(); };
+  return {.name = kPlatform, .engines = {{kPlatform, make_engine}}};
+}
+
+}  // namespace dalang::native

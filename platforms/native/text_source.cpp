@@ -1,0 +1,116 @@
+// The lines of text files. Each chunk is a part.
+
+#include "file_list.h"
+#include "operators.h"
+#include "text_file.h"
+
+namespace dalang::native {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Turns text into blocks of strings, which keep their memory from one block to the next.
+class LineSplitter {
+ public:
+  void split(std::string_view text, const Part& part, Receiver& out) {
+    size_t count = 0;
+    size_t bytes = 0;
+    while (!text.empty()) {
+      const size_t end = text.find('\n');
+      std::string_view line = text.substr(0, end);
+      const bool has_end = end != std::string_view::npos;
+      text.remove_prefix(has_end ? end + 1 : text.size());
+      if (has_end && line.ends_with('\r')) line.remove_suffix(1);
+      lines_[count].clear();
+      lines_[count++].append(line);
+      bytes += line.size();
+      if (count < lines_.size() && bytes < kBlockBytes && !text.empty()) continue;
+      part.halt->check();
+      out.push({lines_.data(), count, true});
+      // Only the last line of a block can be longer than a block.
+      if (line.size() > kChunkBytes) std::string().swap(lines_[count - 1]);
+      count = 0;
+      bytes = 0;
+    }
+  }
+
+ private:
+  static constexpr size_t kBlockBytes = 8 << 10;
+
+  std::vector<std::string> lines_{block_size(sizeof(std::string))};
+};
+
+class TextProducer final : public PartProducer {
+ public:
+  TextProducer(const TextFiles& body, const Setup& setup)
+      : PartProducer(setup.runtime, setup.label, setup.kernel.output), body_(body), lanes_(setup.runtime.threads()) {}
+
+  void produce(Consumer& consumer) override {
+    std::vector<RegularFile> files;
+    size_t chunks = 0;
+    for (fs::path& path : list_files(body_.path)) {
+      std::error_code not_regular;
+      const size_t size = fs::file_size(path, not_regular);
+      if (not_regular) {
+        read_regular(std::exchange(files, {}), std::exchange(chunks, 0), consumer);
+        read_stream(path, consumer);
+        continue;
+      }
+      files.push_back({std::move(path), size, chunks});
+      chunks += std::max<size_t>(divide_up(size, kChunkBytes), 1);
+    }
+    read_regular(files, chunks, consumer);
+  }
+
+ private:
+  struct RegularFile {
+    fs::path path;
+    size_t size;
+    size_t first_chunk;
+  };
+
+  struct Lane {
+    const RegularFile* opened = nullptr;
+    std::optional<TextFile> file;
+    std::string buffer;
+    LineSplitter splitter;
+  };
+
+  void read_regular(const std::vector<RegularFile>& files, size_t chunks, Consumer& consumer) {
+    lanes_.clear();
+    run_parts(runtime(), consumer, chunks, true, [&](size_t chunk, const Part& part, Receiver& out) {
+      const RegularFile& file = *std::prev(std::ranges::upper_bound(files, chunk, {}, &RegularFile::first_chunk));
+      Lane& lane = lanes_.at(part.worker);
+      if (std::exchange(lane.opened, &file) != &file) lane.file.emplace(file.path);
+      lane.splitter.split(lane.file->read_chunk(chunk - file.first_chunk, file.size, lane.buffer, *part.halt), part,
+                          out);
+    });
+    lanes_.clear();
+  }
+
+  void read_stream(const fs::path& path, Consumer& consumer) {
+    TextFile file(path);
+    std::vector<std::string> texts;
+    while (!file.has_ended()) {
+      // A slow writer's lines go on at once, and a quick one's in parallel.
+      texts.clear();
+      do {
+        texts.push_back(file.read_on(runtime().io().stop));
+      } while (texts.size() < short_wave(runtime()) && !file.has_ended() && file.is_ready());
+      run_parts(runtime(), consumer, texts.size(), true, [&](size_t number, const Part& part, Receiver& out) {
+        lanes_.at(part.worker).splitter.split(texts[number], part, out);
+      });
+    }
+  }
+
+  const TextFiles& body_;
+  PerWorker<Lane> lanes_;
+};
+
+}  // namespace
+
+ProducerPtr make_producer(const TextFiles& body, const Setup& setup) {
+  return std::make_shared<TextProducer>(body, setup);
+}
+
+}  // namespace dalang::native
