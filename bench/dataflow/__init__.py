@@ -1,1 +1,1 @@
-"""Word count, k-means and SGD as dataflows, beside hand-written oneTBB and Spark's local mode."""
+"""Word count, k-means and SGD as dataflows, beside hand-written oneTBB, Apache Wayang and Spark's local mode."""

@@ -3,9 +3,10 @@
 import argparse
 import math
 
-from bench.dataflow.contenders import CONTENDERS, DALANG
+from bench.dataflow.contenders import CONTENDERS, DALANG, WAYANG
 from bench.dataflow.data import GENERATOR_TARGET
 from bench.dataflow.jobs import JOBS
+from bench.dataflow.jvm_peers import WAYANG_VERSION
 from bench.dataflow.parts import EMPTY_LOOP, MEMORY, run_empty_loop, run_job, run_memory
 from bench.scorecard import Scorecard
 from tools.build import build
@@ -45,6 +46,10 @@ def _main() -> None:
         # A peer that cannot be set up should stop the run now, not minutes into it.
         for contender in contenders:
             contender.command()
+        if WAYANG in contenders:
+            print(
+                f"{WAYANG.name} is Apache Wayang {WAYANG_VERSION} on its Java streams platform, without its Spark one"
+            )
 
     card = Scorecard()
     for job in jobs:

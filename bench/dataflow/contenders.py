@@ -3,9 +3,10 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
-from bench.dataflow.jobs import SGD, Answer, Settings, as_arguments
-from bench.dataflow.spark_peer import spark_peer
+from bench.dataflow.jobs import JOBS, SGD, Answer, Settings, as_arguments
+from bench.dataflow.jvm_peers import spark_peer, wayang_peer
 from bench.measure import RunFailed, measure
 from tools.paths import RELEASE_BUILD
 from tools.process import Command
@@ -13,7 +14,7 @@ from tools.process import Command
 
 @dataclass(frozen=True)
 class Contender:
-    """A program that runs the jobs. `variants` lists, by job, the settings to try; the fastest counts."""
+    """A program that runs the jobs. `variants` lists, by job, the settings to choose from."""
 
     name: str
     command: Callable[[], Command]
@@ -52,7 +53,19 @@ def _built_by_cmake(name: str, target: str) -> Contender:
     return Contender(name, lambda: [RELEASE_BUILD / "bin" / target], target)
 
 
+def _combinations(**choices: Sequence[str]) -> list[Settings]:
+    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+
+
 DALANG = _built_by_cmake("dalang", "dataflow_with_dalang")
 HANDWRITTEN = _built_by_cmake("handwritten", "dataflow_handwritten")
-SPARK = Contender("spark", spark_peer, variants={SGD.name: [{"sampler": "bernoulli"}, {"sampler": "indexed"}]})
-CONTENDERS = (DALANG, HANDWRITTEN, SPARK)
+WAYANG = Contender(
+    "wayang",
+    wayang_peer,
+    variants={
+        **{job.name: _combinations(parallel=("false", "true")) for job in JOBS},
+        SGD.name: _combinations(parallel=("false", "true"), sampler=("random", "reservoir")),
+    },
+)
+SPARK = Contender("spark", spark_peer, variants={SGD.name: _combinations(sampler=("bernoulli", "indexed"))})
+CONTENDERS = (DALANG, HANDWRITTEN, WAYANG, SPARK)

@@ -3,7 +3,7 @@
 //   PROGRAM word-count input=FILE runs=N
 //   PROGRAM k-means    input=FILE runs=N clusters=K iterations=N
 //   PROGRAM sgd        input=FILE runs=N sample=N iterations=N rate=X
-//   PROGRAM empty-loop runs=N iterations=N
+//   PROGRAM empty-loop runs=N iterations=N loop=repeat|do_while
 //
 // Each run prints one line: {"ms": TIME, "answer": {...}}. Only dalang runs empty-loop, which starts from 0, adds 1 in
 // each iteration and answers {"value": N}.

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Names the Spark peer's libraries. spark_peer.py asks for their class path and compiles the one source file. -->
+<!-- Names the Spark peer's libraries. jvm_peers.py asks for their class path and compiles the sources. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>dalang</groupId>
