@@ -1,4 +1,7 @@
-"""Runs the `dalang` commands in the docs' console blocks, in the demo's folder, and compares the output they show."""
+"""Runs the `dalang` commands in the docs' console blocks, in the demo's folder, and compares the output they show.
+
+A C++ block must be an excerpt of a test or an example, which are compiled and run.
+"""
 
 import re
 import shutil
@@ -12,6 +15,7 @@ from tests.support.waiting import PATIENCE_SECONDS
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```console\n(.*?)^```", re.MULTILINE | re.DOTALL)
+CPP_BLOCK = re.compile(r"^```cpp\n(.*?)^```", re.MULTILINE | re.DOTALL)
 STEP = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
@@ -33,10 +37,18 @@ def matches(shown, printed):
     return re.fullmatch(".*".join(map(re.escape, pieces)), tidy(printed), re.DOTALL) is not None
 
 
+def squeezed(code):
+    return "\n".join(line.strip() for line in code.splitlines() if line.strip())
+
+
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = [
-    pytest.param(steps, id=f"{page.name}:{line}")
-    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
-    for line, steps in examples(page.read_text())
+    pytest.param(steps, id=f"{page.name}:{line}") for page in PAGES for line, steps in examples(page.read_text())
+]
+EXCERPTS = [
+    pytest.param(code, id=f"{page.name}-{number}")
+    for page in PAGES
+    for number, code in enumerate(CPP_BLOCK.findall(page.read_text()), 1)
 ]
 
 
@@ -67,8 +79,16 @@ def test_example(dalang, demo_folder, pg, steps):
         assert not shown.strip() or matches(shown, run.stdout), report
 
 
+@pytest.mark.parametrize("code", EXCERPTS)
+def test_cpp_block_is_an_excerpt_of_code_that_runs(code):
+    sources = [*ROOT.glob("tests/api/*.cpp"), *ROOT.glob("examples/**/*.cpp")]
+    found = any(squeezed(code) in squeezed(source.read_text()) for source in sources)
+    assert found, code
+
+
 def test_the_docs_have_examples():
     assert EXAMPLES
+    assert EXCERPTS
 
 
 def test_blocks_are_split_into_steps():
