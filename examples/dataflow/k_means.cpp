@@ -1,0 +1,48 @@
+// Clusters the points of a CSV file with the columns x and y, and prints each cluster's centre.
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+
+#include <dalang/dalang.h>
+
+// A plain struct is an element as it stands. Its members' names choose the file's columns.
+struct Point {
+  double x;
+  double y;
+};
+
+struct Sum {
+  double x;
+  double y;
+  int64_t count;
+
+  Sum operator+(const Sum& other) const { return {x + other.x, y + other.y, count + other.count}; }
+  Point mean() const { return {x / count, y / count}; }
+};
+
+// The point as a sum of one, under the position of the nearest centre.
+std::pair<int64_t, Sum> assign(const Point& point, const std::vector<Point>& centres) {
+  const auto distance = [&](const Point& centre) { return std::hypot(point.x - centre.x, point.y - centre.y); };
+  return {std::ranges::min_element(centres, {}, distance) - centres.begin(), {point.x, point.y, 1}};
+}
+
+int main(int argc, char** argv) try {
+  if (argc != 4 || std::atoi(argv[2]) < 1) {
+    std::cerr << "usage: " << argv[0] << " POINTS.csv CLUSTERS ITERATIONS\n";
+    return 2;
+  }
+  const dalang::Context context;
+  const auto points = context.read_csv(argv[1]).as<Point>();
+  const auto first = points.limit(std::stoi(argv[2]));
+
+  // The body describes one iteration. The points do not depend on `centres`, so they are not read again for each.
+  const auto last = first.repeat(std::stoi(argv[3]), [&](const dalang::Dataset<Point>& centres) {
+    return points.map(assign, dalang::broadcast(centres)).reduce_by_key(std::plus{}).values().map(&Sum::mean);
+  });
+
+  last.sort().for_each([](const Point& centre) { std::cout << centre.x << ' ' << centre.y << '\n'; });
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << '\n';
+  return 1;
+}

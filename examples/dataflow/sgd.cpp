@@ -1,0 +1,66 @@
+// Fits a logistic regression by stochastic gradient descent, and prints its weights. The CSV file has the columns x, y
+// and label, which is 0 or 1.
+
+#include <cmath>
+#include <iostream>
+
+#include <dalang/dalang.h>
+
+constexpr double kRate = 4;
+constexpr double kTolerance = 1e-4;
+constexpr int64_t kMaxIterations = 300;
+
+struct Example {
+  double x;
+  double y;
+  double label;
+};
+
+struct Weights {
+  double bias;
+  double x;
+  double y;
+
+  Weights operator+(const Weights& other) const { return {bias + other.bias, x + other.x, y + other.y}; }
+  Weights operator*(double factor) const { return {bias * factor, x * factor, y * factor}; }
+  double length() const { return std::hypot(bias, x, y); }
+};
+
+// A broadcast arrives as a vector. All those below have one element.
+Weights gradient(const Example& example, const std::vector<Weights>& weights) {
+  const auto& [bias, x, y] = weights.front();
+  const double probability = 1 / (1 + std::exp(-(bias + x * example.x + y * example.y)));
+  return Weights{1, example.x, example.y} * (probability - example.label);
+}
+
+// Steps shrink as the iterations go by, so that the batches' noise dies down.
+Weights step_against(const Weights& sum, const std::vector<int64_t>& count, const std::vector<int64_t>& iteration) {
+  return sum * (-kRate / count.front() / std::sqrt(iteration.front() + 1));
+}
+
+int main(int argc, char** argv) try {
+  if (argc != 3) {
+    std::cerr << "usage: " << argv[0] << " EXAMPLES.csv BATCH_SIZE\n";
+    return 2;
+  }
+  using dalang::broadcast;
+  const dalang::Context context;
+  const auto examples = context.read_csv(argv[1]).as<Example>();
+  const auto batch_size = dalang::Sample::fixed(std::stoi(argv[2]));
+
+  // The body gives the next weights, and the step for the condition to judge. Each iteration draws a new batch.
+  const auto descend = [&](const dalang::Dataset<Weights>& weights, const dalang::Dataset<int64_t>& iteration) {
+    const auto batch = examples.sample(batch_size, /*seed=*/1);
+    const auto step = batch.map(gradient, broadcast(weights))
+                          .reduce(std::plus{})
+                          .map(step_against, broadcast(batch.count()), broadcast(iteration));
+    return std::pair{weights.union_all(step).reduce(std::plus{}), step};
+  };
+  const auto still_moving = [](const std::vector<Weights>& step) { return step.at(0).length() > kTolerance; };
+
+  const Weights fitted = context.collection({Weights{}}).do_while(descend, still_moving, kMaxIterations).single();
+  std::cout << "bias " << fitted.bias << "\nx " << fitted.x << "\ny " << fitted.y << '\n';
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << '\n';
+  return 1;
+}
