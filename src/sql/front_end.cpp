@@ -68,19 +68,33 @@ std::vector<Field> distinct_fields(const SourceTable& table) {
 
 class Binder {
  public:
-  Binder(const std::string& sql, const std::map<std::string, std::string>& parameters, EmbeddedConnection& connection)
-      : text_(one_statement(sql)), parameters_(parameters, text_), connection_(connection) {}
+  Binder(const std::string& sql, const Arguments& parameters, EmbeddedConnection& connection, const QueryScope& scope)
+      : text_(one_statement(sql), scope.author),
+        parameters_(parameters, text_),
+        connection_(connection),
+        inputs_(scope.inputs),
+        columns_(scope.columns != nullptr ? *scope.columns : own_columns_) {}
 
   BoundQuery bind(const std::vector<NamedCatalog>& catalogs, EmbeddedDatabase& database) {
+    BoundQuery query = bind_to_tables(catalogs, database);
+    columns_ = query.plan.columns;
+    Relation spliced = inputs_.splice({query.plan.root, query.plan.outputs});
+    query.plan = {std::move(spliced.node), std::move(spliced.columns), columns_};
+    return query;
+  }
+
+ private:
+  BoundQuery bind_to_tables(const std::vector<NamedCatalog>& catalogs, EmbeddedDatabase& database) {
     connection_.execute("PRAGMA disable_optimizer");
     const bool has_tree = parse();
+    inputs_.resolve(references_, text_);
     BoundQuery query;
     try {
-      query.catalogs = resolve_tables(references_, text_, catalogs);
+      query.catalogs = resolve_tables(references_, text_, catalogs, inputs_.names());
     } catch (const QueryError&) {
       // A table function may need a parameter as a number.
       if (!parameters_.retry_as_numbers()) throw;
-      query.catalogs = resolve_tables(references_, text_, catalogs);
+      query.catalogs = resolve_tables(references_, text_, catalogs, inputs_.names());
     }
     assign_aliases(references_, text_);
     add_stand_ins(database);
@@ -94,7 +108,7 @@ class Binder {
     const std::vector<Field> result = result_fields();
     try {
       if (bound.at("error")) throw NotLowered("an operator that DuckDB does not describe");
-      query.plan = lower_plan(bound.at("plans").at(0), tables_, result, {});
+      query.plan = lower_plan(bound.at("plans").at(0), tables_, result, columns_);
     } catch (const NotLowered& unknown) {
       query.fallback_reason = std::string("it has ") + unknown.what();
       query.plan = whole_query(result);
@@ -102,7 +116,6 @@ class Binder {
     return query;
   }
 
- private:
   /// Finds the table references. False if DuckDB has no tree for the query.
   bool parse() {
     const Json tree = serialize(connection_, "json_serialize_sql", text_.original());
@@ -183,6 +196,8 @@ class Binder {
         return bound;
       } catch (const Cancelled&) {
         throw;
+      } catch (const FunctionError&) {
+        throw;
       } catch (const Error&) {
         const auto position = error_offset(bound);
         throw text_.error_at(position ? std::optional(text_.original_offset(*position)) : std::nullopt,
@@ -198,7 +213,7 @@ class Binder {
   }
 
   Plan whole_query(const std::vector<Field>& result) {
-    Plan plan;
+    Plan plan{.columns = columns_};
     RawSql raw;
     Nodes inputs;
     std::string alias;
@@ -221,6 +236,9 @@ class Binder {
   QueryText text_;
   ParameterBinder parameters_;
   EmbeddedConnection& connection_;
+  InputTables inputs_;
+  ColumnFactory own_columns_;
+  ColumnFactory& columns_;
   std::vector<TableReference> references_;
   std::vector<std::unique_ptr<InputHandle>> stand_ins_;  ///< One for each reference.
   std::map<int64_t, TablePtr> tables_;
@@ -228,10 +246,9 @@ class Binder {
 
 }  // namespace
 
-BoundQuery bind_query(const std::string& sql, const std::map<std::string, std::string>& parameters,
-                      const std::vector<NamedCatalog>& catalogs, EmbeddedDatabase& database,
-                      EmbeddedConnection& connection) {
-  return Binder(sql, parameters, connection).bind(catalogs, database);
+BoundQuery bind_query(const std::string& sql, const Arguments& parameters, const std::vector<NamedCatalog>& catalogs,
+                      EmbeddedDatabase& database, EmbeddedConnection& connection, const QueryScope& scope) {
+  return Binder(sql, parameters, connection, scope).bind(catalogs, database);
 }
 
 }  // namespace dalang

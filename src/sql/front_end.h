@@ -3,8 +3,10 @@
 
 #include <map>
 
+#include "dalang/argument.h"
 #include "dalang/platform/catalog.h"
 #include "dalang/platform/embedded.h"
+#include "sql/named_inputs.h"
 
 namespace dalang {
 
@@ -23,10 +25,18 @@ struct BoundQuery {
   std::map<const SourceTable*, Catalog*> catalogs;
 };
 
+/// What a query has around it when it is one step of a program.
+struct QueryScope {
+  /// They hide the sources' tables of these bare names.
+  std::vector<NamedInput> inputs;
+  /// If set, the plan takes its ids from it.
+  ColumnFactory* columns = nullptr;
+  QueryText::Author author = QueryText::Author::User;
+};
+
 /// Throws QueryError, with the place in `sql`, and the sources' errors. It changes settings of `connection`.
-BoundQuery bind_query(const std::string& sql, const std::map<std::string, std::string>& parameters,
-                      const std::vector<NamedCatalog>& catalogs, EmbeddedDatabase& database,
-                      EmbeddedConnection& connection);
+BoundQuery bind_query(const std::string& sql, const Arguments& parameters, const std::vector<NamedCatalog>& catalogs,
+                      EmbeddedDatabase& database, EmbeddedConnection& connection, const QueryScope& scope = {});
 
 /// Evaluates constant expressions of scalar types, all at one moment. NULL also stands for a failure.
 std::vector<Value> evaluate_constants(const Exprs& expressions, EmbeddedConnection& connection);

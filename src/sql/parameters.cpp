@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dalang/text.h"
+#include "sql/literals.h"
 #include "sql/lower_expression.h"
 
 namespace dalang {
@@ -18,30 +19,42 @@ bool is_number(std::string_view text) {
 
 }  // namespace
 
-ParameterBinder::ParameterBinder(const std::map<std::string, std::string>& values, QueryText& text) : text_(text) {
+const Argument* find_parameter(const Arguments& values, std::string_view name) {
+  auto found = values.find(name);
+  if (found == values.end()) {
+    found = std::ranges::find_if(values, [&](const auto& entry) { return equals_ignoring_case(entry.first, name); });
+  }
+  return found != values.end() ? &found->second : nullptr;
+}
+
+ParameterBinder::ParameterBinder(const Arguments& values, QueryText& text) : text_(text) {
   std::vector<std::string> names;
   names.reserve(values.size());
   for (const auto& [name, value] : values) names.push_back(name);
+  const char* or_bind = text.author() == QueryText::Author::Program ? "bind() or " : "";
   for (const auto& token : text.tokens()) {
     if (token.is('?'))
       throw text.error_at(token.start, "write a parameter as $NAME, and give it with --param NAME=VALUE.");
     if (token.kind != Token::Kind::Parameter || token.text.empty()) continue;
-    auto found = values.find(token.text);
-    if (found == values.end()) {
-      found = std::ranges::find_if(values,
-                                   [&](const auto& entry) { return equals_ignoring_case(entry.first, token.text); });
+    const Argument* found = find_parameter(values, token.text);
+    if (found == nullptr) {
+      throw text.error_at(
+          token.start, fmt::format("the parameter ${0} has no value: give it with {1}--param {0}=VALUE.{2}", token.text,
+                                   or_bind, did_you_mean(token.text, names)));
     }
-    if (found == values.end()) {
-      throw text.error_at(token.start,
-                          fmt::format("the parameter ${0} has no value: give it with --param {0}=VALUE.{1}", token.text,
-                                      did_you_mean(token.text, names)));
+    const auto* value = std::get_if<std::string>(&found->value());
+    if (value == nullptr) {
+      // In parentheses, the list of `x IN $list` would be the only item of another.
+      const bool is_list = std::holds_alternative<Argument::List>(found->value());
+      text.replace(token.start, token.end, is_list ? literal_sql(*found) : "(" + literal_sql(*found) + ")");
+      continue;
     }
-    if (!is_utf8(found->second) || found->second.find('\0') != std::string::npos) {
+    if (!is_utf8(*value) || value->find('\0') != std::string::npos) {
       throw text.error_at(token.start,
                           fmt::format("the value of ${} is not UTF-8 text without zero bytes.", token.text));
     }
-    uses_[token.start] = {token.end, found->second};
-    text.replace(token.start, token.end, "(" + quote_text(found->second) + ")");
+    uses_[token.start] = {token.end, *value};
+    text.replace(token.start, token.end, "(" + quote_text(*value) + ")");
   }
 }
 

@@ -1,19 +1,23 @@
-// Parameters arrive as text, and take the type that their place in the query needs.
+// Parameters that arrive as text take the type that their place in the query needs. Others keep their own.
 #pragma once
 
 #include <set>
 
+#include "dalang/argument.h"
 #include "sql/json.h"
 #include "sql/query_text.h"
 
 namespace dalang {
 
-/// Puts each parameter into the text as a constant: a quoted string, which DuckDB casts as its place needs,
-/// or a number where a string will not do.
+/// The value of `$name`, or null. Case is ignored, but an exact match wins.
+const Argument* find_parameter(const Arguments& values, std::string_view name);
+
+/// Puts each parameter into the text as a constant. Text becomes a quoted string, which DuckDB casts as its place
+/// needs, or a number where a string will not do.
 class ParameterBinder {
  public:
   /// Throws QueryError for a parameter without a value.
-  ParameterBinder(const std::map<std::string, std::string>& values, QueryText& text);
+  ParameterBinder(const Arguments& values, QueryText& text);
 
   /// After binding failed: writes those that look like numbers as numbers. False if that changes nothing.
   bool retry_as_numbers();

@@ -57,6 +57,9 @@ QueryError QueryText::error_at(std::optional<size_t> offset, const std::string& 
     return printable(replace_all(sql.substr(from, to - from), "\t", " "));
   };
   const std::string before = shown(first, at);
+  if (author_ == Author::Program) {
+    return QueryError(fmt::format("{}\n  {}{}\n  {:{}}^", message, before, shown(at, last), "", utf8_length(before)));
+  }
   return QueryError(fmt::format(
       "{}\nat line {}, column {}:\n  {}{}\n  {:{}}^", message, std::count(sql.begin(), sql.begin() + at, '\n') + 1,
       utf8_length(sql.substr(line_start, at - line_start)) + 1, before, shown(at, last), "", utf8_length(before)));

@@ -11,9 +11,14 @@ namespace dalang {
 
 class QueryText {
  public:
-  explicit QueryText(std::string sql) : original_(std::move(sql)), tokens_(tokenize(original_)) {}
+  /// Text that a program wrote has each of the user's expressions on a line of its own, whose number means nothing.
+  enum class Author : uint8_t { User, Program };
+
+  explicit QueryText(std::string sql, Author author = Author::User)
+      : original_(std::move(sql)), tokens_(tokenize(original_)), author_(author) {}
 
   const std::string& original() const { return original_; }
+  Author author() const { return author_; }
   const std::vector<Token>& tokens() const { return tokens_; }
   /// The index of the token that starts at a byte offset.
   std::optional<size_t> token_at(size_t offset) const;
@@ -35,6 +40,7 @@ class QueryText {
   };
   std::string original_;
   std::vector<Token> tokens_;
+  Author author_;
   std::map<size_t, Edit> edits_;
 };
 

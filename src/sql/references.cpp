@@ -163,6 +163,15 @@ std::vector<TableReference> guess_references(const QueryText& text) {
   return references;
 }
 
+std::optional<TableReference> whole_reference(const QueryText& text) {
+  const auto& tokens = text.tokens();
+  if (tokens.empty() || !tokens[0].is_name()) return std::nullopt;
+  const size_t end = name_end(tokens, 0);
+  size_t next = 0;
+  TableReference reference = read_reference(tokens, next, end < tokens.size() && tokens[end].is('('));
+  return next == tokens.size() ? std::optional(std::move(reference)) : std::nullopt;
+}
+
 void assign_aliases(std::vector<TableReference>& references, QueryText& text) {
   const auto& tokens = text.tokens();
   const auto is_free_name = [&](const Token& token) {

@@ -25,6 +25,9 @@ std::vector<TableReference> find_references(const Json& statement, const QueryTe
 /// From the tokens alone, for a statement that DuckDB cannot give as a tree.
 std::vector<TableReference> guess_references(const QueryText& text);
 
+/// The one name, path or call that is all of the text, if it is one.
+std::optional<TableReference> whole_reference(const QueryText& text);
+
 /// Gives each reference without an alias its table's name as one, and edits columns such as `pg.public.t.id` to match.
 void assign_aliases(std::vector<TableReference>& references, QueryText& text);
 

@@ -45,7 +45,8 @@ std::optional<TableName> name_in(const NamedCatalog& source, const TableReferenc
   return TableName{.schema = parts[0], .text = parts[1]};
 }
 
-std::string unknown_table(const TableReference& reference, const std::vector<NamedCatalog>& catalogs) {
+std::string unknown_table(const TableReference& reference, const std::vector<NamedCatalog>& catalogs,
+                          const std::vector<std::string>& other_names) {
   const std::string name = join(reference.parts, ".");
   const auto is_named = [&](const NamedCatalog& source) {
     return reference.parts.size() > 1 && equals_ignoring_case(source.name, reference.parts[0]);
@@ -63,6 +64,7 @@ std::string unknown_table(const TableReference& reference, const std::vector<Nam
     }
   }
   const std::string message = fmt::format("there is no table \"{}\".", printable(name));
+  if (const std::string near = did_you_mean(name, other_names); !near.empty()) return message + near;
   if (sources.empty()) return message + " No source is attached: add one with --attach NAME=TARGET.";
   if (reference.parts.size() > 1 && !source_known) {
     return message + did_you_mean(name, tables) + fmt::format(" The attached sources are: {}.", join(sources, ", "));
@@ -73,11 +75,13 @@ std::string unknown_table(const TableReference& reference, const std::vector<Nam
 }  // namespace
 
 std::map<const SourceTable*, Catalog*> resolve_tables(std::vector<TableReference>& references, const QueryText& text,
-                                                      const std::vector<NamedCatalog>& catalogs) {
+                                                      const std::vector<NamedCatalog>& catalogs,
+                                                      const std::vector<std::string>& other_names) {
   std::vector<Lookup> lookups(catalogs.size());
   std::vector<std::future<std::vector<std::vector<TablePtr>>>> answers(catalogs.size());
   for (size_t c = 0; c < catalogs.size(); ++c) {
     for (size_t r = 0; r < references.size(); ++r) {
+      if (references[r].table) continue;
       if (const auto name = name_in(catalogs[c], references[r], text, catalogs)) lookups[c].add(*name, r);
     }
     if (lookups[c].names.empty()) continue;
@@ -99,8 +103,8 @@ std::map<const SourceTable*, Catalog*> resolve_tables(std::vector<TableReference
 
   for (size_t r = 0; r < references.size(); ++r) {
     TableReference& reference = references[r];
-    if (matches[r].empty() && reference.guessed) continue;
-    if (matches[r].empty()) throw text.error_at(reference.start, unknown_table(reference, catalogs));
+    if (reference.table || (matches[r].empty() && reference.guessed)) continue;
+    if (matches[r].empty()) throw text.error_at(reference.start, unknown_table(reference, catalogs, other_names));
     if (matches[r].size() > 1) {
       std::vector<std::string> names;
       for (const auto& table : matches[r]) names.push_back(printable(table->name));

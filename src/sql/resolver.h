@@ -5,9 +5,10 @@
 
 namespace dalang {
 
-/// Sets each reference's table, asking all catalogs at once, and drops guesses that name none.
-/// Throws QueryError for a name that no source has, or that several have.
+/// Sets the table of each reference that has none, asking all catalogs at once, and drops guesses that name none.
+/// Throws QueryError for a name that several sources have, or none; it may then suggest one of `other_names`.
 std::map<const SourceTable*, Catalog*> resolve_tables(std::vector<TableReference>& references, const QueryText& text,
-                                                      const std::vector<NamedCatalog>& catalogs);
+                                                      const std::vector<NamedCatalog>& catalogs,
+                                                      const std::vector<std::string>& other_names = {});
 
 }  // namespace dalang
