@@ -7,8 +7,18 @@ from tests.support.answers import Answer, connect
 QUERIES = {
     "pivot-without-in": "PIVOT (SELECT country, amount FROM customers c JOIN orders ON c.id = customer_id) "
     "ON country USING sum(amount)",
-    "recursive-cte": "WITH RECURSIVE r(n) AS (SELECT min(id) FROM customers "
-    "UNION ALL SELECT c.id FROM r JOIN customers c ON c.id = n + 1) FROM r",
+    "recursion-with-a-key": "WITH RECURSIVE r(id, n) USING KEY (id) AS (SELECT id, 0 FROM customers "
+    "UNION ALL SELECT id, n + 1 FROM r WHERE n < id) FROM r",
+    "recursion-reads-recurring": "WITH RECURSIVE r(n) AS (SELECT min(id) FROM customers "
+    "UNION ALL SELECT n + (SELECT sum(n) FROM recurring.r) FROM r WHERE n < 50) FROM r",
+    "correlated-recursion": "SELECT id, (WITH RECURSIVE r(n) AS (SELECT id UNION ALL SELECT n - 1 FROM r WHERE n > 0) "
+    "SELECT sum(n) FROM r) AS total FROM customers",
+    "volatile-recursive-term": "WITH RECURSIVE r(n) AS (SELECT min(id) FROM customers "
+    "UNION ALL SELECT n + 1 FROM r, (SELECT random() AS x) WHERE n < 5 AND x < 2) FROM r",
+    "recursive-term-after-empty-base": "WITH RECURSIVE r(n) AS (SELECT id FROM customers WHERE id < 0 "
+    "UNION ALL SELECT count(*) FROM r HAVING count(*) = 0) FROM r",
+    "limit-ends-recursion-through-join": "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) "
+    "SELECT count(*) FROM (FROM r LEFT JOIN customers ON id = n LIMIT 5)",
     "lambda": "SELECT name, list_transform([1, 2], lambda x: x * id) AS multiples FROM customers",
     "table-read-twice": "SELECT list_filter([a.id, b.id], lambda x: x > 1) AS ids FROM customers a, customers b",
 }

@@ -54,8 +54,13 @@ DATABASE_GAPS = {
         "guards/cast-behind-limit",
         "guards/constant-behind-case",
         "guards/filter-behind-filter",
+        "recursion/cast-in-the-term-behind-a-join",
         "regressions/guard-within-or",
         "regressions/readers-guard-shared-cte",
+    ],
+    "it takes rows only whole, so a limit cannot end their loop there": [
+        "recursion/limit-ends-it",
+        "recursion/limit-ends-it-behind-a-filter",
     ],
     "it prints floats and dates in other forms": ["casts/double-to-text", "casts/temporal-to-text"],
     "its case mapping is not DuckDB's": ["text/ilike", "text/upper-lower"],

@@ -2,7 +2,8 @@
 
 
 def platforms(plan):
-    return {stage["platform"] for stage in plan["stages"]}
+    """Those that computed something. A loop and its variables only hand rows on, always in the process."""
+    return {stage["platform"] for stage in plan["stages"] if stage["operators"] not in (["loop"], ["variable"])}
 
 
 def operators_on(plan, platform):
