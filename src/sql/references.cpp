@@ -88,7 +88,10 @@ class Finder {
     auto token = text_.token_at((is_call ? node.at("function") : node).at("query_location").get<size_t>());
     if (!token) return;
     TableReference reference = read_reference(text_.tokens(), *token, is_call);
-    if (!is_call && reference.parts.size() == 1 && ctes.contains(to_lower(reference.parts[0]))) return;
+    const bool is_recurring = reference.parts.size() == 2 && to_lower(reference.parts[0]) == "recurring";
+    if (!is_call && (reference.parts.size() == 1 || is_recurring) && ctes.contains(to_lower(reference.parts.back()))) {
+      return;
+    }
     reference.has_alias = !text_of(node, "alias").empty();
     references.emplace(reference.start, std::move(reference));
   }
