@@ -47,7 +47,9 @@ class Walker {
 
   void add(const fs::path& path) {
     if (!is_folder(path)) return files.push_back(path);
-    enter(path, [&](const fs::path& entry) { add(entry); });
+    enter(path, [&](const Paths& entries) {
+      for (const auto& entry : entries) add(entry);
+    });
   }
 
   /// Adds what `pattern` matches under `base`.
@@ -60,8 +62,7 @@ class Walker {
     } else if (!is_folder(base)) {
       return;
     } else if (pattern[0] == "**") {
-      match(base.empty() && pattern.size() == 1 ? "." : base, pattern.subspan(1));
-      if (pattern.size() > 1) enter(base, [&](const fs::path& entry) { match(entry, pattern); });
+      match_at_any_depth(base, pattern.subspan(1));
     } else {
       for (const auto& entry : entries_of(base)) {
         if (is_hidden(entry) && entry.filename().native()[0] != pattern[0].native()[0]) continue;
@@ -71,6 +72,17 @@ class Walker {
   }
 
  private:
+  void match_at_any_depth(const fs::path& base, std::span<const fs::path> pattern) {
+    if (pattern.empty()) return add(base.empty() ? "." : base);
+    enter(base, [&](const Paths& entries) {
+      match(base, pattern);
+      for (const auto& entry : entries) {
+        if (is_folder(entry)) match_at_any_depth(entry, pattern);
+      }
+    });
+  }
+
+  /// Gives `visit` the folder's entries that are not hidden.
   template <class Visit>
   void enter(const fs::path& folder, const Visit& visit) {
     // A link may lead back to a folder above.
@@ -78,9 +90,9 @@ class Walker {
     const fs::path real = fs::canonical(folder.empty() ? "." : folder, error);
     if (std::ranges::find(parents_, real) != parents_.end()) return;
     parents_.push_back(real);
-    for (const auto& entry : entries_of(folder)) {
-      if (!is_hidden(entry)) visit(entry);
-    }
+    Paths entries = entries_of(folder);
+    std::erase_if(entries, is_hidden);
+    visit(entries);
     parents_.pop_back();
   }
 
