@@ -13,7 +13,7 @@ foreach(source IN LISTS bench_sources)
   cmake_path(GET source STEM name)
   add_executable(dataflow_${name} EXCLUDE_FROM_ALL ${source})
   target_compile_options(dataflow_${name} PRIVATE -O2)
-  target_link_libraries(dataflow_${name} PRIVATE fmt::fmt TBB::tbb Threads::Threads)
+  target_link_libraries(dataflow_${name} PRIVATE BoostPfr::headers fmt::fmt TBB::tbb Threads::Threads)
   # The peers must not load the library, whose memory would count as theirs.
   if(name MATCHES dalang)
     target_link_libraries(dataflow_${name} PRIVATE dalang::dalang)

@@ -24,5 +24,6 @@ dalang_precompile(dalang_tests <gtest/gtest.h>)
 
 # These see what a user's program sees. They fill databases through the databases' own clients.
 dalang_test_executable(dalang_api_tests tests/api)
-target_link_libraries(dalang_api_tests PRIVATE dalang::dalang PostgreSQL::PostgreSQL SQLite::SQLite3)
+target_link_libraries(dalang_api_tests PRIVATE dalang::dalang nlohmann_json::nlohmann_json PostgreSQL::PostgreSQL
+                      SQLite::SQLite3)
 dalang_precompile(dalang_api_tests <dalang/dalang.h> <gtest/gtest.h>)
