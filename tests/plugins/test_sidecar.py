@@ -1,0 +1,83 @@
+"""The example of a new platform."""
+
+from contextlib import nullcontext
+
+import pytest
+
+from tests.conformance import type_samples
+from tests.conformance.platforms import FRONT_END_GAPS, Platform
+from tests.conformance.suite import ConformanceSuite
+from tests.support.answers import Answer, connect
+from tests.support.command import attach, settings
+from tests.support.placement import channels_to, platforms_running
+
+
+class SidecarFile:
+    def __init__(self, path):
+        self.path = path
+        self.target = f"sidecar:{path}"
+
+    def load(self, source, tables):
+        copies = "".join(f"CREATE TABLE file.{table} AS FROM {table};" for table in tables)
+        source.execute(f"ATTACH '{self.path}' AS file; {copies} DETACH file")
+
+
+class TestConformance(ConformanceSuite):
+    @pytest.fixture(scope="class")
+    def platform(self, sidecar):
+        return Platform(
+            kind="sidecar",
+            open_store=lambda request, folder: nullcontext(SidecarFile(folder / "data.duckdb")),
+            gaps=FRONT_END_GAPS,
+            options=settings(f"plugins={sidecar}"),
+        )
+
+
+@pytest.fixture(scope="module")
+def originals():
+    with connect() as connection:
+        connection.execute("CREATE TABLE numbers AS SELECT i::INTEGER AS id, i * 7 % 1000 AS n FROM range(100000) r(i)")
+        for name in type_samples.SAMPLES:
+            type_samples.create(connection, name)
+        yield connection
+
+
+@pytest.fixture(scope="module")
+def sources(sidecar, originals, tmp_path_factory):
+    """`side` has the numbers. `main` is scanned by the context's own DuckDB, and has the samples of each type."""
+    side, main = (SidecarFile(tmp_path_factory.mktemp("sidecar") / "data.duckdb") for _ in range(2))
+    side.load(originals, ["numbers"])
+    main.load(originals, [f"t_{name}" for name in type_samples.SAMPLES])
+    return [*settings(f"plugins={sidecar}"), *attach(side=side.target, main=f"duckdb:{main.path}")]
+
+
+@pytest.mark.parametrize(("its_threads", "our_threads", "picked"), [(4, 1, "sidecar"), (1, 4, "duckdb")])
+def test_it_is_picked_only_when_cheaper(dalang, sources, originals, its_threads, our_threads, picked):
+    sql = "SELECT max(r) AS r FROM (SELECT rank() OVER (ORDER BY n) AS r FROM numbers)"
+    result = dalang.sql(sql, *sources, *settings(f"sources.side.threads={its_threads}", f"threads={our_threads}"))
+    Answer.of(originals, sql).check(result)
+    assert platforms_running(result.stats, "window") == {picked}
+
+
+@pytest.mark.parametrize("name", type_samples.SAMPLES)
+def test_each_type_goes_through_its_channel(dalang, sources, originals, name):
+    sql = f"SELECT t.* FROM t_{name} t JOIN numbers USING (id)"
+    result = dalang.sql(sql, *sources, "--prefer", "sidecar")
+    Answer.of(originals, sql).check(result, exact=True)
+    assert platforms_running(result.stats, "join") == {"sidecar"}
+    assert channels_to(result.stats, "sidecar") == {"temp_table"}
+
+
+def test_its_settings_are_checked(dalang, sources):
+    dalang.sql("SELECT 1", *sources, *settings("sources.side.threads=0")).failed("from 1 to 4096", status=2)
+    dalang.sql("SELECT 1", *sources, *settings("sources.side.thread=1")).failed("sources.side.threads", status=2)
+
+
+def test_check(dalang, sources):
+    assert "data.duckdb: 1" in dalang.run("check", *sources).succeeded().stdout
+
+
+def test_a_missing_file(dalang, sidecar):
+    result = dalang.sql("FROM side.t", *settings(f"plugins={sidecar}"), *attach(side="sidecar:absent.duckdb"))
+    result.failed('cannot open source "side"', "absent.duckdb")
+    assert not (dalang.folder / "absent.duckdb").exists()
