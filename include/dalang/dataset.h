@@ -7,6 +7,9 @@
 //                     .collect();
 #pragma once
 
+// First, so that a compile error does not start with a long chain of includes.
+#include "dalang/dataflow/mistakes.h"
+
 #include "dalang/context.h"
 #include "dalang/dataflow/flatten.h"
 #include "dalang/dataflow/groups.h"
@@ -42,6 +45,9 @@ class Dataset : public Rows {
 
   /// For rows whose columns are exactly T's. Table::as() makes them so.
   explicit Dataset(Flow flow) : Rows(std::move(flow)) {}
+  /// Keeps one compile error from causing more.
+  template <class U>
+  Dataset(const Dataset<detail::Invalid<U>>& rejected) : Rows(rejected) {}  // NOLINT(google-explicit-constructor)
 
   // Element by element. These keep the order.
 

@@ -79,8 +79,6 @@ template <class Result>
 struct ElementOf : std::type_identity<void> {};
 template <class T>
 struct ElementOf<Dataset<T>> : std::type_identity<T> {};
-template <class T>
-struct ElementOf<Failed<T>> : std::type_identity<Invalid<T>> {};
 
 /// What is wrong with a body's giving Result as the next value of a dataset of T.
 template <class T, class Result>

@@ -29,15 +29,20 @@ enum class Mistake : uint8_t {
   NotText,
 };
 
-/// The element type of a dataset that a mistake made.
+/// Only a program that does not compile calls it.
+[[noreturn]] inline void never_runs() { throw InternalError("a dataset with a mistake was used"); }
+
+/// The element type of a dataset that a mistake made, which also stands in for what collect() and single() give.
 template <class T>
 struct Invalid {
-  Invalid() = delete;
+  explicit Invalid(const Rows& /*rejected*/) {}
   template <class U>
-  operator U() const;  // NOLINT(google-explicit-constructor): it stands in for any result
-  const Invalid* begin() const;
-  const Invalid* end() const;
-  size_t size() const;
+  operator U() const {  // NOLINT(google-explicit-constructor)
+    never_runs();
+  }
+  const Invalid* begin() const { return this; }
+  const Invalid* end() const { return this; }
+  size_t size() const { return 0; }
 };
 
 template <class T>
@@ -45,15 +50,8 @@ inline constexpr bool kIsInvalid = false;
 template <class T>
 inline constexpr bool kIsInvalid<Invalid<T>> = true;
 
-template <class T>
-struct Failed : Dataset<Invalid<T>> {
-  template <class U>
-  operator Dataset<U>() const;  // NOLINT(google-explicit-constructor): it stands in for any dataset
-  Invalid<T> no_result() const;
-};
-
 template <Mistake kMistake, class T>
-Failed<T> reject() {
+Dataset<Invalid<T>> reject() {
   using enum Mistake;
   static_assert(kMistake != Parameters,
                 "dalang: the function's parameters do not fit; it gets const elements, then the further arguments");
@@ -74,7 +72,7 @@ Failed<T> reject() {
   static_assert(kMistake != LoopState, "dalang: a loop's body must return datasets of the types that it takes");
   static_assert(kMistake != Vector, "dalang: to_vector() needs a vector of the elements, with strings for views");
   static_assert(kMistake != NotText, "dalang: write_text() needs a dataset of strings");
-  throw InternalError("this does not compile");
+  never_runs();
 }
 
 constexpr Mistake first_of(std::initializer_list<Mistake> mistakes) {

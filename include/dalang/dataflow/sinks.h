@@ -51,7 +51,8 @@ Sink to_vector(const Dataset<T>& input, std::vector<U>& elements) {
   }
 }
 
-template <class T, class F>
+/// It receives Sent elements, which are either T or own what a T views.
+template <class T, class Sent, class F>
 class CallbackReceiver final : public ElementReceiver {
  public:
   struct Callback {
@@ -60,7 +61,7 @@ class CallbackReceiver final : public ElementReceiver {
   };
 
   explicit CallbackReceiver(const std::shared_ptr<const void>& callback)
-      : ElementReceiver(element_type<T>()), callback_(std::static_pointer_cast<const Callback>(callback)) {}
+      : ElementReceiver(element_type<Sent>()), callback_(std::static_pointer_cast<const Callback>(callback)) {}
 
   bool restart() override { return !called_; }
 
@@ -68,9 +69,13 @@ class CallbackReceiver final : public ElementReceiver {
   void take(const Elements& elements) override {
     called_ = true;
     try {
-      visit_elements<T, std::is_invocable_v<F&, T>>(elements, [&](auto items) {
-        for (auto& item : items) std::invoke(callback_->function, pass_on(item));
-      });
+      if constexpr (std::is_same_v<Sent, T>) {
+        visit_elements<T, std::is_invocable_v<F&, T>>(elements, [&](auto items) {
+          for (auto& item : items) std::invoke(callback_->function, pass_on(item));
+        });
+      } else {
+        for (const T views : elements.as<const Sent>()) std::invoke(callback_->function, views);
+      }
     } catch (...) {
       throw FunctionError(callback_->name);
     }
@@ -87,17 +92,21 @@ Sink to_callback(const char* name, const Dataset<T>& input, F callback) {
   } else if constexpr (!std::is_invocable_v<F&, const T&>) {
     return {reject<Mistake::Parameters, T>().flow(), Output()};
   } else {
-    using Receiver = CallbackReceiver<T, F>;
+    // Views leave their stage as Arrow columns, whose text must be UTF-8. Strings may hold any bytes.
+    constexpr bool kOwns = Ownable<T> && std::is_convertible_v<const Owned<T>&, T>;
+    using Receiver = CallbackReceiver<T, std::conditional_t<kOwns, Owned<T>, T>, F>;
     using Callback = typename Receiver::Callback;
     const auto state = std::make_shared<const Callback>(Callback{name, std::move(callback)});
-    return {input.flow(), Sink::MakeReceiver(factory<ResultReceiver, Receiver>(state))};
+    Sink sink{input.flow(), Sink::MakeReceiver(factory<ResultReceiver, Receiver>(state))};
+    if constexpr (kOwns) sink.rows = detail::owned(input).flow();
+    return sink;
   }
 }
 
 template <class T>
 auto collect(const Dataset<T>& input) {
   if constexpr (keeping_mistake<T>() != Mistake::None) {
-    return reject<keeping_mistake<T>(), T>().no_result();
+    return Invalid<T>(reject<keeping_mistake<T>(), T>());
   } else {
     std::vector<Owned<T>> elements;
     detail::to_vector(input, elements).job().run();
@@ -108,7 +117,7 @@ auto collect(const Dataset<T>& input) {
 template <class T>
 std::vector<T> collect_as(const Flow& rows) {
   if constexpr (kBorrows<T>) {
-    return reject<Mistake::Borrows, T>().no_result();
+    return Invalid<T>(reject<Mistake::Borrows, T>());
   } else {
     return detail::collect(detail::cast<T>(rows));
   }
@@ -117,7 +126,7 @@ std::vector<T> collect_as(const Flow& rows) {
 template <class T>
 auto single(const Dataset<T>& input) {
   if constexpr (keeping_mistake<T>() != Mistake::None) {
-    return reject<keeping_mistake<T>(), T>().no_result();
+    return Invalid<T>(reject<keeping_mistake<T>(), T>());
   } else {
     auto elements = detail::collect(detail::limit(input, 2));
     if (elements.empty()) throw DataError("single: the dataset has no element");
