@@ -117,19 +117,19 @@ class [[nodiscard]] Expression {
   const std::string& sql() const { return sql_; }
 
   /// `/` is floating division. A comparison with NULL is NULL, so use is_null() to look for one.
-  friend Expression operator+(const Operand& a, const Operand& b);
-  friend Expression operator-(const Operand& a, const Operand& b);
-  friend Expression operator*(const Operand& a, const Operand& b);
-  friend Expression operator/(const Operand& a, const Operand& b);
-  friend Expression operator%(const Operand& a, const Operand& b);
-  friend Expression operator==(const Operand& a, const Operand& b);
-  friend Expression operator!=(const Operand& a, const Operand& b);
-  friend Expression operator<(const Operand& a, const Operand& b);
-  friend Expression operator<=(const Operand& a, const Operand& b);
-  friend Expression operator>(const Operand& a, const Operand& b);
-  friend Expression operator>=(const Operand& a, const Operand& b);
-  friend Expression operator&&(const Operand& a, const Operand& b);
-  friend Expression operator||(const Operand& a, const Operand& b);
+  friend Expression operator+(const Operand& a, const Operand& b) { return binary(a, "+", b); }
+  friend Expression operator-(const Operand& a, const Operand& b) { return binary(a, "-", b); }
+  friend Expression operator*(const Operand& a, const Operand& b) { return binary(a, "*", b); }
+  friend Expression operator/(const Operand& a, const Operand& b) { return binary(a, "/", b); }
+  friend Expression operator%(const Operand& a, const Operand& b) { return binary(a, "%", b); }
+  friend Expression operator==(const Operand& a, const Operand& b) { return binary(a, "=", b); }
+  friend Expression operator!=(const Operand& a, const Operand& b) { return binary(a, "<>", b); }
+  friend Expression operator<(const Operand& a, const Operand& b) { return binary(a, "<", b); }
+  friend Expression operator<=(const Operand& a, const Operand& b) { return binary(a, "<=", b); }
+  friend Expression operator>(const Operand& a, const Operand& b) { return binary(a, ">", b); }
+  friend Expression operator>=(const Operand& a, const Operand& b) { return binary(a, ">=", b); }
+  friend Expression operator&&(const Operand& a, const Operand& b) { return binary(a, "AND", b); }
+  friend Expression operator||(const Operand& a, const Operand& b) { return binary(a, "OR", b); }
   Expression operator-() const;
   Expression operator!() const;
 
@@ -174,6 +174,7 @@ class [[nodiscard]] Expression {
 
  private:
   friend struct ExpressionFactory;
+  static Expression binary(const Operand& a, std::string_view symbol, const Operand& b);
 
   std::string sql_;
 };

@@ -37,7 +37,9 @@ Constant text_constant(std::string_view text) {
 Constant integer_constant(std::string digits, size_t bytes, bool is_signed) {
   constexpr const char* kTypes[] = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"};
   const std::string type = fmt::format("{}{}", is_signed ? "" : "U", kTypes[std::countr_zero(bytes)]);
-  return {digits.starts_with('-') ? "(" + digits + ")" : std::move(digits), type, type == "INTEGER"};
+  // DuckDB types the digits before their sign, and those of the least INTEGER are too many.
+  const bool typed = type == "INTEGER" && digits != std::to_string(INT32_MIN);
+  return {digits.starts_with('-') ? "(" + digits + ")" : std::move(digits), type, typed};
 }
 
 Constant floating_constant(double number, bool single) {

@@ -24,10 +24,6 @@ Expression written(fmt::format_string<Args...> format, Args&&... args) {
   return ExpressionFactory::expression(fmt::format(format, std::forward<Args>(args)...));
 }
 
-Expression binary(const Operand& a, std::string_view symbol, const Operand& b) {
-  return written("({} {} {})", a.sql(), symbol, b.sql());
-}
-
 template <class Item>
 std::string listed(const std::vector<Item>& items) {
   std::vector<std::string> texts;
@@ -91,19 +87,10 @@ WindowFrame WindowFrame::range(std::optional<int64_t> first, std::optional<int64
   return WindowFrame(frame_sql("RANGE", first, last));
 }
 
-Expression operator+(const Operand& a, const Operand& b) { return binary(a, "+", b); }
-Expression operator-(const Operand& a, const Operand& b) { return binary(a, "-", b); }
-Expression operator*(const Operand& a, const Operand& b) { return binary(a, "*", b); }
-Expression operator/(const Operand& a, const Operand& b) { return binary(a, "/", b); }
-Expression operator%(const Operand& a, const Operand& b) { return binary(a, "%", b); }
-Expression operator==(const Operand& a, const Operand& b) { return binary(a, "=", b); }
-Expression operator!=(const Operand& a, const Operand& b) { return binary(a, "<>", b); }
-Expression operator<(const Operand& a, const Operand& b) { return binary(a, "<", b); }
-Expression operator<=(const Operand& a, const Operand& b) { return binary(a, "<=", b); }
-Expression operator>(const Operand& a, const Operand& b) { return binary(a, ">", b); }
-Expression operator>=(const Operand& a, const Operand& b) { return binary(a, ">=", b); }
-Expression operator&&(const Operand& a, const Operand& b) { return binary(a, "AND", b); }
-Expression operator||(const Operand& a, const Operand& b) { return binary(a, "OR", b); }
+Expression Expression::binary(const Operand& a, std::string_view symbol, const Operand& b) {
+  return written("({} {} {})", a.sql(), symbol, b.sql());
+}
+
 Expression Expression::operator-() const { return written("(- {})", sql_); }
 Expression Expression::operator!() const { return written("(NOT {})", sql_); }
 
