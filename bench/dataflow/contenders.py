@@ -3,9 +3,8 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 
-from bench.dataflow.jobs import JOBS, SGD, Answer, Settings, as_arguments
+from bench.dataflow.jobs import SGD, WORD_COUNT, Answer, Settings, as_arguments
 from bench.dataflow.jvm_peers import spark_peer, wayang_peer
 from bench.measure import RunFailed, measure
 from tools.paths import RELEASE_BUILD
@@ -53,8 +52,8 @@ def _built_by_cmake(name: str, target: str) -> Contender:
     return Contender(name, lambda: [RELEASE_BUILD / "bin" / target], target)
 
 
-def _combinations(**choices: Sequence[str]) -> list[Settings]:
-    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+def _choices(name: str, *values: str) -> list[Settings]:
+    return [{name: value} for value in values]
 
 
 DALANG = _built_by_cmake("dalang", "dataflow_with_dalang")
@@ -63,9 +62,10 @@ WAYANG = Contender(
     "wayang",
     wayang_peer,
     variants={
-        **{job.name: _combinations(parallel=("false", "true")) for job in JOBS},
-        SGD.name: _combinations(parallel=("false", "true"), sampler=("random", "reservoir")),
+        WORD_COUNT.name: _choices("parallel", "false", "true"),
+        # With parallel=true, Wayang's loops die of a ConcurrentModificationException.
+        SGD.name: _choices("sampler", "random", "reservoir"),
     },
 )
-SPARK = Contender("spark", spark_peer, variants={SGD.name: _combinations(sampler=("bernoulli", "indexed"))})
+SPARK = Contender("spark", spark_peer, variants={SGD.name: _choices("sampler", "bernoulli", "indexed")})
 CONTENDERS = (DALANG, HANDWRITTEN, WAYANG, SPARK)

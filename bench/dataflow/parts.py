@@ -20,7 +20,7 @@ _LOOP_LIMIT_MICROSECONDS = 50
 _TEXT_GROWTH = 10
 _MEMORY_GROWTH_LIMIT = 1.2
 _TRIAL_SHARE = 0.1
-_LABEL_WIDTH = 42
+_LABEL_WIDTH = 26
 
 
 def run_job(card: Scorecard, job: Job, contenders: Sequence[Contender], *, scale: float, runs: int) -> None:

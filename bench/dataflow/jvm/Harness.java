@@ -33,6 +33,10 @@ final class Harness {
     return arguments.get(name);
   }
 
+  String text(String name, String otherwise) {
+    return arguments.getOrDefault(name, otherwise);
+  }
+
   int count(String name) {
     return Integer.parseInt(text(name));
   }

@@ -27,7 +27,7 @@ import org.apache.wayang.java.Java;
 
 /**
  * The jobs of jobs.h as Apache Wayang plans, on its Java streams platform. The command line and the output are those
- * of harness.h. Each job also takes parallel=true or parallel=false, and sgd takes one of Wayang's sample methods, as
+ * of harness.h. Each job may also take parallel=true, and sgd takes one of Wayang's sample methods, as
  * sampler=random or sampler=reservoir.
  */
 public final class WayangPeer {
@@ -88,7 +88,7 @@ public final class WayangPeer {
     // Its log of executions would cost time, and write to the home folder.
     settings.setProperty("wayang.core.log.enabled", "false");
     // It runs independent stages at once. The platform's streams are always sequential.
-    settings.setProperty("wayang.core.optimizer.enumeration.parallel-tasks", harness.text("parallel"));
+    settings.setProperty("wayang.core.optimizer.enumeration.parallel-tasks", harness.text("parallel", "false"));
     wayang = new WayangContext(settings).withPlugin(Java.basicPlugin());
   }
 
