@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 
 #include "costs.h"
 #include "dalang/sqlgen/duckdb_dialect.h"
 #include "dalang/text.h"
 #include "files.h"
 #include "table_statistics.h"
+#include "table_writer.h"
 
 namespace dalang::duck {
 namespace {
@@ -71,63 +71,24 @@ std::vector<ColumnStatistics> column_statistics(const StoredTable& table, const 
   return columns;
 }
 
-class DatabaseSource : public Instance {
- public:
-  DatabaseSource(std::string name, fs::path path, EmbeddedDatabase& database)
-      : name_(std::move(name)), path_(std::move(path)), database_(database) {}
-
-  std::unique_ptr<Session> open(JobEnvironment job) override;
-
-  std::string check(JobEnvironment job) override {
-    JobDatabase database(database_, job);
-    return fmt::format("{} in the DuckDB file {}", count_of(relations(database.connection()).size(), "table"),
-                       path_.string());
+std::vector<Relation> read_relations(Attachment::Use& use, EmbeddedConnection& connection) {
+  use.read();
+  std::vector<Relation> relations;
+  for (const auto& row : connection.rows(
+           "SELECT schema_name, table_name, estimated_size::DOUBLE FROM duckdb_tables() WHERE database_name = $1 "
+           "UNION ALL SELECT schema_name, view_name, NULL FROM duckdb_views() WHERE database_name = $1 ORDER BY ALL",
+           {use.attachment().alias()})) {
+    const auto* rows = std::get_if<double>(&row[2]);
+    relations.push_back({std::get<std::string>(row[0]), std::get<std::string>(row[1]),
+                         rows != nullptr ? std::optional(*rows) : std::nullopt});
   }
-
-  const std::string& name() const { return name_; }
-  /// Its name in the embedded database, where the source's own may be taken.
-  std::string alias() const { return "file " + name_; }
-
-  std::vector<Relation> relations(EmbeddedConnection& connection) {
-    attach(connection);
-    std::vector<Relation> relations;
-    for (const auto& row : connection.rows(
-             "SELECT schema_name, table_name, estimated_size::DOUBLE FROM duckdb_tables() WHERE database_name = $1 "
-             "UNION ALL SELECT schema_name, view_name, NULL FROM duckdb_views() WHERE database_name = $1 ORDER BY ALL",
-             {alias()})) {
-      const auto* rows = std::get_if<double>(&row[2]);
-      relations.push_back({std::get<std::string>(row[0]), std::get<std::string>(row[1]),
-                           rows != nullptr ? std::optional(*rows) : std::nullopt});
-    }
-    return relations;
-  }
-
- private:
-  void attach(EmbeddedConnection& connection) {
-    const std::lock_guard lock(mutex_);
-    if (attached_) return;
-    require_path(path_);
-    try {
-      connection.execute(fmt::format("ATTACH IF NOT EXISTS {} AS {} (TYPE duckdb, READ_ONLY)",
-                                     quote_text(fs::absolute(path_).string()), quote_name(alias())));
-    } catch (const Cancelled&) {
-      throw;
-    } catch (const Error& error) {
-      throw SourceError(fmt::format("cannot open the DuckDB file {}: {}", path_.string(), error.what()));
-    }
-    attached_ = true;
-  }
-
-  std::string name_;
-  fs::path path_;
-  EmbeddedDatabase& database_;
-  std::mutex mutex_;
-  bool attached_ = false;
-};
+  return relations;
+}
 
 class DatabaseCatalog : public Catalog {
  public:
-  DatabaseCatalog(DatabaseSource& source, JobDatabase job) : source_(source), job_(std::move(job)) {}
+  DatabaseCatalog(std::string name, Attachment& file, const JobEnvironment& job)
+      : name_(std::move(name)), use_(file, job.stop), job_(file.database(), job) {}
 
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
     std::vector<std::vector<TablePtr>> found;
@@ -158,9 +119,32 @@ class DatabaseCatalog : public Catalog {
     return all;
   }
 
+  std::unique_ptr<TableWriter> writer(const TableName& name, const std::vector<Field>& fields,
+                                      WriteMode mode) override {
+    const auto table = std::static_pointer_cast<const StoredTable>(find_written_table(*this, name));
+    if (table && !table->rows) refuse_write(table->name, "it is a view.");
+    const Relation made{name.schema.empty() ? std::string(kDefaultSchema) : name.schema, name.text};
+    if (!table && !has_schema(made.schema)) {
+      refuse_write(qualified(made), fmt::format("there is no schema {}.", quote_name(made.schema)));
+    }
+    const TableWrite write = table ? TableWrite::to_existing(*table, fields, mode)
+                                   : TableWrite::to_new(qualified(made), fields, stored_type);
+    const auto writes = WriteTransaction::shared<DatabaseWrites>(writes_, use_);
+    return writes->writer(write, [writes, write, from = table ? table->from : quoted(made)](BatchReader& rows) {
+      writes->load(from, write, rows);
+    });
+  }
+
  private:
+  bool has_schema(const std::string& schema) {
+    const auto rows = job_.connection().rows("SELECT schema_name FROM duckdb_schemas() WHERE database_name = $1",
+                                             {use_.attachment().alias()});
+    return std::ranges::any_of(
+        rows, [&](const auto& row) { return equals_ignoring_case(std::get<std::string>(row[0]), schema); });
+  }
+
   const std::vector<Relation>& relations() {
-    if (!relations_) relations_ = source_.relations(job_.connection());
+    if (!relations_) relations_ = read_relations(use_, job_.connection());
     return *relations_;
   }
 
@@ -175,15 +159,17 @@ class DatabaseCatalog : public Catalog {
     return matches;
   }
 
-  std::string qualified(const Relation& relation) const {
-    return join({source_.name(), relation.schema, relation.name}, ".");
+  std::string qualified(const Relation& relation) const { return join({name_, relation.schema, relation.name}, "."); }
+
+  std::string quoted(const Relation& relation) const {
+    return join({quote_name(use_.attachment().alias()), quote_name(relation.schema), quote_name(relation.name)}, ".");
   }
 
   TablePtr open(const Relation& relation) {
     auto table = std::make_shared<StoredTable>();
     table->name = qualified(relation);
     table->platform = kPlatform;
-    table->from = join({quote_name(source_.alias()), quote_name(relation.schema), quote_name(relation.name)}, ".");
+    table->from = quoted(relation);
     table->rows = relation.rows;
     try {
       table->fields = job_.connection().describe("FROM " + table->from);
@@ -193,14 +179,31 @@ class DatabaseCatalog : public Catalog {
     return table;
   }
 
-  DatabaseSource& source_;
+  std::string name_;
+  Attachment::Use use_;
   JobDatabase job_;
   std::optional<std::vector<Relation>> relations_;
+  std::weak_ptr<WriteTransaction> writes_;
 };
 
-std::unique_ptr<Session> DatabaseSource::open(JobEnvironment job) {
-  return make_session(std::make_unique<DatabaseCatalog>(*this, JobDatabase(database_, job)));
-}
+class DatabaseSource : public Instance {
+ public:
+  DatabaseSource(std::string name, fs::path path, EmbeddedDatabase& database)
+      : name_(std::move(name)), file_(name_, std::move(path), database) {}
+
+  std::unique_ptr<Session> open(JobEnvironment job) override {
+    return make_session(std::make_unique<DatabaseCatalog>(name_, file_, job));
+  }
+
+  std::string check(JobEnvironment job) override {
+    const size_t tables = DatabaseCatalog(name_, file_, job).list().size();
+    return fmt::format("{} in the DuckDB file {}", count_of(tables, "table"), file_.path().string());
+  }
+
+ private:
+  std::string name_;
+  Attachment file_;
+};
 
 }  // namespace
 

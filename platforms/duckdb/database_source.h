@@ -6,7 +6,7 @@ namespace dalang::duck {
 
 constexpr const char* kDatabasePrefix = "duckdb:";
 
-/// A DuckDB file, which the embedded database attaches read-only on first use.
+/// A DuckDB file, which the embedded database attaches on first use.
 std::unique_ptr<Instance> attach_database(const std::string& name, const std::string& target,
                                           EmbeddedDatabase& database);
 

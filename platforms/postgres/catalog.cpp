@@ -11,7 +11,6 @@ namespace dalang::postgres {
 namespace {
 
 constexpr int64_t kDefaultCollation = 100;
-constexpr size_t kMaxNameBytes = 63;
 
 constexpr std::string_view kIsTable = "c.relkind IN ('r', 'p', 'v', 'm', 'f')";
 

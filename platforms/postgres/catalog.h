@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dalang/platform/catalog.h"
+#include "dalang/platform/table_write.h"
 #include "pool.h"
 
 namespace dalang::postgres {
@@ -13,10 +13,12 @@ class PostgresCatalog final : public Catalog {
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override;
   std::vector<std::string> list() override;
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override;
+  std::unique_ptr<TableWriter> writer(const TableName& name, const std::vector<Field>& fields, WriteMode mode) override;
 
  private:
   const Source& source_;
   Pool& pool_;
+  std::weak_ptr<WriteTransaction> writes_;
 };
 
 /// A constant of type `name[]`.

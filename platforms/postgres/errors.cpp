@@ -106,11 +106,19 @@ void throw_statement_failure(const Source& source, const PGresult& result) {
   if (state.empty()) throw_lost_connection(source, PQresultErrorMessage(&result));
   if (field(PG_DIAG_SEVERITY_NONLOCALIZED) == "FATAL") throw_lost_connection(source, field(PG_DIAG_MESSAGE_PRIMARY));
 
-  const std::string message = fmt::format("source {}: {}.{}", quote_name(source.name),
-                                          printable(field(PG_DIAG_MESSAGE_PRIMARY)), statement_advice(source, state));
+  const bool in_data = state.starts_with("21") || state.starts_with("22") || state.starts_with("23");
+  std::string text(field(PG_DIAG_MESSAGE_PRIMARY));
+  // The last line of the context names the row and the column.
+  const std::string_view context = field(PG_DIAG_CONTEXT);
+  const std::string_view place = context.substr(context.rfind('\n') + 1);
+  if (in_data && place.starts_with("COPY ")) text += fmt::format(" ({})", place);
+  text += ".";
+  if (in_data && !field(PG_DIAG_MESSAGE_DETAIL).empty()) text += fmt::format(" {}", field(PG_DIAG_MESSAGE_DETAIL));
+  const std::string message =
+      fmt::format("source {}: {}{}", quote_name(source.name), printable(text), statement_advice(source, state));
   const char* feature = feature_to_blame(state, field(PG_DIAG_SOURCE_FUNCTION));
   if (feature != nullptr && source.allows(feature)) throw Declined(source.name, feature, message);
-  if (state.starts_with("21") || state.starts_with("22")) throw DataError(message);
+  if (in_data) throw DataError(message);
   throw SourceError(message);
 }
 

@@ -16,11 +16,8 @@ constexpr int kOldestVersion = 120'000;
 constexpr std::chrono::seconds kCleanUpTime{2};
 
 /// All settings are local to the transaction, so that nothing stays behind in a connection pooler's session.
-std::string setup_sql(const Source& source, std::string_view snapshot) {
-  // A transaction cannot become writable later. Where it may need temporary tables, each stage makes it read-only.
-  std::string sql = fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ{};", source.temp_tables ? "" : " READ ONLY");
-  if (!snapshot.empty()) sql += fmt::format("SET TRANSACTION SNAPSHOT {};", quote_text(snapshot));
-  sql +=
+std::string settings_sql(const Source& source) {
+  std::string sql =
       "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres';"
       "SET LOCAL standard_conforming_strings = on; SET LOCAL transform_null_equals = off;"
       "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex';";
@@ -31,6 +28,13 @@ std::string setup_sql(const Source& source, std::string_view snapshot) {
   limit("statement_timeout", source.statement_timeout);
   limit("lock_timeout", source.lock_timeout);
   return sql + kSetSavepoint;
+}
+
+std::string setup_sql(const Source& source, std::string_view snapshot) {
+  // A transaction cannot become writable later. Where it may need temporary tables, each stage makes it read-only.
+  std::string sql = fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ{};", source.temp_tables ? "" : " READ ONLY");
+  if (!snapshot.empty()) sql += fmt::format("SET TRANSACTION SNAPSHOT {};", quote_text(snapshot));
+  return sql + settings_sql(source);
 }
 
 }  // namespace
@@ -134,6 +138,12 @@ std::optional<Lease> Pool::spare() {
   const std::lock_guard lock(mutex_);
   if (idle_.size() <= stages_to_come_) return std::nullopt;
   return take(find_idle(false));
+}
+
+Lease Pool::for_writes() {
+  Lease lease = for_stage(source_.stop);
+  lease->run("ROLLBACK; BEGIN ISOLATION LEVEL READ COMMITTED;" + settings_sql(source_), {source_.stop});
+  return lease;
 }
 
 Pool::Idle::iterator Pool::find_idle(bool used_by_loops) {

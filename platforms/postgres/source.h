@@ -10,6 +10,7 @@
 namespace dalang::postgres {
 
 constexpr auto kKind = "postgres";
+constexpr size_t kMaxNameBytes = 63;
 
 /// What the platform may decline on the data, and then does without in the job's next plan.
 namespace feature {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dalang/platform/table_write.h"
 #include "table.h"
 
 namespace dalang::sqlite {
@@ -11,12 +12,14 @@ class SqliteCatalog final : public Catalog {
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override;
   std::vector<std::string> list() override;
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override;
+  std::unique_ptr<TableWriter> writer(const TableName& name, const std::vector<Field>& fields, WriteMode mode) override;
 
  private:
   TablePtr find_one(const std::string& name);
 
   Connection& connection_;
   std::map<std::string, TablePtr> tables_;  ///< By stored name.
+  std::weak_ptr<WriteTransaction> writes_;
 };
 
 }  // namespace dalang::sqlite

@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 #include <thread>
+#include <utility>
 
 #include "dalang/text.h"
 #include "functions/functions.h"
@@ -68,7 +69,8 @@ void Connection::open() {
   if (!error && !is_regular_file(status)) fail_with("this is not a file", "Give the path of the database file.");
 
   sqlite3* handle = nullptr;
-  const int opened = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int access = writing_ ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+  const int opened = sqlite3_open_v2(path.c_str(), &handle, access | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle);
   if (opened != SQLITE_OK) fail();
 
@@ -94,6 +96,32 @@ void Connection::begin_snapshot() {
       "BEGIN; SELECT 1 FROM main.sqlite_schema LIMIT 1",
       kMappedBytes, kCacheKibibytes, std::max<int64_t>(threads_ - 1, 0));
   if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+}
+
+void Connection::close() {
+  // A statement that is still prepared would keep the handle, and so its locks.
+  if (handle_) sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+  handle_.reset();
+}
+
+void Connection::begin_write() {
+  statement_stop_ = {};
+  started_ = Clock::now();
+  close();
+  writing_ = true;
+  open();
+  // With a weaker lock, a reader could still fail the commit.
+  const std::string sql = fmt::format("PRAGMA cache_size = -{}; BEGIN EXCLUSIVE", kCacheKibibytes);
+  if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+}
+
+void Connection::commit() {
+  sqlite3_progress_handler(handle_.get(), 0, nullptr, nullptr);
+  if (sqlite3_exec(handle_.get(), "COMMIT", nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+}
+
+void Connection::end_write() {
+  if (std::exchange(writing_, false)) close();
 }
 
 bool Connection::is_utf8() {
@@ -147,6 +175,7 @@ void Connection::fail() {
   const std::string message = sqlite3_errmsg(handle_.get());
   if (is_stopped()) throw Cancelled();
   if (code == kDataErrorCode) throw DataError(message);
+  fail_if_writing(code, message);
   switch (code & 0xff) {
     case SQLITE_NOMEM:
       throw std::bad_alloc();
@@ -175,6 +204,30 @@ void Connection::fail() {
       if (names_a_limit(message))
         throw Declined(source_, kWholeFragments, "the query is too big for SQLite: " + message);
       fail_with(message, "");
+  }
+}
+
+void Connection::fail_if_writing(int code, const std::string& message) const {
+  if (!writing_) return;
+  switch (code & 0xff) {
+    case SQLITE_CONSTRAINT:
+    case SQLITE_MISMATCH:
+    case SQLITE_TOOBIG:
+      throw DataError(fmt::format("source {} ({}): {}.", source_, printable(path_), printable(message)));
+    case SQLITE_BUSY:
+      fail_with("the database is locked by another connection",
+                fmt::format("Try again later, raise sources.{}.{}_timeout, or set PRAGMA journal_mode = WAL in the "
+                            "file so that readers do not block writers.",
+                            source_, is_overdue() ? "statement" : "lock"));
+    case SQLITE_CANTOPEN:
+    case SQLITE_PERM:
+    case SQLITE_READONLY:
+      fail_with(message, "Check that you may write to the file and its folder.");
+    case SQLITE_FULL:
+    case SQLITE_ERROR:
+      fail_with(message, "");
+    default:
+      return;
   }
 }
 

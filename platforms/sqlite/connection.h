@@ -63,6 +63,12 @@ class Connection {
   /// Keeps time that was spent waiting for others from counting against the running statement.
   void excuse(Clock::duration waited) { started_ += waited; }
 
+  /// Ends the snapshot, and opens the file again in a transaction that may write.
+  void begin_write();
+  void commit();
+  /// Undoes what was not committed, if there was a write.
+  void end_write();
+
   /// Throws the error that explains the last call's failure.
   [[noreturn]] void fail();
 
@@ -73,6 +79,8 @@ class Connection {
 
   void open();
   void begin_snapshot();
+  void close();
+  void fail_if_writing(int code, const std::string& message) const;
   bool is_stopped() const { return job_stop_.stop_requested() || statement_stop_.stop_requested(); }
   bool is_overdue() const;
   bool wait_for_lock(int attempts);
@@ -87,6 +95,7 @@ class Connection {
   std::stop_token statement_stop_;
   Clock::time_point started_;
   Clock::time_point locked_since_;
+  bool writing_ = false;
   std::unique_ptr<sqlite3, Close> handle_;
 };
 

@@ -41,16 +41,6 @@ std::optional<Int128> long_decimal(double real, int scale) {
   return rescale(*parse_decimal(text.substr(0, mark), kMaxFraction), kMaxFraction - exponent, scale);
 }
 
-std::optional<Int128> decimal_from_real(double real, int scale) {
-  const double scaled = real * kUnits[scale];
-  const double magnitude = std::abs(scaled);
-  if (magnitude >= kUnits.back()) return {};
-  if (magnitude >= kCheckableLimit) return long_decimal(real, scale);
-  const auto nearest = static_cast<int64_t>(scaled + std::copysign(0.5, scaled));
-  if (std::abs(scaled - static_cast<double>(nearest)) > magnitude * kRelativeError + kAbsoluteError) return {};
-  return nearest;
-}
-
 std::optional<Int128> stored_decimal(sqlite3_value* value, int storage, const Type& type) {
   std::optional<Int128> number;
   if (storage == SQLITE_FLOAT) number = decimal_from_real(sqlite3_value_double(value), type.scale());
@@ -119,6 +109,16 @@ std::string_view view_expression(const Type& type) {
 }
 
 }  // namespace
+
+std::optional<Int128> decimal_from_real(double real, int scale) {
+  const double scaled = real * kUnits[scale];
+  const double magnitude = std::abs(scaled);
+  if (magnitude >= kUnits.back()) return {};
+  if (magnitude >= kCheckableLimit) return long_decimal(real, scale);
+  const auto nearest = static_cast<int64_t>(scaled + std::copysign(0.5, scaled));
+  if (std::abs(scaled - static_cast<double>(nearest)) > magnitude * kRelativeError + kAbsoluteError) return {};
+  return nearest;
+}
 
 std::optional<Int128> stored_number(sqlite3_value* value, const Type& type) {
   const int storage = sqlite3_value_type(value);

@@ -6,6 +6,9 @@
 
 namespace dalang::sqlite {
 
+/// The unscaled decimal that a stored double stands for, if it has no more places.
+std::optional<Int128> decimal_from_real(double real, int scale);
+
 /// These take a value that is not NULL, and give nothing if it does not fit.
 /// The first is for all types that a Value holds as Int128, and the last for Text and Blob.
 std::optional<Int128> stored_number(sqlite3_value* value, const Type& type);
