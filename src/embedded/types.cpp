@@ -96,8 +96,11 @@ LogicalType to_duckdb(const Type& type, duckdb_database database) {
       return LogicalType(duckdb_create_enum_type(names.data(), names.size()));
     case TypeId::List:
       return LogicalType(duckdb_create_list_type(children[0]));
-    case TypeId::Array:
-      return LogicalType(duckdb_create_array_type(children[0], type.array_size()));
+    case TypeId::Array: {
+      LogicalType array(duckdb_create_array_type(children[0], type.array_size()));
+      if (array.get() == nullptr) throw QueryError("the array " + type.sql() + " is too long for SQL; use a list");
+      return array;
+    }
     case TypeId::Struct:
       return LogicalType(duckdb_create_struct_type(children.data(), names.data(), names.size()));
     case TypeId::Map:
