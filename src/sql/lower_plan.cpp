@@ -47,7 +47,7 @@ class Lowerer {
         {"LOGICAL_UNNEST", &Lowerer::unnest},
         {"LOGICAL_ORDER_BY", &Lowerer::sort},
         {"LOGICAL_LIMIT", &Lowerer::limit},
-        {"LOGICAL_UNION", &Lowerer::set_operation},
+        {"LOGICAL_UNION", &Lowerer::union_of},
         {"LOGICAL_INTERSECT", &Lowerer::set_operation},
         {"LOGICAL_EXCEPT", &Lowerer::set_operation},
         {"LOGICAL_MATERIALIZED_CTE", &Lowerer::cte},
@@ -253,7 +253,9 @@ class Lowerer {
   }
 
   Lowered distinct(const Json& json) {
-    Lowered input = child(json);
+    // DuckDB puts a DISTINCT above most unions that remove duplicates anyway, and once is enough.
+    const Json& below = json.at("children").at(0);
+    Lowered input = text_of(below, "type") == "LOGICAL_UNION" ? set_operation(below) : lower(below);
     const Exprs targets = lower_expressions(json.at("distinct_targets"), input.positions);
     const auto is_target = [&](const ExprPtr& position) { return position && contains(targets, *position); };
     if (text_of(json, "distinct_type") == "DISTINCT" && std::ranges::all_of(input.positions, is_target)) {
@@ -330,6 +332,11 @@ class Lowerer {
     }
     const NodePtr node = make_node(std::move(set), std::move(inputs));
     return {node, make_refs(node->columns)};
+  }
+
+  Lowered union_of(const Json& json) {
+    const Lowered all = set_operation(json);
+    return json.at("setop_all") ? all : distinct_rows(all, columns_);
   }
 
   Lowered cte(const Json& json) {

@@ -67,13 +67,6 @@ bool is_empty_without(const NodePtr& term, int loop) {
   return empty.contains(term);
 }
 
-Lowered distinct_rows(const Lowered& rows, ColumnFactory& columns) {
-  Aggregate distinct;
-  for (const auto& position : rows.positions) distinct.groups.push_back({columns.copy(column_of(position)), position});
-  const NodePtr node = make_node(std::move(distinct), {rows.node});
-  return {node, make_refs(node->columns)};
-}
-
 Lowered new_rows(const Lowered& rows, const Loop& loop, ColumnFactory& columns) {
   const NodePtr seen = read_variable(loop, LoopVariable::Kind::History, columns);
   SetOperation except{.kind = SetOperation::Kind::Except, .all = false};

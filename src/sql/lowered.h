@@ -16,4 +16,12 @@ inline Column column_of(const ExprPtr& ref) {
   return {ref->as<ColumnRef>()->id, ref->type, ref->as<ColumnRef>()->name};
 }
 
+/// All positions of `rows` must be columns.
+inline Lowered distinct_rows(const Lowered& rows, ColumnFactory& columns) {
+  Aggregate distinct;
+  for (const auto& position : rows.positions) distinct.groups.push_back({columns.copy(column_of(position)), position});
+  const NodePtr node = make_node(std::move(distinct), {rows.node});
+  return {node, make_refs(node->columns)};
+}
+
 }  // namespace dalang

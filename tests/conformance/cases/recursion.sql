@@ -31,6 +31,9 @@ SELECT a FROM r;
 -- case: no-column-is-read
 WITH RECURSIVE r(n) AS (SELECT id FROM teams UNION ALL SELECT n + 1 FROM r WHERE n < 5) SELECT count(*) FROM r;
 
+-- case: union-that-does-not-recurse
+WITH RECURSIVE r(n) AS (SELECT id FROM teams UNION SELECT team_id FROM people) FROM r;
+
 -- case: empty-base
 WITH RECURSIVE r(n) AS (SELECT id FROM vacant UNION ALL SELECT n + 1 FROM r WHERE n < 5) FROM r;
 
