@@ -16,6 +16,9 @@
 namespace dalang::duck {
 namespace {
 
+/// A file with more rows has several row groups, most of which a join with a few rows can skip.
+constexpr double kRowsWorthSkipping = 250'000;
+
 /// For a query within a statement, whose rows come and go in their own types and not in carrier types.
 class InnerDialect final : public DuckDbDialect {
  public:
@@ -132,8 +135,7 @@ class RecursionWriter {
 
   NodePtr input_for(const NodePtr& node, std::vector<Column> columns, std::string relation) {
     relations_.push_back(std::move(relation));
-    const double values = context_.estimates.rows(node).expected * static_cast<double>(node->columns.size());
-    iteration_ns_ += values * kHeldValueRead;
+    iteration_ns_ += values_of(node) * kHeldValueRead;
     return make_node(Input{relations_.size() - 1, std::move(columns)}, {}, node->columns);
   }
 
@@ -146,9 +148,30 @@ class RecursionWriter {
     return input_for(node, std::move(columns), name_);
   }
 
+  /// Whether the node is a scan of DuckDB's own that is better repeated than copied.
+  bool stays_in_term(const NodePtr& node) const {
+    const auto* scan = node->as<Scan>();
+    return scan != nullptr && scan->table->platform == kPlatform &&
+           context_.estimates.table(*scan->table).scan_factor <= 1 &&
+           context_.estimates.rows(node).expected > kRowsWorthSkipping;
+  }
+
+  double work_of(const NodePtr& node) const {
+    return relational_methods(node, kPlatform, kProfile, context_.estimates).at(0).cost.cpu_ns;
+  }
+
+  double values_of(const NodePtr& node) const {
+    return context_.estimates.rows(node).expected * static_cast<double>(node->columns.size());
+  }
+
   NodePtr cut_invariant(const NodePtr& node) {
+    if (stays_in_term(node)) {
+      once_ns_ += work_of(node);
+      iteration_ns_ += values_of(node) * kHeldValueRead;
+      return node;
+    }
     invariants_.push_back(node);
-    once_ns_ += context_.estimates.rows(node).expected * static_cast<double>(node->columns.size()) * kHeldValueWrite;
+    once_ns_ += values_of(node) * kHeldValueWrite;
     return input_for(node, node->columns, invariant_name(invariants_.size() - 1));
   }
 
@@ -157,9 +180,7 @@ class RecursionWriter {
     if (!node || sql_refusal(*node, dialect())) return nullptr;
     const auto* inner = node->as<RawSql>();
     if (inner != nullptr && inner->is_whole_query()) return nullptr;
-    iteration_ns_ += inner != nullptr
-                         ? inner->cpu_ns
-                         : relational_methods(node, kPlatform, kProfile, context_.estimates).at(0).cost.cpu_ns;
+    iteration_ns_ += inner != nullptr ? inner->cpu_ns : work_of(node);
     Nodes inputs;
     for (const auto& input : node->inputs) {
       if (!inputs.emplace_back(cut_out(input))) return nullptr;
@@ -167,7 +188,7 @@ class RecursionWriter {
     return make_node(node->op, std::move(inputs), original->columns);
   }
 
-  /// A part of the body, with Inputs for the variable and for all that does not depend on it. Null if DuckDB cannot
+  /// A part of the body, with Inputs for the variable and for what is computed before the loop. Null if DuckDB cannot
   /// run it.
   NodePtr cut_out(const NodePtr& node) {
     if (const auto found = cut_.find(node); found != cut_.end()) return found->second;
