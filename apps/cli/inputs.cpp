@@ -45,12 +45,22 @@ std::string read_file(const std::string& path, const std::string& contents) {
   return read_all(file.get(), what);
 }
 
+/// Running a query in somebody else's folder must not run that folder's code.
+void refuse_plugins(const Settings& unasked) {
+  for (const auto& entry : unasked.entries()) {
+    if (entry.key != "plugins" || split(entry.value, ',').empty()) continue;
+    throw UsageError(entry.origin + ": plugins run code, so they are not loaded from a file that was only found. " +
+                     "If you trust it, give -c " + kDefaultConfigFile + ".");
+  }
+}
+
 }  // namespace
 
 Settings settings_from(const Arguments& arguments) {
   Settings settings;
   if (std::error_code ignored; arguments.config_file || std::filesystem::exists(kDefaultConfigFile, ignored)) {
     settings.read_file(arguments.config_file.value_or(kDefaultConfigFile));
+    if (!arguments.config_file) refuse_plugins(settings);
   }
   settings.read_environment();
   std::set<std::string> attached;
