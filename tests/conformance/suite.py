@@ -2,10 +2,12 @@
 
 A platform inherits it with a test class, in this project or in another that has this one on its Python path:
 
+    @pytest.fixture(scope="module")
+    def platform():
+        return Platform("mine", open_store=..., gaps={...}, options=settings("plugins=/path/libmine.so"))
+
     class TestMine(ConformanceSuite):
-        @pytest.fixture(scope="class")
-        def platform(self):
-            return Platform("mine", open_store=..., gaps={...}, options=settings("plugins=/path/libmine.so"))
+        pass
 """
 
 import pytest
@@ -20,12 +22,14 @@ class ConformanceSuite:
     """It brings all its fixtures but `platform`."""
 
     @pytest.fixture(scope="class")
-    def plain_duckdb(self):
+    @classmethod
+    def plain_duckdb(cls):
         with connect_to_data() as connection:
             yield connection
 
     @pytest.fixture(scope="class")
-    def store(self, platform, plain_duckdb, request, tmp_path_factory):
+    @classmethod
+    def store(cls, platform, plain_duckdb, request, tmp_path_factory):
         with platform.open_store(request, tmp_path_factory.mktemp(platform.kind)) as store:
             store.load(plain_duckdb, table_names(plain_duckdb))
             yield store

@@ -8,10 +8,13 @@ from tests.conformance.platforms import PLATFORMS
 from tests.conformance.suite import ConformanceSuite
 
 
+@pytest.fixture(scope="module", params=PLATFORMS, ids=lambda platform: platform.kind)
+def platform(request):
+    return request.param
+
+
 class TestBuiltIn(ConformanceSuite):
-    @pytest.fixture(scope="class", params=PLATFORMS, ids=lambda platform: platform.kind)
-    def platform(self, request):
-        return request.param
+    pass
 
 
 def test_case_names_are_unique():

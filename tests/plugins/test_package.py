@@ -11,7 +11,7 @@ def output_of(*command, folder):
 
 
 def test_a_program_builds_against_it_and_runs(outside, package, tmp_path):
-    assert output_of(outside / "consumer", folder=tmp_path) == "14\n"
+    assert output_of(outside / "consumer", "SELECT sum(area)::BIGINT FROM 'squares.arrow'", folder=tmp_path) == "14\n"
     assert str(package.prefix) in output_of(shutil.which("ldd"), outside / "consumer", folder=tmp_path)
 
 

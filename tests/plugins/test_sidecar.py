@@ -1,5 +1,6 @@
 """The example of a new platform."""
 
+import subprocess
 from contextlib import nullcontext
 
 import pytest
@@ -10,6 +11,8 @@ from tests.conformance.suite import ConformanceSuite
 from tests.support.answers import Answer, connect
 from tests.support.command import attach, settings
 from tests.support.placement import channels_to, platforms_running
+
+ENDLESS_LOOPS = ["recursion/limit-ends-it", "recursion/limit-ends-it-behind-a-filter"]
 
 
 class SidecarFile:
@@ -22,15 +25,18 @@ class SidecarFile:
         source.execute(f"ATTACH '{self.path}' AS file; {copies} DETACH file")
 
 
+@pytest.fixture(scope="module")
+def platform(sidecar):
+    return Platform(
+        kind="sidecar",
+        open_store=lambda request, folder: nullcontext(SidecarFile(folder / "data.duckdb")),
+        gaps={**FRONT_END_GAPS, "it takes rows only whole, so a limit cannot end their loop there": ENDLESS_LOOPS},
+        options=settings(f"plugins={sidecar}"),
+    )
+
+
 class TestConformance(ConformanceSuite):
-    @pytest.fixture(scope="class")
-    def platform(self, sidecar):
-        return Platform(
-            kind="sidecar",
-            open_store=lambda request, folder: nullcontext(SidecarFile(folder / "data.duckdb")),
-            gaps=FRONT_END_GAPS,
-            options=settings(f"plugins={sidecar}"),
-        )
+    pass
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +72,14 @@ def test_each_type_goes_through_its_channel(dalang, sources, originals, name):
     Answer.of(originals, sql).check(result, exact=True)
     assert platforms_running(result.stats, "join") == {"sidecar"}
     assert channels_to(result.stats, "sidecar") == {"temp_table"}
+
+
+def test_a_programs_own_function_stays_out_of_it(outside, sidecar, originals, tmp_path):
+    side = SidecarFile(tmp_path / "data.duckdb")
+    side.load(originals, ["numbers"])
+    env = {"DALANG_PLUGINS": str(sidecar), "DALANG_SOURCES_SIDE_TARGET": side.target, "DALANG_PREFER": "sidecar"}
+    command = [outside / "consumer", "SELECT max(square(n)) FROM numbers"]
+    assert subprocess.check_output(command, cwd=tmp_path, env=env, text=True) == f"{999 * 999}\n"
 
 
 def test_its_settings_are_checked(dalang, sources):
