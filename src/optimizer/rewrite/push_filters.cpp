@@ -77,11 +77,11 @@ class Pusher {
 
  private:
   NodePtr push(const NodePtr& node, Exprs predicates) {
-    predicates = conjuncts(predicates);
     if (const auto* filter = node->as<Filter>()) {
       predicates.insert(predicates.begin(), filter->predicates.begin(), filter->predicates.end());
       return push(node->inputs[0], std::move(predicates));
     }
+    predicates = conjuncts(predicates);
     if (node->as_join(JoinKind::Inner) != nullptr) return into_region(node, predicates);
     NodePtr result = std::visit([&](const auto& op) { return through(op, node, predicates); }, node->op);
     return make_filter(std::move(predicates), std::move(result));
