@@ -1,10 +1,13 @@
 """A recursive query runs within DuckDB, or as a loop whose steps go to the table that they search."""
 
+import signal
+
 import duckdb
 import pytest
 
 from tests.support.command import attach, settings
 from tests.support.placement import channels_to, platforms_running, transfers_to
+from tests.support.waiting import PATIENCE_SECONDS, wait_until
 
 COUNT = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r {}) "
 ANCESTORS = (
@@ -138,3 +141,16 @@ def test_iterations_do_not_grow_the_servers_catalog(dalang, pg):
     assert "temp_table" in channels_to(result.stats, "postgres")
     pg.wait_for_clients_to_leave()
     assert pg.value("SELECT n_tup_ins + n_tup_upd FROM pg_stat_sys_tables WHERE relname = 'pg_class'") < 50
+
+
+def test_ctrl_c_ends_an_endless_loop(dalang, pg):
+    pg.execute("CREATE TABLE seeds AS SELECT 1 AS n, ARRAY[1, 2] AS tags")
+    sql = "WITH RECURSIVE r AS (FROM seeds UNION ALL SELECT n + 1, tags FROM r) FROM r"
+    refilling = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND backend_xid IS NOT NULL"
+    with dalang.start("sql", sql, *attach(pg=pg.target), "--prefer", "postgres", "-o", "out.csv") as process:
+        wait_until(lambda: process.poll() is not None or pg.value(refilling), "the loop has made its table")
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=PATIENCE_SECONDS)
+        assert process.returncode == 130
+    pg.wait_for_clients_to_leave()
+    assert pg.value("SELECT count(*) FROM pg_class WHERE relpersistence = 't'") == 0
