@@ -1,4 +1,4 @@
-// Clusters the points of a CSV file with the columns x and y, and prints each cluster's centre.
+// Clusters points around some first centres, and prints where those end. Both CSV files have the columns x and y.
 
 #include <algorithm>
 #include <cmath>
@@ -23,18 +23,19 @@ struct Sum {
 
 // The point as a sum of one, under the position of the nearest centre.
 std::pair<int64_t, Sum> assign(const Point& point, const std::vector<Point>& centres) {
+  if (centres.empty()) throw std::invalid_argument("there are no centres");
   const auto distance = [&](const Point& centre) { return std::hypot(point.x - centre.x, point.y - centre.y); };
   return {std::ranges::min_element(centres, {}, distance) - centres.begin(), {point.x, point.y, 1}};
 }
 
 int main(int argc, char** argv) try {
-  if (argc != 4 || std::atoi(argv[2]) < 1) {
-    std::cerr << "usage: " << argv[0] << " POINTS.csv CLUSTERS ITERATIONS\n";
+  if (argc != 4) {
+    std::cerr << "usage: " << argv[0] << " POINTS.csv CENTRES.csv ITERATIONS\n";
     return 2;
   }
   const dalang::Context context;
   const auto points = context.read_csv(argv[1]).as<Point>();
-  const auto first = points.limit(std::stoi(argv[2]));
+  const auto first = context.read_csv(argv[2]).as<Point>();
 
   // The body describes one iteration. The points do not depend on `centres`, so they are not read again for each.
   const auto last = first.repeat(std::stoi(argv[3]), [&](const dalang::Dataset<Point>& centres) {

@@ -45,12 +45,13 @@ int main(int argc, char** argv) try {
   }
   using dalang::broadcast;
   const dalang::Context context;
-  const auto examples = context.read_csv(argv[1]).as<Example>();
-  const auto batch_size = dalang::Sample::fixed(std::stoi(argv[2]));
+  // A seed draws the same batches in each run only from elements that have an order, and a table has none.
+  const auto examples = context.read_csv(argv[1]).as<Example>().sort();
+  const auto method = dalang::Sample::fixed(std::stoi(argv[2]));
 
   // The body gives the next weights, and the step for the condition to judge. Each iteration draws a new batch.
   const auto descend = [&](const dalang::Dataset<Weights>& weights, const dalang::Dataset<int64_t>& iteration) {
-    const auto batch = examples.sample(batch_size, /*seed=*/1);
+    const auto batch = examples.sample(method, /*seed=*/1);
     const auto step = batch.map(gradient, broadcast(weights))
                           .reduce(std::plus{})
                           .map(step_against, broadcast(batch.count()), broadcast(iteration));

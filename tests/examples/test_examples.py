@@ -62,8 +62,7 @@ def test_word_count(example, tmp_path, how_many):
     assert all(expected[word] == int(count) for word, count in found)
 
 
-def k_means(points, clusters, iterations):
-    centres = points[:clusters]
+def k_means(points, centres, iterations):
     for _ in range(iterations):
         members = defaultdict(list)
         for point in points:
@@ -78,10 +77,11 @@ def test_k_means(example, tmp_path, iterations):
     blobs = [(rng.uniform(0, 100), rng.uniform(0, 100)) for _ in range(5)]
     points = [(rng.gauss(x, 9), rng.gauss(y, 9)) for x, y in rng.choices(blobs, k=6_000)]
     file = write_csv(tmp_path / "points.csv", ["y", "unused", "x"], [(y, "text", x) for x, y in points])
+    first = write_csv(tmp_path / "centres.csv", ["x", "y"], points[:5])
 
-    found = [tuple(map(float, line)) for line in words_by_line(example("k_means", file, 5, iterations))]
+    found = [tuple(map(float, line)) for line in words_by_line(example("k_means", file, first, iterations))]
 
-    assert found == [pytest.approx(centre, **_PRINTED) for centre in k_means(points, 5, iterations)]
+    assert found == [pytest.approx(centre, **_PRINTED) for centre in k_means(points, points[:5], iterations)]
 
 
 def labelled_points(count, bias, weight_x, weight_y):
@@ -203,11 +203,13 @@ def test_usage(example, name):
 
 
 @pytest.mark.parametrize(
-    "command", [("word_count", 3), ("k_means", 3, 3), ("sgd", 3), ("similar_words", 3)], ids=lambda words: words[0]
+    "command",
+    [("word_count", 3), ("k_means", "absent.csv", 3), ("sgd", 3), ("similar_words", 3)],
+    ids=lambda words: words[0],
 )
 def test_a_missing_file_is_named(example, command):
-    name, *numbers = command
-    example(name, "absent.csv", *numbers).failed("absent.csv")
+    name, *others = command
+    example(name, "absent.csv", *others).failed("absent.csv")
 
 
 def test_a_missing_column_is_named(example, tmp_path):
