@@ -1,8 +1,8 @@
 #include "dalang/dataflow/element.h"
 
-namespace dalang {
+namespace dalang::detail {
 
-template const ElementType& element_type<std::string>();
-template const ElementType& element_type<int64_t>();
+template const ElementType* make_element_type<std::string>();
+template const ElementType* make_element_type<int64_t>();
 
-}  // namespace dalang
+}  // namespace dalang::detail

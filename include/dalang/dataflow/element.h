@@ -173,6 +173,10 @@ const ElementType* make_element_type() {
   return type;
 }
 
+// Not element_type() itself: compilers disagree on the symbol of a constrained template.
+extern template const ElementType* make_element_type<std::string>();
+extern template const ElementType* make_element_type<int64_t>();
+
 }  // namespace detail
 
 template <Element T>
@@ -181,8 +185,5 @@ const ElementType& element_type() {
   static const ElementType* const type = detail::make_element_type<T>();
   return *type;
 }
-
-extern template const ElementType& element_type<std::string>();
-extern template const ElementType& element_type<int64_t>();
 
 }  // namespace DALANG_API dalang
