@@ -4,4 +4,5 @@
 #include "dalang/context.h"
 #include "dalang/dataflow/scalar_function.h"
 #include "dalang/dataset.h"
+#include "dalang/graph.h"
 #include "dalang/table.h"

@@ -37,17 +37,17 @@ namespace DALANG_API dalang {
 /// compare by value, member by member. An operator that must keep a std::string_view gives a std::string for it.
 template <class T>
 class Dataset : public Rows {
-  static_assert(Element<T> || detail::kIsInvalid<T>,
-                "dalang: a dataset holds numbers, strings, and optionals, vectors, pairs, tuples and structs of these");
-
  public:
   using value_type = T;
 
   /// For rows whose columns are exactly T's. Table::as() makes them so.
-  explicit Dataset(Flow flow) : Rows(std::move(flow)) {}
-  /// Keeps one compile error from causing more.
+  explicit Dataset(Flow flow) : Rows(std::move(flow)) {
+    static_assert(Element<T> || detail::kIsInvalid<T>,
+                  "dalang: a dataset holds numbers, strings, and optionals, vectors, pairs, tuples and structs");
+  }
+  /// Keeps one compile error from causing more, which is why it is implicit.
   template <class U>
-  Dataset(const Dataset<detail::Invalid<U>>& rejected) : Rows(rejected) {}  // NOLINT(google-explicit-constructor)
+  Dataset(const Dataset<detail::Invalid<U>>& rejected) : Dataset(rejected.flow()) {}
 
   // Element by element. These keep the order.
 
@@ -92,7 +92,7 @@ class Dataset : public Rows {
   [[nodiscard]] Dataset limit(int64_t count) const { return detail::limit(*this, count); }
   /// Random elements. With a seed, each run draws the same ones. In a loop's body, each iteration draws afresh.
   [[nodiscard]] auto sample(const Sample& method, std::optional<uint64_t> seed = {}) const {
-    return detail::sample(*this, method, seed);
+    return detail::sample(*this, method.draw_, seed);
   }
   /// Sorts, stably.
   [[nodiscard]] auto sort(SortOrder order = SortOrder::Ascending) const { return detail::sort(*this, order); }

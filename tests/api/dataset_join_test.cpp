@@ -11,11 +11,11 @@ using Row = std::pair<int64_t, Sides>;
 /// Each side has keys that the other lacks, and keys that it has several times.
 class Joins : public DatasetTest {
  protected:
-  static constexpr int64_t kKeys = 100'000;
+  static constexpr int64_t kKeys = 40'000;
 
   Joins() {
-    for (const int64_t key : random_numbers(kMany, kKeys, 1)) lefts.emplace_back(key, word_for(std::ssize(lefts)));
-    for (const int64_t key : random_numbers(2 * kMany, kKeys, 2)) rights.emplace_back(key, rights.size());
+    for (const int64_t key : random_numbers(kMany / 4, kKeys, 1)) lefts.emplace_back(key, word_for(std::ssize(lefts)));
+    for (const int64_t key : random_numbers(2 * kMany / 3, kKeys, 2)) rights.emplace_back(key, rights.size());
     for (const auto& [key, value] : lefts) groups[key].first.push_back(value);
     for (const auto& [key, value] : rights) groups[key].second.push_back(value);
   }

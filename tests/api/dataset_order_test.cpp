@@ -60,10 +60,10 @@ TEST_P(Orders, LimitStaysNativeOverANativeOrder) {
 TEST_P(Orders, SamplesAreFairOrderedAndSeeded) {
   const auto source = context.collection(counting(kMany));
   const Context other(Settings().set("threads", "2"));
-  for (const Sample& method : {Sample::bernoulli(0.05), Sample::reservoir(3000), Sample::fixed(3000)}) {
+  for (const auto& [method, slack] :
+       {std::pair(Sample::bernoulli(0.05), 300), {Sample::reservoir(3000), 0}, {Sample::fixed(3000), 0}}) {
     const auto drawn = run(source.sample(method, 7));
-    const bool is_exact = method.draw().size > 0;
-    EXPECT_NEAR(drawn.size(), 3000, is_exact ? 0 : 300);
+    EXPECT_NEAR(drawn.size(), 3000, slack);
     EXPECT_EQ(std::ranges::adjacent_find(drawn, std::greater_equal{}), drawn.end());
     EXPECT_NEAR(std::reduce(drawn.begin(), drawn.end()) / std::ssize(drawn), kMany / 2, kMany / 30);
     EXPECT_EQ(other.collection(counting(kMany)).sample(method, 7).collect(), drawn);

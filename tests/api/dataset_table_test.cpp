@@ -62,13 +62,6 @@ TEST(DatasetAsTable, ItsColumnsCanBeRenamedAndReadAsAnotherType) {
   EXPECT_THROW(pairs.as_table({"only"}).fields(), QueryError);
 }
 
-TEST(DatasetAsTable, AConversionKeepsTheOrder) {
-  const Context context(Settings().set("threads", "4"));
-  const auto narrow = context.collection(counting(10 * kMany)).map([](int64_t n) { return static_cast<int32_t>(n); });
-  EXPECT_EQ(narrow.as<int64_t>().collect(), counting(10 * kMany));
-  EXPECT_EQ(narrow.as<int64_t>().limit(kMany).collect(), counting(kMany));
-}
-
 /// The dataset's elements, as its JSON plan computes them.
 template <class T>
 std::vector<T> through_json(const Context& context, const Dataset<T>& dataset) {

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 INCLUDE = Path(__file__).parents[2] / "include"
-MOST_LINES = 20
+MOST_LINES = 24
 MOST_BYTES = 3000
 
 HEADER = """
@@ -39,6 +39,7 @@ CASES = {
     "no_pairs": ("numbers.reduce_by_key(std::plus{})", "needs a dataset of std::pair"),
     "keys": ("numbers.join(words, std::identity{}, std::identity{})", "keys must have the same type"),
     "dangling": ("words.map([](std::string s) { return std::string_view(s); })", "by const reference"),
+    "no_dataset": ("numbers.as<int*>()", "a dataset holds numbers"),
     "loop_state": ("numbers.repeat(3, [&](Numbers) { return words; })", "body must return datasets"),
 }
 

@@ -126,7 +126,9 @@ class UserFunction {
       return Mistake::NotElement;
     } else if constexpr (kBorrows<U>) {
       using Parameter = typename Declared<Input>::first;
-      return unless(!std::is_class_v<Parameter> || kIsFlat<Parameter>, Mistake::ViewOfCopy);
+      using Plain = std::remove_cvref_t<Parameter>;
+      constexpr bool kIsTheInput = std::is_reference_v<Parameter> && std::is_same_v<Plain, Input>;
+      return unless(kIsTheInput || !std::is_class_v<Plain> || kIsFlat<Plain>, Mistake::ViewOfCopy);
     } else {
       return Mistake::None;
     }

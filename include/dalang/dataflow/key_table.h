@@ -18,9 +18,6 @@ class KeyIndex {
 
   KeyIndex();
 
-  /// The keys of one partition agree in some bits of their hashes, so a tag is made of them all.
-  static uint32_t tag_of(uint64_t hash) { return static_cast<uint32_t>(hash * kHashMultiplier >> 32) | 1; }
-
   /// Calls `visit(item, slot, tag)` for each item. The slot is that of the entry with the item's key, or else free, and
   /// then `visit` may fill it. `entries()` gives the array of entries, which may move meanwhile.
   template <class ItemKey, class EntryKey, class Item, class Entries, class Visit>
@@ -30,7 +27,7 @@ class KeyIndex {
     for (size_t first = 0; first < items.size(); first += kRun) {
       Item* const run = items.data() + first;
       const size_t count = std::min(kRun, items.size() - first);
-      for (size_t i = 0; i < count; ++i) tags[i] = tag_of(detail::hash_value(ItemKey::of(run[i])));
+      for (size_t i = 0; i < count; ++i) tags[i] = tag_of(ItemKey::of(run[i]));
       if (size_ > kCachedEntries) prefetch({tags.data(), count}, entries(), sizeof(*entries()));
       for (size_t i = 0; i < count; ++i) {
         const Slot* slot = home(tags[i]);
@@ -61,6 +58,20 @@ class KeyIndex {
 
  private:
   static constexpr size_t kCachedEntries = 2048;
+
+  /// The keys of one partition agree in some bits of hash_value(), so a tag is mixed in another way.
+  template <class Key>
+  [[gnu::always_inline]] static uint32_t tag_of(const Key& key) {
+    uint64_t bits = 0;
+    if constexpr (std::is_integral_v<Key> || std::is_enum_v<Key>) {
+      // The golden ratio spreads small numbers with no collision at all. The shift breaks up the strides of large ones.
+      bits = static_cast<uint64_t>(key);
+      bits ^= bits >> 16;
+    } else {
+      bits = detail::absorb(kHashSeed, key);
+    }
+    return static_cast<uint32_t>(bits * kHashMultiplier >> 32) | 1;
+  }
 
   const Slot* home(uint32_t tag) const { return slots_.data() + (tag >> shift_); }
   const Slot* after(const Slot* slot) const { return slot == &slots_.back() ? slots_.data() : slot + 1; }

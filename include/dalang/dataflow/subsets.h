@@ -15,9 +15,10 @@ class Sample {
   /// The same, but picked by position from the held input. In a loop, an iteration then costs only the sample.
   static Sample fixed(int64_t size);
 
-  const native::Draw& draw() const { return draw_; }
-
  private:
+  template <class T>
+  friend class Dataset;
+
   explicit Sample(const native::Draw& draw) : draw_(draw) {}
 
   native::Draw draw_;
@@ -35,11 +36,10 @@ Dataset<T> limit(const Dataset<T>& input, int64_t count) {
 }
 
 template <class T>
-auto sample(const Dataset<T>& input, const Sample& method, std::optional<uint64_t> seed) {
+auto sample(const Dataset<T>& input, native::Draw draw, std::optional<uint64_t> seed) {
   if constexpr (keeping_mistake<T>() != Mistake::None) {
     return reject<keeping_mistake<T>(), T>();
   } else {
-    native::Draw draw = method.draw();
     draw.seed = seed;
     return Dataset<Owned<T>>(add_sample(detail::owned(input).flow(), element_type<Owned<T>>(), draw));
   }
