@@ -18,6 +18,7 @@ struct PointSum {
 namespace {
 
 using dalang::broadcast;
+using dalang::broadcast_one;
 using dalang::Context;
 using dalang::Dataset;
 
@@ -49,17 +50,15 @@ std::vector<Point> k_means(const Dataset<Point>& points, const Dataset<Point>& i
 
 Features sgd(const Context& context, const Dataset<LabelledPoint>& points, int64_t sample, int64_t iterations,
              double rate) {
-  const auto gradient_at = [](const LabelledPoint& point, const std::vector<Features>& weights) {
-    return gradient(weights[0], point);
-  };
-  const auto step = [=](const Features& sum, const std::vector<Features>& weights, const std::vector<int64_t>& number) {
-    return descend(weights[0], scale(sum, 1.0 / sample), rate, number[0]);
+  const auto gradient_at = [](const LabelledPoint& point, const Features& weights) { return gradient(weights, point); };
+  const auto step = [=](const Features& sum, const Features& weights, int64_t iteration) {
+    return descend(weights, scale(sum, 1.0 / sample), rate, iteration);
   };
   const auto iterate = [&](const Dataset<Features>& weights, const Dataset<int64_t>& iteration) {
     return points.sample(dalang::Sample::fixed(sample), /*seed=*/1)
-        .map(gradient_at, broadcast(weights))
+        .map(gradient_at, broadcast_one(weights))
         .reduce([](const Features& a, const Features& b) { return add(a, b); })
-        .map(step, broadcast(weights), broadcast(iteration));
+        .map(step, broadcast_one(weights), broadcast_one(iteration));
   };
   return context.collection({Features{}}).repeat(iterations, iterate).single();
 }

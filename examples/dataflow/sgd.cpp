@@ -26,16 +26,15 @@ struct Weights {
   double length() const { return std::hypot(bias, x, y); }
 };
 
-// A broadcast arrives as a vector. All those below have one element.
-Weights gradient(const Example& example, const std::vector<Weights>& weights) {
-  const auto& [bias, x, y] = weights.front();
+Weights gradient(const Example& example, const Weights& weights) {
+  const auto& [bias, x, y] = weights;
   const double probability = 1 / (1 + std::exp(-(bias + x * example.x + y * example.y)));
   return Weights{1, example.x, example.y} * (probability - example.label);
 }
 
 // Steps shrink as the iterations go by, so that the batches' noise dies down.
-Weights step_against(const Weights& sum, const std::vector<int64_t>& count, const std::vector<int64_t>& iteration) {
-  return sum * (-kRate / count.front() / std::sqrt(iteration.front() + 1));
+Weights step_against(const Weights& sum, int64_t count, int64_t iteration) {
+  return sum * (-kRate / count / std::sqrt(iteration + 1));
 }
 
 int main(int argc, char** argv) try {
@@ -43,7 +42,7 @@ int main(int argc, char** argv) try {
     std::cerr << "usage: " << argv[0] << " EXAMPLES.csv BATCH_SIZE\n";
     return 2;
   }
-  using dalang::broadcast;
+  using dalang::broadcast_one;
   const dalang::Context context;
   // A seed draws the same batches in each run only from elements that have an order, and a table has none.
   const auto examples = context.read_csv(argv[1]).as<Example>().sort();
@@ -52,9 +51,9 @@ int main(int argc, char** argv) try {
   // The body gives the next weights, and the step for the condition to judge. Each iteration draws a new batch.
   const auto descend = [&](const dalang::Dataset<Weights>& weights, const dalang::Dataset<int64_t>& iteration) {
     const auto batch = examples.sample(method, /*seed=*/1);
-    const auto step = batch.map(gradient, broadcast(weights))
+    const auto step = batch.map(gradient, broadcast_one(weights))
                           .reduce(std::plus{})
-                          .map(step_against, broadcast(batch.count()), broadcast(iteration));
+                          .map(step_against, broadcast_one(batch.count()), broadcast_one(iteration));
     return std::pair{weights.union_all(step).reduce(std::plus{}), step};
   };
   const auto still_moving = [](const std::vector<Weights>& step) { return step.at(0).length() > kTolerance; };

@@ -55,9 +55,7 @@ dalang::Dataset<WordVector> word_vectors(const dalang::Dataset<Words>& lines) {
                           .reduce_by_key(std::plus{})
                           .top_k(kDimensions, [](const auto& entry) { return std::pair{entry.second, entry.first}; })
                           .keys();
-  return lines.flat_map(count_neighbours, dalang::broadcast(common)).reduce_by_key(add).map([](WordVector word) {
-    return WordVector{std::move(word.first), normalize(std::move(word.second))};
-  });
+  return lines.flat_map(count_neighbours, dalang::broadcast(common)).reduce_by_key(add).map_values(normalize);
 }
 
 int64_t nearest(const WordVector& word, const std::vector<Vector>& centres) {
@@ -78,7 +76,7 @@ dalang::Dataset<Vector> find_centres(const dalang::Dataset<WordVector>& words, i
   };
   const auto move_to_means = [&](const Centres& centres) {
     return words.key_by(nearest, dalang::broadcast(centres))
-        .map([](const std::pair<int64_t, WordVector>& member) { return std::pair{member.first, member.second.second}; })
+        .map_values(&WordVector::second)
         .reduce_by_key(add)
         .values()
         .map(normalize);

@@ -53,7 +53,9 @@ class Context {
   Dataset<T> collection(std::vector<T> elements) const;
   template <class T>
   Dataset<T> collection(std::initializer_list<T> elements) const;
-  /// Without a copy.
+  /// Without a copy. The vector must not change while a job reads it.
+  template <class T>
+  Dataset<T> collection(std::shared_ptr<std::vector<T>> elements) const;
   template <class T>
   Dataset<T> collection(std::shared_ptr<const std::vector<T>> elements) const;
 

@@ -77,6 +77,11 @@ class Dataset : public Rows {
   [[nodiscard]] auto key_by(F key, Args... args) const {
     return detail::key_by(*this, std::move(key), std::move(args)...);
   }
+  /// For pairs: each key, with what `function(value, args...)` returns.
+  template <class F, class... Args>
+  [[nodiscard]] auto map_values(F function, Args... args) const {
+    return detail::map_values(*this, std::move(function), std::move(args)...);
+  }
   /// The first of each pair.
   [[nodiscard]] auto keys() const { return detail::side<0>(*this); }
   /// The second of each pair.
@@ -323,6 +328,11 @@ Dataset<T> Context::collection(std::initializer_list<T> elements) const {
 template <class T>
 Dataset<T> Context::collection(std::shared_ptr<const std::vector<T>> elements) const {
   return detail::collection(state_, std::move(elements));
+}
+
+template <class T>
+Dataset<T> Context::collection(std::shared_ptr<std::vector<T>> elements) const {
+  return collection(std::shared_ptr<const std::vector<T>>(std::move(elements)));
 }
 
 template <class T>

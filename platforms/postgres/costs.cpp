@@ -108,21 +108,22 @@ std::vector<Conversion> server_conversions(const Source& source, const Server& s
   // One process takes rows in.
   Rates serial = rates;
   serial.cores = 1;
-  const auto add_way_in = [&](const Channel& channel, decltype(Conversion::cost) cost) {
-    conversions.push_back({Channel::table(), channel, false, std::move(cost), serial});
-    conversions.push_back(
-        {channel, Channel::input_of(source.name), false, [](const Shipment&) { return Cost{}; }, serial});
-  };
+  const auto free = [](const Shipment&) { return Cost{}; };
   if (takes_temp_tables(source, server)) {
-    add_way_in(temp_table_channel(source), [&source](const Shipment& shipment) {
+    const auto upload = [&source](const Shipment& shipment) {
       return can_send(shipment, source) ? std::optional(cost_of(kTempTable, shipment)) : std::nullopt;
-    });
+    };
+    conversions.push_back({Channel::table(), temp_table_channel(source), false, upload, serial});
+    conversions.push_back({temp_table_channel(source), Channel::input_of(source.name), false, free, serial});
   }
   if (source.allows(feature::kArrays)) {
-    add_way_in(arrays_channel(source), [&source](const Shipment& shipment) {
+    // Arrays travel with each query, so their cost is on the edge that a loop pays in each iteration.
+    const auto send = [&source](const Shipment& shipment) {
       return can_send(shipment, source) && fits_arrays(shipment) ? std::optional(cost_of(kArrays, shipment))
                                                                  : std::nullopt;
-    });
+    };
+    conversions.push_back({Channel::table(), arrays_channel(source), false, free, serial});
+    conversions.push_back({arrays_channel(source), Channel::input_of(source.name), false, send, serial});
   }
   return conversions;
 }

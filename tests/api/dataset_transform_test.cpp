@@ -152,6 +152,27 @@ TEST_P(Transforms, SinksThatShareADatasetBothGetItsOrder) {
   EXPECT_EQ(calls, kMany);
 }
 
+TEST_P(Transforms, MapValuesKeepsEachKey) {
+  using Entry = std::pair<std::string, std::string>;
+  const auto exclaim = [](std::string word, char mark) { return word += mark; };
+  const auto entry = [](int64_t n) { return Entry{word_for(n), word_for(n + 1)}; };
+  EXPECT_EQ(run(context.collection(counting(kMany)).map(entry).map_values(exclaim, '!')),
+            mapped(counting(kMany), [](int64_t n) { return Entry{word_for(n), word_for(n + 1) + "!"}; }));
+}
+
+TEST_P(Transforms, BroadcastOneNeedsExactlyOneElement) {
+  const auto numbers = context.collection(std::make_shared<std::vector<int64_t>>(counting(3)));
+  const auto scale = [](int64_t n, int64_t by, const bool& negate) { return negate ? -n * by : n * by; };
+  const auto yes = broadcast_one(context.collection({true}));
+  EXPECT_EQ(run(numbers.map(scale, broadcast_one(numbers.count()), yes)), (std::vector<int64_t>{0, -3, -6}));
+  for (const int64_t count : {0, 2}) {
+    const auto wrong = numbers.map(scale, broadcast_one(numbers.limit(count)), yes).named("scale");
+    const std::string message = message_of<Error>([&] { run(wrong); });
+    EXPECT_TRUE(has(message, "scale") && has(message, "needs one element, and got " + std::to_string(count)))
+        << message;
+  }
+}
+
 TEST_P(Transforms, AnEmptyDatasetStaysEmpty) {
   const auto none = context.collection(std::vector<int64_t>());
   EXPECT_TRUE(run(none.map(twice).flat_map(counting)).empty());

@@ -1,6 +1,7 @@
 // A user's function with its further arguments: checking it, storing it and calling it.
 #pragma once
 
+#include <array>
 #include <tuple>
 
 #include "dalang/dataflow/broadcast.h"
@@ -39,6 +40,23 @@ struct ArgumentTraits<Broadcast<T>> {
   }
   static Passed pass(Stored position, native::Broadcasts broadcasts) {
     return *static_cast<const std::vector<T>*>(broadcasts[static_cast<size_t>(position)]);
+  }
+};
+
+template <class T>
+struct ArgumentTraits<BroadcastOne<T>> : ArgumentTraits<Broadcast<T>> {
+  using Passed = const T&;
+
+  static Passed pass(int64_t position, native::Broadcasts broadcasts) {
+    const std::vector<T>& all = ArgumentTraits<Broadcast<T>>::pass(position, broadcasts);
+    if (all.size() != 1) throw DataError("broadcast_one needs one element, and got " + std::to_string(all.size()));
+    if constexpr (std::is_same_v<T, bool>) {
+      // A std::vector<bool> has no element to refer to.
+      static constexpr std::array kBoth = {false, true};
+      return kBoth[all.front() ? 1 : 0];
+    } else {
+      return all.front();
+    }
   }
 };
 

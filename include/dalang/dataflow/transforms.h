@@ -147,6 +147,44 @@ auto key_by(const Dataset<T>& input, F key, Args... args) {
 }
 
 template <class T, class Function>
+class ValueMapper final : public Calling<native::Transformer, Function> {
+ public:
+  using V = typename T::second_type;
+  using U = std::pair<typename T::first_type, Mapped<V, Function>>;
+  using Calling<native::Transformer, Function>::Calling;
+
+  static native::Kernel kernel(std::shared_ptr<const void> state) {
+    return transform_kernel<ValueMapper, T, U>(std::move(state));
+  }
+
+  void push(const Elements& elements, native::Broadcasts broadcasts, native::Receiver& out) override {
+    const auto function = this->bind(broadcasts);
+    BlockWriter<U> writer(memory_, out);
+    visit_elements<T, Function::template wants_rvalue<V, U>()>(elements, [&](auto items) {
+      writer.generate(items.size(),
+                      [=](size_t i) { return U(pass_on(items[i].first), function(pass_on(items[i].second))); });
+    });
+  }
+
+ private:
+  BlockMemory<U> memory_;
+};
+
+template <class T, class F, class... Args>
+auto map_values(const Dataset<T>& input, F function, Args... args) {
+  using Function = UserFunction<F, Args...>;
+  if constexpr (kPairMistake<T> != Mistake::None) {
+    return reject<kPairMistake<T>, T>();
+  } else if constexpr (mapping_mistake<typename T::second_type, Function>() != Mistake::None) {
+    return reject<mapping_mistake<typename T::second_type, Function>(), T>();
+  } else {
+    using Body = ValueMapper<T, Function>;
+    return Dataset<typename Body::U>(
+        Function::template add<Body>("map_values", input.flow(), std::move(function), std::move(args)...));
+  }
+}
+
+template <class T, class Function>
 class Selector final : public Calling<native::Transformer, Function> {
  public:
   using Calling<native::Transformer, Function>::Calling;

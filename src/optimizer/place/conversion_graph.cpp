@@ -71,12 +71,13 @@ std::optional<ConversionTree> ConversionGraph::minimum_tree(const Channel& from,
     for (bool changed = true; std::exchange(changed, false);) {
       for (size_t i = 0; i < conversions_.size(); ++i) {
         const auto [source, target] = ends_[i];
-        if (!prices[i] || !trees[target] || !improves(trees[source], *prices[i] + trees[target]->ms)) continue;
-        if (single != nullptr && single->repeated && channels_[target] == single->channel &&
-            !channels_[source].reusable)
-          continue;
+        if (!prices[i] || !trees[target]) continue;
+        const bool is_last = single != nullptr && channels_[target] == single->channel;
+        if (is_last && single->repeated && !channels_[source].reusable) continue;
+        const double price = *prices[i] * (is_last ? single->reads : 1);
+        if (!improves(trees[source], price + trees[target]->ms)) continue;
         trees[source] = trees[target];
-        trees[source]->ms += *prices[i];
+        trees[source]->ms += price;
         trees[source]->conversions.push_back(&conversions_[i]);
         changed = true;
       }

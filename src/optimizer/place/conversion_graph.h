@@ -10,6 +10,7 @@ namespace dalang {
 struct Receiver {
   Channel channel;
   bool repeated = false;  ///< It is read more than once, so what feeds it must be reusable.
+  double reads = 1;       ///< How often the conversion that feeds it is paid.
 };
 
 struct ConversionTree {

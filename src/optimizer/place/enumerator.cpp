@@ -22,8 +22,8 @@ std::vector<Conversion> all_conversions(const std::vector<PlatformChoice>& platf
 }
 
 /// A candidate that stands for `inner` at a further price.
-Candidate wrapped(const CandidatePtr& inner, double ms) {
-  Candidate outer{.inputs = {inner}, .price = {0, ms}};
+Candidate wrapped(const CandidatePtr& inner, double ms, int displaced = 0) {
+  Candidate outer{.inputs = {inner}, .price = {displaced, ms}};
   outer.include(*inner);
   return outer;
 }
@@ -84,7 +84,8 @@ std::optional<ConversionTree> Enumerator::route(const NodePtr& node, size_t from
                                                 Reading reading) const {
   std::vector<Receiver> receivers;
   receivers.reserve(to.size());
-  for (size_t platform : to) receivers.push_back({Channel::input_of(names_[platform]), reading.repeated});
+  for (size_t platform : to)
+    receivers.push_back({Channel::input_of(names_[platform]), reading.repeated, reading.reads});
   return tree(node, from, receivers, reading.ordered);
 }
 
@@ -108,19 +109,27 @@ Enumerator::Choices& Enumerator::choices(const NodePtr& node) {
   return choices_[&group] = std::move(result);
 }
 
-/// The time to get a node's rows to a reader in the body of `loop`, over all iterations. Nothing if there is no way.
-std::optional<double> Enumerator::transfer_ms(const NodePtr& node, size_t from, size_t to, int loop) {
-  const bool hoisted = loop > repetition_.loop_of(node);
-  if (from == to && !hoisted) return 0;
+std::optional<ConversionTree> Enumerator::route_to_reader(const NodePtr& node, size_t from, size_t to, int loop) {
   const bool ordered = is_ordered(*node);
-  auto way = route(node, from, {to}, {hoisted, ordered});
-  double times = repetition_.times(node);
-  if (!way && hoisted) {
-    way = route(node, from, {to}, {false, ordered});
-    times = repetition_.times(loop);
-  }
+  if (loop <= repetition_.loop_of(node)) return route(node, from, {to}, {false, ordered});
+  const double reads = repetition_.times(loop) / repetition_.times(node);
+  if (auto once = route(node, from, {to}, {true, ordered, reads})) return once;
+  // The platform can keep nothing, so the rows go the whole way in each iteration.
+  auto each_time = route(node, from, {to}, {false, ordered});
+  if (each_time) each_time->ms *= reads;
+  return each_time;
+}
+
+/// The price of getting a node's rows to a reader in the body of `loop`, over all iterations. Nothing if there is no
+/// way.
+std::optional<Price> Enumerator::transfer_price(const NodePtr& node, size_t from, size_t to, int loop) {
+  if (from == to && loop <= repetition_.loop_of(node)) return Price{};
+  const auto way = route_to_reader(node, from, to, loop);
   if (!way) return std::nullopt;
-  return perturbed(way->ms * times + runs_ms(node, from)) / (random_ ? 4 : 1);
+  // A Reuse computes nothing, so it belongs on a preferred platform only if its reader is there.
+  const bool displaced = node->is<Reuse>() && platforms_[to].preferred && !platforms_[from].preferred;
+  return Price{displaced ? 1 : 0,
+               perturbed(way->ms * repetition_.times(node) + runs_ms(node, from)) / (random_ ? 4 : 1)};
 }
 
 const Frontier& Enumerator::arrivals(const NodePtr& node, size_t platform, int loop) {
@@ -129,9 +138,10 @@ const Frontier& Enumerator::arrivals(const NodePtr& node, size_t platform, int l
     return found->second;
   Frontier frontier;
   for (size_t from = 0; from < platforms_.size(); ++from) {
-    const auto ms = known.on[from].candidates().empty() ? std::nullopt : transfer_ms(node, from, platform, loop);
-    if (!ms) continue;
-    for (const auto& candidate : known.on[from].candidates()) keep(frontier, wrapped(candidate, *ms));
+    const auto price = known.on[from].candidates().empty() ? std::nullopt : transfer_price(node, from, platform, loop);
+    if (!price) continue;
+    for (const auto& candidate : known.on[from].candidates())
+      keep(frontier, wrapped(candidate, price->ms, price->displaced));
   }
   // Rows that are there already, and need no computing, may as well be read in each iteration as be copied once.
   if (loop > repetition_.loop_of(node) && (node->is<Scan>() || node->is<Values>() || node->is<Reuse>())) {
@@ -163,7 +173,8 @@ void Enumerator::add_candidates(const NodePtr& node, size_t platform, Frontier& 
     double& least = cheapest.try_emplace(method.looked_up_input, ms).first->second;
     least = std::min(least, ms);
   }
-  const bool displaced = has_preference_ && !platforms_[platform].preferred && !node->is<Scan>() && !is_control(*node);
+  const bool computes = !node->is<Scan>() && !is_control(*node) && (!node->is<Reuse>() || node == root_);
+  const bool displaced = has_preference_ && !platforms_[platform].preferred && computes;
   for (const auto& [looked_up, ms] : cheapest) {
     Candidate start{.node = node,
                     .platform = platform,

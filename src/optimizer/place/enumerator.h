@@ -21,6 +21,7 @@ struct Placement {
 struct Reading {
   bool repeated = false;  ///< Any number of times.
   bool ordered = false;
+  double reads = 1;  ///< By a loop's iterations, each time that the rows are made.
 };
 
 class Enumerator {
@@ -38,6 +39,8 @@ class Enumerator {
   /// How the rows of a node on one platform reach others.
   std::optional<ConversionTree> route(const NodePtr& node, size_t from, const std::vector<size_t>& to,
                                       Reading reading) const;
+  /// The same for a reader in the body of `loop`, or of none.
+  std::optional<ConversionTree> route_to_reader(const NodePtr& node, size_t from, size_t to, int loop);
   /// Whether the readers of a shared node depend on its order.
   bool is_read_in_order(const NodePtr& shared) const { return read_in_order_.contains(&memo_.group_of(shared)); }
 
@@ -50,7 +53,7 @@ class Enumerator {
 
   Choices& choices(const NodePtr& node);
   const Frontier& arrivals(const NodePtr& node, size_t platform, int loop);
-  std::optional<double> transfer_ms(const NodePtr& node, size_t from, size_t to, int loop);
+  std::optional<Price> transfer_price(const NodePtr& node, size_t from, size_t to, int loop);
   void add_candidates(const NodePtr& node, size_t platform, Frontier& into);
   void add_marker(const NodePtr& node, size_t platform, Frontier& into);
   Frontier with_shared(const Frontier& plans, size_t shared);

@@ -122,13 +122,10 @@ class Cutter {
   }
 
   NodePtr build_apart(const Candidate& reader, const Candidate& input, Stage& stage) {
-    const bool ordered = is_ordered(*input.node);
-    const auto find = [&](bool repeated) {
-      return enumerator_.route(input.node, input.platform, {reader.platform}, {repeated, ordered});
-    };
-    auto route = find(is_hoisted(reader, input));
-    if (!route) route = find(false);
-    NodePtr node = add_input(stage, add_stage(input, route.value().passes(Channel::table())), *route, ordered);
+    const auto route =
+        enumerator_.route_to_reader(input.node, input.platform, reader.platform, repetition_.loop_of(reader.node))
+            .value();
+    NodePtr node = add_input(stage, add_stage(input, route.passes(Channel::table())), route, is_ordered(*input.node));
     if (input.platform != reader.platform && !is_control(*reader.node)) add_note(reader, input.platform);
     return node;
   }
