@@ -15,6 +15,11 @@ def test_a_program_builds_against_it_and_runs(outside, package, tmp_path):
     assert str(package.prefix) in output_of(shutil.which("ldd"), outside / "consumer", folder=tmp_path)
 
 
+def test_the_word_count_example_builds_on_its_own(package, tmp_path):
+    (tmp_path / "text").write_text("to be or not to\n")
+    assert output_of(package.build("examples/dataflow") / "word_count", "text", "1", folder=tmp_path) == "to 2\n"
+
+
 def test_its_command_loads_a_plugin(package, sessionize, tmp_path):
     command = [package.prefix / "bin/dalang", "sql", "SELECT 1 AS n", "--set", f"plugins={sessionize}"]
     assert output_of(*command, folder=tmp_path) == "n\n1\n"
