@@ -85,7 +85,7 @@ Table Table::limit(int64_t count, int64_t offset) const {
 Table Table::distinct() const { return apply("distinct"); }
 
 Table Table::sample(const Sample& method, std::optional<uint64_t> seed) const {
-  const native::Draw& draw = method.draw();
+  const native::Draw& draw = method.draw_;
   Step step{.op = "sample", .arguments = {{"method", method_name(draw.method)}}};
   if (draw.method == native::Draw::Method::Bernoulli) {
     step.arguments["fraction"] = draw.fraction;

@@ -18,6 +18,7 @@ class Sample {
  private:
   template <class T>
   friend class Dataset;
+  friend class Table;
 
   explicit Sample(const native::Draw& draw) : draw_(draw) {}
 
