@@ -64,6 +64,7 @@ constexpr Traits kOperators[] = {
     {"map_partitions", Kept, as_many, 3},
     {"filter", Kept, some, 1},
     {"key_by", Kept, as_many, 2},
+    {"map_values", Kept, as_many, 1},
     {"keys", Kept, as_many, 1},
     {"values", Kept, as_many, 1},
     {"owned", Kept, as_many, 10},
