@@ -116,6 +116,16 @@ TEST_P(Transforms, MapPartitionsSeesEachElementOnceAndInOrder) {
   EXPECT_EQ(std::reduce(sizes.begin(), sizes.end()), kMany);
 }
 
+TEST_P(Transforms, AMapOfCountsGivesPairs) {
+  const auto count = [](const std::vector<std::string>& words) {
+    std::map<std::string, int> counts;
+    for (const auto& word : words) ++counts[word];
+    return counts;
+  };
+  const auto counts = context.collection<std::string>({"b", "a", "b"}).map_partitions(count);
+  EXPECT_EQ(run(counts), (std::vector<std::pair<std::string, int>>{{"a", 1}, {"b", 2}}));
+}
+
 TEST_P(Transforms, KeysAndValuesUndoKeyBy) {
   const auto numbers = random_numbers(kMany, 1000, 6);
   const auto keyed = context.collection(numbers).key_by(word_for);

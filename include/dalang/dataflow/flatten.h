@@ -13,13 +13,19 @@ struct EmittedBy : std::type_identity<void> {};
 template <class U>
 struct EmittedBy<Emit<U>&> : std::type_identity<U> {};
 
+/// A std::map's items have const keys, which an element cannot have.
+template <class Item>
+struct ItemAsElement : std::type_identity<Item> {};
+template <class K, class V>
+struct ItemAsElement<std::pair<const K, V>> : std::type_identity<std::pair<K, V>> {};
+
 template <class Result>
 struct ContentsOf : std::type_identity<void> {};
 template <class U>
 struct ContentsOf<std::optional<U>> : std::type_identity<U> {};
 template <std::ranges::input_range Result>
   requires(kForm<Result> != Form::Optional)
-struct ContentsOf<Result> : std::type_identity<std::ranges::range_value_t<Result>> {};
+struct ContentsOf<Result> : ItemAsElement<std::ranges::range_value_t<Result>> {};
 
 /// A function that makes elements from an Input, by emitting them or by returning them together.
 template <class Input, class Function>
