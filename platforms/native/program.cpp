@@ -34,6 +34,22 @@ Label label_of(const Extension& extension, const Kernel& kernel) {
           kernel.calls_function};
 }
 
+/// Arrow that leaves the stage must have UTF-8 strings. Other views leave as objects, which only a reader that needs
+/// Arrow refuses.
+Batch checked(const ElementType& type, const Batch& unchecked) {
+  struct Views {
+    Batch text;
+    std::unique_ptr<ElementBuffer> objects;
+  };
+  const auto views = std::make_shared<Views>(Views{unchecked, type.make_buffer()});
+  views->objects->decode(unchecked, 0, unchecked.rows());
+  try {
+    return type.encode(views->objects->elements(), true);
+  } catch (const DataError&) {
+    return {type, views->objects->elements(), views};
+  }
+}
+
 class Builder {
  public:
   Builder(const Fragment& fragment, const Runtime& runtime) : fragment_(fragment), runtime_(runtime) {}
@@ -117,10 +133,7 @@ void Program::run(StageIo& io) {
 
 Batch Program::to_output(Batch batch) const {
   if (const ElementType* type = root_->type(); type != nullptr && type->borrows && !positions_.empty()) {
-    // Only here, where they leave as Arrow, must the strings be UTF-8.
-    const auto objects = type->make_buffer();
-    objects->decode(batch, 0, batch.rows());
-    batch = type->encode(objects->elements(), true);
+    batch = checked(*type, batch);
   }
   return batch.select(positions_, types_);
 }

@@ -1,5 +1,7 @@
 #include "dataflow/expansions.h"
 
+#include <unordered_set>
+
 namespace dalang::detail {
 namespace {
 
@@ -47,14 +49,23 @@ Expansion as_set_operation(SetOperation::Kind kind) {
   });
 }
 
-bool has_native_order(const Step& step) {
-  const Step* source = &step;
-  while (source->op == "cast" || source->op == "cache" || (source->op == "rename" && !source->custom)) {
-    source = source->inputs[0].get();
+bool comes_from_native(const std::vector<Flow>& flows) {
+  std::vector<const Step*> waiting;
+  std::unordered_set<const Step*> seen;
+  for (const Flow& flow : flows) waiting.push_back(flow.step.get());
+  while (!waiting.empty()) {
+    const Step* step = waiting.back();
+    waiting.pop_back();
+    if (step == nullptr || !seen.insert(step).second) continue;
+    const std::string& op = step->op;
+    if (step->custom ? step->custom->find<Expansion>() == nullptr : op == "loop" || op == "variable") return true;
+    // A limit or a union has an expansion only if its inputs are tables.
+    const bool passes_on =
+        step->custom ? op != "limit" && op != "union" : op == "cast" || op == "cache" || op == "rename";
+    if (!passes_on) continue;
+    for (const auto& input : step->inputs) waiting.push_back(input.get());
   }
-  // An operator with an expansion has no such order: either it fixes none, or its inputs have none.
-  if (source->custom) return source->custom->find<Expansion>() == nullptr;
-  return source->op == "loop" || source->op == "variable";
+  return false;
 }
 
 }  // namespace dalang::detail

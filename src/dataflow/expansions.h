@@ -12,7 +12,8 @@ Expansion as_limit(int64_t count);
 /// Union keeps duplicates, and the others do not.
 Expansion as_set_operation(SetOperation::Kind kind);
 
-/// Whether the step's rows come in an order that only `native` keeps. Expanding what reads them could lose it.
-bool has_native_order(const Step& step);
+/// Whether some of the rows may come from the program rather than from tables. Only `native` keeps their order, and
+/// takes strings that are not UTF-8, so expanding what reads them could change the answer.
+bool comes_from_native(const std::vector<Flow>& flows);
 
 }  // namespace dalang::detail

@@ -45,8 +45,11 @@ Flow add_step(CustomOperator op, Step form, const std::vector<Flow>& inputs) {
   return steps::add(std::move(form), inputs);
 }
 
-bool any_has_native_order(const std::vector<Flow>& inputs) {
-  return std::ranges::any_of(inputs, [](const Flow& input) { return input.step && has_native_order(*input.step); });
+bool has_text(const Type& type) { return type == TypeId::Text || std::ranges::any_of(type.children(), has_text); }
+
+/// Whether SQL can take the elements. The program's own strings may hold any bytes.
+bool fit_sql(const std::vector<Flow>& inputs, const ElementType& type) {
+  return std::ranges::none_of(type.fields, has_text, &Field::type) || !comes_from_native(inputs);
 }
 
 auto at_most(int64_t count) {
@@ -109,10 +112,11 @@ Flow add_collection(std::shared_ptr<ContextState> context, const ElementType& ty
 
 Flow add_named(std::string_view name, native::Kernel kernel, const std::vector<Flow>& inputs) {
   Step form = form_of(name, kernel);
+  const bool expands = fit_sql(inputs, *kernel.output);
   CustomOperator op = make_operator(name, std::move(kernel));
-  if (name == "distinct") op.add(as_distinct());
-  if (name == "intersect") op.add(as_set_operation(SetOperation::Kind::Intersect));
-  if (name == "difference") op.add(as_set_operation(SetOperation::Kind::Except));
+  if (expands && name == "distinct") op.add(as_distinct());
+  if (expands && name == "intersect") op.add(as_set_operation(SetOperation::Kind::Intersect));
+  if (expands && name == "difference") op.add(as_set_operation(SetOperation::Kind::Except));
   return add_step(std::move(op), std::move(form), inputs);
 }
 
@@ -143,7 +147,7 @@ Flow add_limit(const Flow& input, const ElementType& type, int64_t count) {
   CustomOperator op = make_operator("limit", make_kernel(native::Take{count}, {&type}, type));
   op.detail = std::to_string(count);
   op.estimate = at_most(count);
-  if (!any_has_native_order({input})) op.add(as_limit(count));
+  if (!comes_from_native({input})) op.add(as_limit(count));
   return add_step(std::move(op), {.op = "limit", .arguments = {{"count", count}}}, {input});
 }
 
@@ -180,13 +184,13 @@ Flow add_sample(const Flow& input, const ElementType& type, const native::Draw& 
 
 Flow add_count(const Flow& input, const ElementType& type) {
   CustomOperator op = make_operator("count", make_kernel(native::Count{}, {&type}, element_type<int64_t>()));
-  op.add(as_count());
+  if (fit_sql({input}, type)) op.add(as_count());
   return add_step(std::move(op), {.op = "count"}, {input});
 }
 
 Flow add_union(const Flow& first, const Flow& second, const ElementType& type) {
   CustomOperator op = make_operator("union_all", make_kernel(native::Concatenate{}, {&type, &type}, type));
-  if (!any_has_native_order({first, second})) op.add(as_set_operation(SetOperation::Kind::Union));
+  if (!comes_from_native({first, second})) op.add(as_set_operation(SetOperation::Kind::Union));
   return add_step(std::move(op), {.op = "union"}, {first, second});
 }
 

@@ -44,11 +44,13 @@ void write_lines(const ResultStream& result, const OutputTools& tools, Destinati
   if (result.fields[0].type != TypeId::Text) return write_text_rows(result, false, tools, writer);
   while (const auto batch = result.reader.next()) {
     // Strings go out as the bytes that they are, just as read_text takes them in.
-    if (const ElementType* type = batch->element_type(); type != nullptr && type->id == typeid(std::string)) {
+    const ElementType* type = batch->element_type();
+    if (type != nullptr && type->id == typeid(std::string)) {
       for (const auto& line : batch->objects().as<const std::string>()) writer.add_line(line);
       continue;
     }
-    const ColumnView column(batch->column(0));
+    const Batch lines = type != nullptr ? type->encode(batch->objects(), false) : *batch;
+    const ColumnView column(lines.column(0));
     for (int64_t row = 0; row < batch->rows(); ++row) writer.add_line(column.is_null(row) ? Cell() : column.bytes(row));
   }
 }

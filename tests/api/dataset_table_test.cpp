@@ -62,6 +62,37 @@ TEST(DatasetAsTable, ItsColumnsCanBeRenamedAndReadAsAnotherType) {
   EXPECT_THROW(pairs.as_table({"only"}).fields(), QueryError);
 }
 
+TEST(DatasetPlacement, TextThatIsNotUtf8StaysOutOfSql) {
+  const Context context(Settings().set("prefer", "duckdb"));
+  const auto words = context.collection<std::string>({"caf\xe9", "tea", "caf\xe9"});
+  const auto tea = context.sql("SELECT 'tea'").as<std::string>();
+  EXPECT_EQ(words.count().single(), 3);
+  EXPECT_EQ(words.distinct().limit(5).count().single(), 2);
+  EXPECT_EQ(tea.intersect(words).single(), "tea");
+  EXPECT_EQ(words.difference(tea).single(), "caf\xe9");
+}
+
+TEST(DatasetPlacement, ViewsThatAreNotUtf8PassBetweenStages) {
+  const Context context;
+  const TempFolder folder;
+  const auto views = context.collection<std::string>({"caf\xe9", "tea"}).map([](const std::string& word) {
+    return std::string_view(word);
+  });
+  std::vector<std::string> first;
+  context.job({views.limit(1).to_vector(first), views.to_file(folder / "words", Format::Text)}).run();
+  EXPECT_EQ(first, std::vector<std::string>{"caf\xe9"});
+  EXPECT_EQ(folder.read("words"), "caf\xe9\ntea\n");
+  EXPECT_TRUE(has(message_of<DataError>([&] { views.write(folder / "words.csv"); }), "not valid UTF-8"));
+}
+
+TEST(DatasetPlacement, AUnionOfTheProgramsRowsKeepsItsOrder) {
+  const Context context(Settings().set("prefer", "duckdb"));
+  const auto numbers = context.collection(counting(3));
+  Job job = numbers.distinct().union_all(numbers.count()).to_callback([](int64_t) {}).job();
+  job.run();
+  EXPECT_EQ(platforms_of(job.report(), "union_all"), std::set<std::string>{"native"});
+}
+
 /// The dataset's elements, as its JSON plan computes them.
 template <class T>
 std::vector<T> through_json(const Context& context, const Dataset<T>& dataset) {
