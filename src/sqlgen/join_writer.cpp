@@ -77,8 +77,15 @@ std::string QueryWriter::conditions(const Exprs& predicates, const Scope& scope)
 
 /// Adds a join's conditions to its right input, for use as a subquery of the left one.
 void QueryWriter::correlate(Select& right, const Scope& left, const Node& node) {
-  const Exprs& predicates = node.as<Join>()->conditions;
+  Exprs predicates = node.as<Join>()->conditions;
   if (predicates.empty()) return;
+  // DuckDB makes a join condition of a bare `<>`, and then lets a NULL of the outer row match.
+  for (auto& predicate : predicates) {
+    const bool differs = predicate->calls("<>") || (predicate->calls("not") && predicate->args[0]->calls("="));
+    if (differs && dialect_.features.duckdb_syntax) {
+      predicate = make_test("is_not_distinct", {predicate, make_boolean(true)});
+    }
+  }
   // DuckDB takes all that reads an outer CTE for correlated, and then refuses a full, semi- or anti-join in it.
   // So such an input becomes a CTE itself.
   const auto reads_cte = [](const NodePtr& below) { return below->is<Reuse>() || below->is<Values>(); };
