@@ -57,6 +57,14 @@ bool JobSessions::is_attached(const Platform* platform) const {
   });
 }
 
+void JobSessions::close_sources_except(const std::vector<std::string>& kept) {
+  for (auto& [instance, session] : opened_) {
+    const auto is_it = [&](const std::string& name) { return equals_ignoring_case(name, instance->name); };
+    if (instance->attached && std::ranges::none_of(kept, is_it)) session.reset();
+  }
+  std::erase_if(opened_, [](const Opened& opened) { return !opened.session; });
+}
+
 std::set<const Platform*> JobSessions::named_in(const std::string& key) const {
   const auto kinds = known_kinds();
   std::set<const Platform*> platforms;

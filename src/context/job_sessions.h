@@ -20,6 +20,8 @@ class JobSessions {
   /// The kinds and the attached names.
   std::vector<std::string> platform_names() const;
   bool is_attached(const Platform* platform) const;
+  /// Ends the sessions on all other attached sources. Nothing that they gave may be in use.
+  void close_sources_except(const std::vector<std::string>& kept);
 
  private:
   struct Opened {

@@ -4,6 +4,7 @@
 
 #include "context/plan_report.h"
 #include "context/setting_values.h"
+#include "context/table_target.h"
 #include "dalang/text.h"
 #include "executor/concurrently.h"
 #include "executor/execution.h"
@@ -141,7 +142,19 @@ void JobState::run_attempts(bool delivers) {
       ++report_.replans;
     }
   }
+  if (delivers) end_reads(*attempt);
   commit(deliveries);
+}
+
+void JobState::end_reads(Attempt& attempt) const {
+  std::vector<std::string> written;
+  for (const auto& sink : sinks_) {
+    if (const auto* table = std::get_if<TableTarget>(&sink.target)) written.push_back(written_source(*table));
+  }
+  if (written.empty()) return;
+  attempt.plan = {};
+  attempt.program = {};
+  attempt.sessions.close_sources_except(written);
 }
 
 LoweredProgram JobState::lower(const JobSessions& sessions, std::unique_ptr<EmbeddedConnection>& connection) const {

@@ -43,6 +43,8 @@ class JobState {
   LoweredProgram lower(const JobSessions& sessions, std::unique_ptr<EmbeddedConnection>& connection) const;
   void prepare(Attempt& attempt);
   void execute(const Attempt& attempt, const Deliveries& deliveries, const Storage& storage);
+  /// A reader's lock would hold up a write to the same file through another source.
+  void end_reads(Attempt& attempt) const;
   void commit(const Deliveries& deliveries);
   std::unique_ptr<EmbeddedConnection> connect() const;
 

@@ -26,6 +26,8 @@ std::vector<std::string> name_parts(const std::string& name) {
 
 }  // namespace
 
+std::string written_source(const TableTarget& target) { return name_parts(target.name).at(0); }
+
 std::unique_ptr<TableWriter> open_table_writer(const TableTarget& target, const std::vector<Field>& fields,
                                                const std::vector<NamedCatalog>& catalogs) {
   const auto fail = [&](const std::string& reason) {

@@ -75,6 +75,13 @@ def test_a_missing_table_is_made(dalang, db, mode):
     assert read(dalang, db, "(SELECT count(*), sum(n) FROM t)") == [("50000", "1249975000")]
 
 
+def test_a_sqlite_file_is_read_under_one_name_and_written_under_another(dalang, lite):
+    lite.execute("CREATE TABLE t (n INTEGER)", "INSERT INTO t VALUES (1)")
+    options = [*attach(other=lite.target), *settings("sources.db.lock_timeout=1s")]
+    write(dalang, lite, "SELECT n + 1 AS n FROM other.t", "db.t", "append", *options).succeeded()
+    assert read(dalang, lite, "t") == [("1",), ("2",)]
+
+
 def test_a_job_replaces_the_table_that_it_reads_over_one_connection(dalang, db):
     limit = [] if isinstance(db, DuckFile) else settings("sources.db.max_connections=1")
     writes = plan(
