@@ -22,6 +22,7 @@
 #include "program/survey.h"
 #include "program/values.h"
 #include "sql/lower_plan.h"
+#include "sql/lower_recursion.h"
 #include "sql/resolver.h"
 
 namespace dalang {
@@ -74,7 +75,7 @@ class ProgramLowerer {
       top = {make_node(std::move(root), std::move(inputs)), {}};
     }
     top = without_lone_readers(top);
-    program_.plan = {std::move(top.node), std::move(top.columns), columns_};
+    program_.plan = {order_limited_recursions(top.node), std::move(top.columns), columns_};
     return std::move(program_);
   }
 
@@ -92,9 +93,15 @@ class ProgramLowerer {
            facts_.at(&step).cached;
   }
 
+  /// A hint copies its step, and the copy of a sample must not draw again.
+  const Step* identity_of(const Step& step) {
+    if (!step.custom || !step.custom->is_volatile) return &step;
+    return volatile_steps_.try_emplace({step.custom.get(), step.inputs}, &step).first->second;
+  }
+
   Relation lowered(const Step& step) {
     if (is_repeated(step)) return lower_naming_errors(step);
-    std::pair<const Step*, std::vector<int>> key{&step, {}};
+    std::pair<const Step*, std::vector<int>> key{identity_of(step), {}};
     for (const int64_t id : facts_.at(&step).loops) {
       const OpenLoop* loop = open_loop(id);
       key.second.push_back(loop != nullptr ? loop->plan_id : 0);
@@ -317,6 +324,7 @@ class ProgramLowerer {
   ColumnFactory columns_;
   /// By step, and by the lowerings of the loops that it depends on.
   std::map<std::pair<const Step*, std::vector<int>>, Relation> done_;
+  std::map<std::pair<const CustomOperator*, std::vector<StepPtr>>, const Step*> volatile_steps_;
   std::unordered_set<NodePtr> readers_;  ///< What share() made.
   std::map<std::string, TablePtr> tables_;
   std::map<const Cache*, Relation> caches_;

@@ -91,6 +91,17 @@ bool keeps_order(const Node& node) {
   return node.is<Project>() || node.is<Filter>() || node.is<Limit>() || node.is<Unnest>() || node.is<Reuse>();
 }
 
+/// The recursion whose first rows are those of the node, if its rows can be streamed.
+const Loop* streamed_recursion(const Node& node, LoopScopes& scopes) {
+  NodePtr source = node.inputs[0];
+  while (keeps_order(*source)) source = source->inputs[0];
+  const auto* loop = source->as<Loop>();
+  // Each stage of a loop's body runs to its end.
+  return loop != nullptr && loop->history && scopes.innermost(source) == 0 ? loop : nullptr;
+}
+
+bool has_count(const Node& node) { return node.is<Limit>() && node.as<Limit>()->count; }
+
 }  // namespace
 
 NodePtr read_variable(const Loop& loop, LoopVariable::Kind kind, ColumnFactory& columns) {
@@ -127,29 +138,31 @@ NodePtr make_recursion(Loop loop, Lowered base, Lowered term, bool keeps_duplica
 
 NodePtr stream_recursions_to_limits(const NodePtr& root) {
   std::set<NodePtr> streaming;  // The first rows of these may be all that is computed of a recursion.
-  std::set<int> limited;
   LoopScopes scopes;
   for (const auto& node : post_order(root)) {
     const auto streams = [&](const NodePtr& input) { return streaming.contains(input); };
     if (!node->is<Loop>() && std::ranges::none_of(streamed_inputs(*node), streams)) continue;
-    const auto* limit = node->as<Limit>();
-    if (limit == nullptr || !limit->count) {
+    if (!has_count(*node)) {
       streaming.insert(node);
-      continue;
-    }
-    NodePtr source = node;
-    while (keeps_order(*source)) source = source->inputs[0];
-    // Each stage of a loop's body runs to its end.
-    if (!source->is<Loop>() || scopes.innermost(source) != 0) {
+    } else if (streamed_recursion(*node, scopes) == nullptr) {
       throw NotLowered("a LIMIT that may have to end a recursion through another operator");
     }
-    limited.insert(source->as<Loop>()->id);
+  }
+  return order_limited_recursions(root);
+}
+
+NodePtr order_limited_recursions(const NodePtr& root) {
+  std::set<int> limited;
+  LoopScopes scopes;
+  for (const auto& node : post_order(root)) {
+    const Loop* loop = has_count(*node) ? streamed_recursion(*node, scopes) : nullptr;
+    if (loop != nullptr && !loop->ordered) limited.insert(loop->id);
   }
   if (limited.empty()) return root;
 
   return transform(root, [&](const NodePtr& node) {
     Operator op = node->op;
-    if (auto* loop = std::get_if<Loop>(&op)) loop->ordered = limited.contains(loop->id);
+    if (auto* loop = std::get_if<Loop>(&op)) loop->ordered |= limited.contains(loop->id);
     if (auto* reuse = std::get_if<Reuse>(&op)) {
       const Node* source = node.get();
       while (keeps_order(*source)) source = source->inputs[0].get();

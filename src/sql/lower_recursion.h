@@ -15,4 +15,7 @@ NodePtr make_recursion(Loop loop, Lowered base, Lowered term, bool keeps_duplica
 /// its rows before they reach the limit. Throws NotLowered where order cannot ensure that.
 NodePtr stream_recursions_to_limits(const NodePtr& root);
 
+/// The same where order can ensure it, and nothing elsewhere. For a plan of several queries, which cannot run whole.
+NodePtr order_limited_recursions(const NodePtr& root);
+
 }  // namespace dalang
