@@ -28,6 +28,19 @@ Candidate wrapped(const CandidatePtr& inner, double ms, int displaced = 0) {
   return outer;
 }
 
+std::string label(const Node& node) {
+  return std::string(trim(operator_name(node.op) + " " + printable(operator_detail(node.op))));
+}
+
+/// Whether the order of the operator's inputs means nothing to it.
+bool ignores_order(const Node& node) {
+  const auto* aggregate = node.as<Aggregate>();
+  if (aggregate == nullptr) return node.is<Join>() || node.is<SetOperation>() || node.is<Sort>();
+  constexpr std::string_view kOrderless[] = {"count", "sum", "avg", "min", "max"};
+  return std::ranges::all_of(
+      aggregate->calls, [&](const AggregateCall& call) { return std::ranges::count(kOrderless, call.function) > 0; });
+}
+
 }  // namespace
 
 Enumerator::Enumerator(const Memo& memo, const NodePtr& root, Estimator& estimator,
@@ -109,8 +122,17 @@ Enumerator::Choices& Enumerator::choices(const NodePtr& node) {
   return choices_[&group] = std::move(result);
 }
 
-std::optional<ConversionTree> Enumerator::route_to_reader(const NodePtr& node, size_t from, size_t to, int loop) {
-  const bool ordered = is_ordered(*node);
+Enumerator::Arrival Enumerator::arrival_at(const NodePtr& reader, size_t platform, const Node& input) {
+  return {platform, repetition_.loop_of(reader), is_ordered(input) && !ignores_order(*reader)};
+}
+
+std::optional<ConversionTree> Enumerator::route_to_reader(const NodePtr& node, size_t from, size_t to,
+                                                          const NodePtr& reader) {
+  return route_to(node, from, arrival_at(reader, to, *node));
+}
+
+std::optional<ConversionTree> Enumerator::route_to(const NodePtr& node, size_t from, Arrival at) {
+  const auto [to, loop, ordered] = at;
   if (loop <= repetition_.loop_of(node)) return route(node, from, {to}, {false, ordered});
   const double reads = repetition_.times(loop) / repetition_.times(node);
   if (auto once = route(node, from, {to}, {true, ordered, reads})) return once;
@@ -120,39 +142,37 @@ std::optional<ConversionTree> Enumerator::route_to_reader(const NodePtr& node, s
   return each_time;
 }
 
-/// The price of getting a node's rows to a reader in the body of `loop`, over all iterations. Nothing if there is no
-/// way.
-std::optional<Price> Enumerator::transfer_price(const NodePtr& node, size_t from, size_t to, int loop) {
-  if (from == to && loop <= repetition_.loop_of(node)) return Price{};
-  const auto way = route_to_reader(node, from, to, loop);
+/// The price of getting a node's rows to a reader, over all its iterations. Nothing if there is no way.
+std::optional<Price> Enumerator::transfer_price(const NodePtr& node, size_t from, Arrival at) {
+  if (from == at.platform && at.loop <= repetition_.loop_of(node)) return Price{};
+  const auto way = route_to(node, from, at);
   if (!way) return std::nullopt;
   // A Reuse computes nothing, so it belongs on a preferred platform only if its reader is there.
-  const bool displaced = node->is<Reuse>() && platforms_[to].preferred && !platforms_[from].preferred;
+  const bool displaced = node->is<Reuse>() && platforms_[at.platform].preferred && !platforms_[from].preferred;
   return Price{displaced ? 1 : 0,
                perturbed(way->ms * repetition_.times(node) + runs_ms(node, from)) / (random_ ? 4 : 1)};
 }
 
-const Frontier& Enumerator::arrivals(const NodePtr& node, size_t platform, int loop) {
+const Frontier& Enumerator::arrivals(const NodePtr& node, Arrival at) {
   Choices& known = choices(node);
-  if (const auto found = known.arriving_at.find({platform, loop}); found != known.arriving_at.end())
-    return found->second;
+  if (const auto found = known.arriving_at.find(at); found != known.arriving_at.end()) return found->second;
   Frontier frontier;
   for (size_t from = 0; from < platforms_.size(); ++from) {
-    const auto price = known.on[from].candidates().empty() ? std::nullopt : transfer_price(node, from, platform, loop);
+    const auto price = known.on[from].candidates().empty() ? std::nullopt : transfer_price(node, from, at);
     if (!price) continue;
     for (const auto& candidate : known.on[from].candidates())
       keep(frontier, wrapped(candidate, price->ms, price->displaced));
   }
   // Rows that are there already, and need no computing, may as well be read in each iteration as be copied once.
-  if (loop > repetition_.loop_of(node) && (node->is<Scan>() || node->is<Values>() || node->is<Reuse>())) {
-    const double more = repetition_.times(loop) / repetition_.times(node) - 1;
-    for (const auto& candidate : known.on[platform].candidates()) {
+  if (at.loop > repetition_.loop_of(node) && (node->is<Scan>() || node->is<Values>() || node->is<Reuse>())) {
+    const double more = repetition_.times(at.loop) / repetition_.times(node) - 1;
+    for (const auto& candidate : known.on[at.platform].candidates()) {
       auto again = std::make_shared<Candidate>(*candidate);
       again->in_place = true;
       keep(frontier, wrapped(again, candidate->own_ms * more));
     }
   }
-  return known.arriving_at[{platform, loop}] = std::move(frontier);
+  return known.arriving_at[at] = std::move(frontier);
 }
 
 /// A Hinted is no work, and is wherever its input is.
@@ -165,7 +185,18 @@ void Enumerator::add_marker(const NodePtr& node, size_t platform, Frontier& into
   }
 }
 
+bool Enumerator::can_share(const NodePtr& shared, size_t reader) {
+  const Choices& options = choices(shared);
+  for (size_t from = 0; from < platforms_.size(); ++from) {
+    if (options.on[from].candidates().empty()) continue;
+    if (route(shared, from, {reader}, {true, is_read_in_order(shared)})) return true;
+  }
+  return false;
+}
+
 void Enumerator::add_candidates(const NodePtr& node, size_t platform, Frontier& into) {
+  // Candidates with a demand that cannot be met could crowd all others out of a full frontier.
+  if (node->is<Reuse>() && !can_share(node->inputs[0], platform)) return;
   // Of the methods that need the same inputs, only the cheapest matters.
   std::map<std::optional<size_t>, double> cheapest;
   for (const Method& method : platforms_[platform].platform->methods(node, estimator_)) {
@@ -199,7 +230,8 @@ void Enumerator::add_candidates(const NodePtr& node, size_t platform, Frontier& 
           keep(longer, std::move(next));
           continue;
         }
-        for (const auto& arrival : arrivals(node->inputs[i], platform, repetition_.loop_of(node)).candidates()) {
+        for (const auto& arrival :
+             arrivals(node->inputs[i], arrival_at(node, platform, *node->inputs[i])).candidates()) {
           Candidate next = *before;
           next.inputs.push_back(arrival->inputs[0]);
           next.include(*arrival);
@@ -261,8 +293,13 @@ Placement Enumerator::cheapest() {
     if (!delivery) continue;
     for (const auto& candidate : candidates) keep(plans, wrapped(candidate, perturbed(delivery->ms)));
   }
-  for (size_t shared = 0; shared < shared_.size(); ++shared) plans = with_shared(plans, shared);
   if (plans.candidates().empty()) fail();
+  for (size_t shared = 0; shared < shared_.size(); ++shared) {
+    plans = with_shared(plans, shared);
+    if (!plans.candidates().empty()) continue;
+    throw QueryError(fmt::format("the rows of \"{}\" cannot be sent to all the platforms that must read them.",
+                                 label(*shared_[shared])));
+  }
 
   const auto total = [&](const CandidatePtr& plan) {
     return plan->price + Price{0, startup_of(plan->started, startup_ms_)};
@@ -282,12 +319,14 @@ void Enumerator::fail() {
                                [](const Frontier& frontier) { return frontier.candidates().empty(); });
   });
   const NodePtr& node = stuck != nodes.end() ? *stuck : root_;
-  const std::string name = operator_name(node->op) + " " + printable(operator_detail(node->op));
-  std::string message = fmt::format("no allowed platform can run \"{}\".", trim(name));
+  const bool needs_order = !ignores_order(*node) &&
+                           std::ranges::any_of(node->inputs, [](const NodePtr& input) { return is_ordered(*input); });
+  const char* otherwise =
+      needs_order ? "its input cannot be sent there in its order" : "its input cannot be sent there";
+  std::string message = fmt::format("no allowed platform can run \"{}\".", label(*node));
   for (size_t platform = 0; platform < platforms_.size(); ++platform) {
     if (platforms_[platform].platform == &control_platform()) continue;
-    message += fmt::format("\n  {}: {}", names_[platform],
-                           obstacle(node, platform).value_or("its input cannot be sent there"));
+    message += fmt::format("\n  {}: {}", names_[platform], obstacle(node, platform).value_or(otherwise));
   }
   throw QueryError(message);
 }

@@ -39,21 +39,33 @@ class Enumerator {
   /// How the rows of a node on one platform reach others.
   std::optional<ConversionTree> route(const NodePtr& node, size_t from, const std::vector<size_t>& to,
                                       Reading reading) const;
-  /// The same for a reader in the body of `loop`, or of none.
-  std::optional<ConversionTree> route_to_reader(const NodePtr& node, size_t from, size_t to, int loop);
+  /// The same for one reader, which may be in a loop's body.
+  std::optional<ConversionTree> route_to_reader(const NodePtr& node, size_t from, size_t to, const NodePtr& reader);
   /// Whether the readers of a shared node depend on its order.
   bool is_read_in_order(const NodePtr& shared) const { return read_in_order_.contains(&memo_.group_of(shared)); }
 
  private:
+  /// All that the way to a reader depends on.
+  struct Arrival {
+    size_t platform = 0;
+    int loop = 0;
+    bool ordered = false;
+
+    auto operator<=>(const Arrival&) const = default;
+  };
+
   struct Choices {
-    std::vector<Frontier> on;  ///< By the platform that runs the group's top.
-    /// By the consumer's platform and loop. Each wraps one of those, with its route's price.
-    std::map<std::pair<size_t, int>, Frontier> arriving_at;
+    std::vector<Frontier> on;                 ///< By the platform that runs the group's top.
+    std::map<Arrival, Frontier> arriving_at;  ///< Each wraps one of those, with its route's price.
   };
 
   Choices& choices(const NodePtr& node);
-  const Frontier& arrivals(const NodePtr& node, size_t platform, int loop);
-  std::optional<Price> transfer_price(const NodePtr& node, size_t from, size_t to, int loop);
+  Arrival arrival_at(const NodePtr& reader, size_t platform, const Node& input);
+  const Frontier& arrivals(const NodePtr& node, Arrival at);
+  std::optional<ConversionTree> route_to(const NodePtr& node, size_t from, Arrival at);
+  std::optional<Price> transfer_price(const NodePtr& node, size_t from, Arrival at);
+  /// Whether a shared node's rows can reach a reader on that platform.
+  bool can_share(const NodePtr& shared, size_t reader);
   void add_candidates(const NodePtr& node, size_t platform, Frontier& into);
   void add_marker(const NodePtr& node, size_t platform, Frontier& into);
   Frontier with_shared(const Frontier& plans, size_t shared);

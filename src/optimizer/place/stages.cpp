@@ -122,9 +122,7 @@ class Cutter {
   }
 
   NodePtr build_apart(const Candidate& reader, const Candidate& input, Stage& stage) {
-    const auto route =
-        enumerator_.route_to_reader(input.node, input.platform, reader.platform, repetition_.loop_of(reader.node))
-            .value();
+    const auto route = enumerator_.route_to_reader(input.node, input.platform, reader.platform, reader.node).value();
     NodePtr node = add_input(stage, add_stage(input, route.passes(Channel::table())), route, is_ordered(*input.node));
     if (input.platform != reader.platform && !is_control(*reader.node)) add_note(reader, input.platform);
     return node;
@@ -152,7 +150,7 @@ class Cutter {
     const Node& node = *candidate.node;
     const bool unreachable = std::ranges::any_of(candidate.inputs, [&](const CandidatePtr& input) {
       return input->platform != holder &&
-             !enumerator_.route(input->node, input->platform, {holder}, {false, is_ordered(*input->node)});
+             !enumerator_.route_to_reader(input->node, input->platform, holder, candidate.node);
     });
     const char* otherwise = unreachable ? "its other input cannot be sent there"
                             : enumerator_.platforms()[candidate.platform].preferred
