@@ -25,7 +25,7 @@ class Collector::Lane final : public Receiver {
       if (!buffer_) buffer_ = type.make_buffer();
       bytes_ += type.bytes(slice);
       buffer_->append(slice);
-      if (bytes_ >= most_bytes_) flush();
+      if (bytes_ >= most_bytes_ || owner_.hurried_) flush();
     });
   }
 
@@ -75,34 +75,38 @@ Receiver& Collector::begin_part(const Part& part) {
 void Collector::end_part(const Part& part) {
   lanes_.find(part.worker)->flush();
   waiting_[part.index].done.store(true, std::memory_order_release);
-  if (part.worker == 0) deliver_done_parts();
+  if (part.worker == 0) catch_up();
 }
-
-void Collector::end_wave() { deliver_done_parts(); }
 
 void Collector::add(const Part& part, Batch batch) {
   if (part.worker == 0) {
-    deliver_done_parts();
-    if (turn_ == part.index) {
-      deliver_waiting(turn_);
-      return (*deliver_)(std::move(batch));
-    }
+    catch_up();
+    if (turn_ == part.index) return (*deliver_)(std::move(batch));
   }
   // One batch for each part is bounded by the wave, and most parts have no more.
-  auto& batches = waiting_[part.index].batches;
-  batches.push_back(batches.empty() ? store_.keep(batch) : runtime_.keep_or_spill(store_, batch));
+  Waiting& waiting = waiting_[part.index];
+  const std::scoped_lock lock(waiting.mutex);
+  waiting.batches.push_back(waiting.batches.empty() ? store_.keep(batch) : runtime_.keep_or_spill(store_, batch));
 }
 
 void Collector::deliver_waiting(size_t index) {
-  for (StoredBatch& stored : waiting_[index].batches) {
+  std::vector<StoredBatch> batches;
+  {
+    const std::scoped_lock lock(waiting_[index].mutex);
+    batches.swap(waiting_[index].batches);
+  }
+  for (StoredBatch& stored : batches) {
     runtime_.check_stop();
     (*deliver_)(take(store_, stored));
   }
-  waiting_[index].batches.clear();
 }
 
-void Collector::deliver_done_parts() {
-  while (turn_ < parts_ && waiting_[turn_].done.load(std::memory_order_acquire)) deliver_waiting(turn_++);
+void Collector::catch_up() {
+  for (; turn_ < parts_; ++turn_) {
+    const bool done = waiting_[turn_].done.load(std::memory_order_acquire);
+    deliver_waiting(turn_);
+    if (!done) return;
+  }
 }
 
 }  // namespace dalang::native

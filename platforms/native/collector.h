@@ -15,23 +15,26 @@ class Collector final : public Consumer {
 
   /// `deliver` must outlive the waves that follow.
   Collector& to(const Deliver& deliver);
+  /// Makes a batch of each block at once, for a reader that may need no further one.
+  void hurry() { hurried_ = true; }
 
   bool buffers() const override { return true; }
   void begin_wave(size_t parts) override;
   Receiver& begin_part(const Part& part) override;
   void end_part(const Part& part) override;
-  void end_wave() override;
+  void catch_up() override;
+  void end_wave() override { catch_up(); }
 
  private:
   class Lane;
   struct Waiting {
+    std::mutex mutex;  ///< The part whose turn it is may be delivered while a worker adds to it.
     std::vector<StoredBatch> batches;
     std::atomic<bool> done = false;
   };
 
   void add(const Part& part, Batch batch);
   void deliver_waiting(size_t index);
-  void deliver_done_parts();
 
   const Runtime& runtime_;
   const ElementType& type_;
@@ -41,6 +44,7 @@ class Collector final : public Consumer {
   std::vector<Waiting> waiting_;
   size_t parts_ = 0;
   size_t turn_ = 0;
+  bool hurried_ = false;
 };
 
 }  // namespace dalang::native

@@ -25,6 +25,8 @@ class Consumer {
   /// Where the part's objects go. Many threads call it.
   virtual Receiver& begin_part(const Part& part) = 0;
   virtual void end_part(const Part& /*part*/) {}
+  /// One that buffers passes on what it can. The stage's thread calls it, while others are still in their parts.
+  virtual void catch_up() {}
   virtual void end_wave() {}
 };
 
@@ -37,13 +39,15 @@ inline size_t short_wave(const Runtime& runtime) {
 template <class Fill>
 void run_parts(const Runtime& runtime, Consumer& consumer, size_t count, bool parallel, const Fill& fill) {
   const size_t wave = consumer.buffers() ? short_wave(runtime) : count;
+  const Idle idle = consumer.buffers() ? Idle([&] { consumer.catch_up(); }) : Idle();
   for (size_t first = 0; first < count; first += wave) {
     const size_t parts = std::min(wave, count - first);
     consumer.begin_wave(parts);
-    runtime.for_each(parts, parallel, [&](const Part& part) {
+    const auto run_part = [&](const Part& part) {
       fill(first + part.index, part, consumer.begin_part(part));
       consumer.end_part(part);
-    });
+    };
+    runtime.for_each(parts, parallel, run_part, idle);
     consumer.end_wave();
   }
 }

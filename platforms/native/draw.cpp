@@ -63,11 +63,16 @@ class BernoulliProducer final : public BatchProducer {
       chosen->gather(objects, positions_);
       const Elements all = chosen->elements();
       bytes += type()->bytes(type()->slice(all, all.size - positions_.size(), positions_.size()));
-      if (all.size < kPartRows && bytes < runtime().share()) return;
+      if (hurried_ ? all.size == 0 : all.size < kPartRows && bytes < runtime().share()) return;
       bytes = 0;
       deliver(Batch(std::exchange(chosen, type()->make_buffer())));
     });
     if (chosen->elements().size > 0) deliver(Batch(std::move(chosen)));
+  }
+
+  void hurry() override {
+    hurried_ = true;
+    input_->hurry();
   }
 
  private:
@@ -75,6 +80,7 @@ class BernoulliProducer final : public BatchProducer {
   Seeder seeder_;
   double log_miss_;
   std::vector<uint32_t> positions_;
+  bool hurried_ = false;
 };
 
 /// Li's Algorithm L. An object that enters is appended, so that they stay in order, and those that it displaces are

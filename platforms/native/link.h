@@ -21,6 +21,7 @@ class Link final : public Consumer {
   void begin_wave(size_t parts) override { next_->begin_wave(parts); }
   Receiver& begin_part(const Part& part) override;
   void end_part(const Part& part) override;
+  void catch_up() override { next_->catch_up(); }
   void end_wave() override { next_->end_wave(); }
 
  private:

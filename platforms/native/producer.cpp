@@ -47,10 +47,9 @@ const Held& Producer::hold() {
   return *held_;
 }
 
-void PartProducer::emit(const Deliver& deliver) {
-  if (!collector_) collector_.emplace(runtime(), *type());
-  produce(collector_->to(deliver));
-}
+Collector& PartProducer::collector() { return collector_ ? *collector_ : collector_.emplace(runtime(), *type()); }
+
+void PartProducer::emit(const Deliver& deliver) { produce(collector().to(deliver)); }
 
 int64_t PartProducer::count() {
   Counter counter;

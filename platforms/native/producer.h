@@ -30,6 +30,8 @@ class Producer {
   /// All at once, as objects if it has a type that does not borrow. They are kept while the version stays.
   virtual const Held& hold();
   virtual int64_t count() = 0;
+  /// Tells it, before its first run, that its reader wants only a few rows, so none should wait for a batch to fill.
+  virtual void hurry() {}
 
   /// It has the same rows for as long as this is the same. It is never 0.
   virtual uint64_t version() const { return runtime_.run(); }
@@ -61,8 +63,11 @@ class PartProducer : public Producer {
   using Producer::Producer;
   void emit(const Deliver& deliver) final;
   int64_t count() final;
+  void hurry() final { collector().hurry(); }
 
  private:
+  Collector& collector();
+
   std::optional<Collector> collector_;
 };
 

@@ -25,8 +25,8 @@ class Runtime {
 
   size_t threads() const { return threads_; }
   template <class Body>
-  void for_each(size_t count, bool parallel, const Body& body) const {
-    workers_.for_each(count, parallel, io_->stop, body);
+  void for_each(size_t count, bool parallel, const Body& body, const Idle& idle = {}) const {
+    workers_.for_each(count, parallel, io_->stop, body, idle);
   }
 
   const Storage& storage() const { return storage_; }

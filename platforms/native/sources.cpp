@@ -86,13 +86,14 @@ class Selection final : public BatchProducer {
   void emit(const Deliver& deliver) override {
     source_->emit([&](Batch batch) { deliver(select(std::move(batch))); });
   }
+  void hurry() override { source_->hurry(); }
   uint64_t version() const override { return source_->version(); }
   bool is_lasting() const override { return source_->is_lasting(); }
 
  private:
   Batch select(Batch batch) const {
     if (const ElementType* held = batch.element_type()) {
-      if (whole_ && *held == *type()) return batch;
+      if (whole_ && *held == *type() && !held->borrows) return batch;
       // The strings go from objects to objects, so they may hold any bytes.
       batch = held->encode(batch.objects(), false);
     }

@@ -51,7 +51,9 @@ class NumberProducer final : public PartProducer {
 class TakeProducer final : public BatchProducer {
  public:
   TakeProducer(const Take& body, const Setup& setup)
-      : BatchProducer(setup.runtime, setup.label, setup.kernel.output), input_(setup.inputs[0]), count_(body.count) {}
+      : BatchProducer(setup.runtime, setup.label, setup.kernel.output), input_(setup.inputs[0]), count_(body.count) {
+    if (std::cmp_less_equal(count_, kPartRows)) input_->hurry();
+  }
 
   void emit(const Deliver& deliver) override {
     left_ = count_;
@@ -101,6 +103,9 @@ class ConcatenateProducer final : public Producer {
     int64_t rows = 0;
     for (const auto& input : inputs_) rows += input->count();
     return rows;
+  }
+  void hurry() override {
+    for (const auto& input : inputs_) input->hurry();
   }
 
  private:

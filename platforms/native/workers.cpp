@@ -14,6 +14,7 @@ namespace {
 
 /// The last part of a loop usually ends sooner than a sleeping thread could wake.
 constexpr std::chrono::microseconds kSpin{200};
+constexpr std::chrono::milliseconds kIdlePeriod{1};
 
 }  // namespace
 
@@ -23,7 +24,7 @@ struct Workers::Loop {
   const void* body;
   Call call;
   Halt halt;
-  std::atomic<size_t> next = 0;
+  std::atomic<size_t> next = 1;  ///< Part 0 is the stage's thread's.
   size_t joined = 1;
   std::atomic<size_t> helping = 0;
   std::exception_ptr error;
@@ -31,11 +32,18 @@ struct Workers::Loop {
   bool wants_help() const { return joined < most_workers && next < count && !halt.failed; }
 
   void work(size_t worker) noexcept {
-    try {
-      for (size_t index = next++; index < count; index = next++) {
+    attempt([&] {
+      for (size_t index = worker == 0 ? 0 : next++; index < count; index = next++) {
         halt.check();
         call(body, {index, worker, &halt});
       }
+    });
+  }
+
+  template <class Action>
+  void attempt(const Action& action) noexcept {
+    try {
+      action();
     } catch (...) {
       if (!halt.failed.exchange(true)) error = std::current_exception();
     }
@@ -73,15 +81,21 @@ struct Workers::Board {
     --tasks;
   }
 
-  void withdraw(Loop& loop) {
+  void withdraw(Loop& loop, const Idle& idle) {
     std::unique_lock lock(mutex);
     std::erase(loops, &loop);
     lock.unlock();
     const auto deadline = std::chrono::steady_clock::now() + kSpin;
     while (loop.helping > 0 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
     if (loop.helping == 0) return;
+    const auto all_left = [&] { return loop.helping == 0; };
     lock.lock();
-    left.wait(lock, [&] { return loop.helping == 0; });
+    while (idle && !loop.halt.failed && !left.wait_for(lock, kIdlePeriod, all_left)) {
+      lock.unlock();
+      loop.attempt(idle);
+      lock.lock();
+    }
+    left.wait(lock, all_left);
   }
 };
 
@@ -98,7 +112,8 @@ size_t Workers::threads() const {
   return threads_ == 1 ? 1 : std::min(threads_, static_cast<size_t>(tbb::info::default_concurrency()));
 }
 
-void Workers::run(size_t count, bool parallel, const std::stop_token& stop, const void* body, Call call) {
+void Workers::run(size_t count, bool parallel, const std::stop_token& stop, const void* body, Call call,
+                  const Idle& idle) {
   Loop loop{count, parallel && count > 1 ? std::min(count, threads()) : 1, body, call, {stop}};
   if (loop.most_workers == 1) {
     for (size_t index = 0; index < count; ++index) {
@@ -115,7 +130,7 @@ void Workers::run(size_t count, bool parallel, const std::stop_token& stop, cons
     arena_->enqueue([board = board_] { tbb::this_task_arena::isolate([&] { board->help(); }); });
   }
   loop.work(0);
-  board_->withdraw(loop);
+  board_->withdraw(loop, idle);
   if (loop.error) std::rethrow_exception(loop.error);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <stop_token>
@@ -28,6 +29,9 @@ struct Part {
   const Halt* halt = nullptr;
 };
 
+/// May be empty.
+using Idle = std::function<void()>;
+
 /// A stage's thread works through a loop itself, and oneTBB's workers join it when they are free. It never waits for
 /// one that has not begun, so a job makes progress even inside a user's function that holds every worker.
 class Workers {
@@ -39,9 +43,11 @@ class Workers {
   size_t threads() const;
 
   /// Calls `body` with the parts below `count`, which start in order. Throws the first exception, once all have ended.
+  /// This thread takes the first part. While it waits for others to end the last ones, it calls `idle` now and then.
   template <class Body>
-  void for_each(size_t count, bool parallel, const std::stop_token& stop, const Body& body) {
-    run(count, parallel, stop, &body, [](const void* f, const Part& part) { (*static_cast<const Body*>(f))(part); });
+  void for_each(size_t count, bool parallel, const std::stop_token& stop, const Body& body, const Idle& idle) {
+    const auto call = [](const void* f, const Part& part) { (*static_cast<const Body*>(f))(part); };
+    run(count, parallel, stop, &body, call, idle);
   }
 
  private:
@@ -50,7 +56,7 @@ class Workers {
   struct Board;
   struct Arena;
 
-  void run(size_t count, bool parallel, const std::stop_token& stop, const void* body, Call call);
+  void run(size_t count, bool parallel, const std::stop_token& stop, const void* body, Call call, const Idle& idle);
 
   size_t threads_;
   std::shared_ptr<Board> board_;

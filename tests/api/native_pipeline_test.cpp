@@ -53,6 +53,30 @@ TEST_P(NativePipeline, ALimitEndsAFunctionThatNeverDoes) {
   EXPECT_EQ(run(below(10'000).flat_map(endless).limit(7)), numbers_below(7));
 }
 
+TEST_P(NativePipeline, ALimitEndsAnEndlessPartOnAnyThread) {
+  const Generator endless_later = [](int64_t n, Emit<int64_t>& emit) {
+    // Gives another thread the time to take the second part.
+    if (n == 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    emit(n);
+    while (n >= 1500) emit(++n);
+  };
+  EXPECT_TRUE(run(below(2000).flat_map(endless_later).limit(5000)) == numbers_below(5000));
+}
+
+TEST_P(NativePipeline, AShortLimitDoesNotWaitForAFullBatch) {
+  const Generator endless = [](int64_t n, Emit<int64_t>& emit) {
+    while (true) emit(n++);
+  };
+  const auto few = below(1).flat_map(endless).filter([](int64_t n) { return n < 3; });
+  EXPECT_EQ(run(few.limit(3)), numbers_below(3));
+  EXPECT_EQ(run(few.sample(Sample::bernoulli(1)).union_all(below(1)).limit(3)), numbers_below(3));
+}
+
+TEST_P(NativePipeline, AHintedSampleIsTheSameSample) {
+  const auto half = below(1000).sample(Sample::bernoulli(0.5));
+  EXPECT_EQ(run(half.named("half").difference(half)), Numbers{});
+}
+
 TEST_P(NativePipeline, ALimitInALoopLeavesNothingForTheNextIteration) {
   const Generator many = [](int64_t n, Emit<int64_t>& emit) {
     for (int64_t i = 1; i <= 200'000; ++i) emit(n + i);
