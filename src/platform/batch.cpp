@@ -1,6 +1,7 @@
 #include "dalang/platform/batch.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include "dalang/error.h"
@@ -78,7 +79,10 @@ Batch::Batch(const ElementType& type, const Elements& objects, std::shared_ptr<c
 const ElementType* Batch::element_type() const { return objects_ ? &objects_->type : nullptr; }
 
 Elements Batch::objects() const {
-  return {objects_->elements.data, objects_->elements.size, objects_->buffer && objects_.use_count() == 1};
+  const bool alone = objects_->buffer && objects_.use_count() == 1;
+  // The count is read relaxed, and the thread that dropped the last other copy may have just read the objects.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return {objects_->elements.data, objects_->elements.size, alone};
 }
 
 const std::shared_ptr<ArrowArray>& Batch::encoded() const {
