@@ -53,6 +53,9 @@ class Context {
   Dataset<T> collection(std::vector<T> elements) const;
   template <class T>
   Dataset<T> collection(std::initializer_list<T> elements) const;
+  /// `collection({"a", "b"})` gives a Dataset<std::string>.
+  template <std::same_as<char> Char>
+  Dataset<std::basic_string<Char>> collection(std::initializer_list<const Char*> elements) const;
   /// Without a copy. The vector must not change while a job reads it.
   template <class T>
   Dataset<T> collection(std::shared_ptr<std::vector<T>> elements) const;

@@ -325,6 +325,11 @@ Dataset<T> Context::collection(std::initializer_list<T> elements) const {
   return collection(std::vector<T>(elements));
 }
 
+template <std::same_as<char> Char>
+Dataset<std::basic_string<Char>> Context::collection(std::initializer_list<const Char*> elements) const {
+  return collection(std::vector<std::basic_string<Char>>(elements.begin(), elements.end()));
+}
+
 template <class T>
 Dataset<T> Context::collection(std::shared_ptr<const std::vector<T>> elements) const {
   return detail::collection(state_, std::move(elements));

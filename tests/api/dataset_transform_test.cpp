@@ -189,6 +189,10 @@ TEST_P(Transforms, AnEmptyDatasetStaysEmpty) {
   EXPECT_EQ(none.count().single(), 0);
 }
 
+TEST_P(Transforms, ACollectionOfLiteralsHasStrings) {
+  EXPECT_EQ(run(context.collection({"a", "bc"})), (std::vector<std::string>{"a", "bc"}));
+}
+
 TEST_P(Transforms, BoolsAreElements) {
   const std::vector<bool> flags = {true, false, false, true};
   EXPECT_EQ(run(context.collection(flags).map(std::logical_not{})), (std::vector<bool>{false, true, true, false}));
