@@ -266,7 +266,7 @@ class Dataset : public Rows {
   /// lives.
   [[nodiscard]] auto cache() const { return detail::cache(*this); }
   /// Names the last operator, for `explain` and for errors.
-  [[nodiscard]] Dataset named(std::string name) const { return hint({.name = std::move(name)}); }
+  [[nodiscard]] Dataset named(const std::string& name) const { return hint({.name = name}); }
   /// Tells the optimizer about the last operator.
   [[nodiscard]] Dataset hint(const Hints& hints) const { return Dataset(steps::hint(flow(), hints)); }
 

@@ -11,7 +11,7 @@ namespace {
 
 /// The input's column as the table's type. The batches have been converted, so only the carrier differs.
 std::string restored(const std::string& input, const Field& column) {
-  const std::string cast = fmt::format("CAST({} AS {})", input, column.type.sql());
+  std::string cast = fmt::format("CAST({} AS {})", input, column.type.sql());
   if (column.type != TypeId::Json) return cast;
   // The cast's own error would not name the column.
   return fmt::format("CASE WHEN NOT json_valid({}) THEN error({}) ELSE {} END", input,

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <condition_variable>
+#include <mutex>
 #include <thread>
 #include <utility>
 
