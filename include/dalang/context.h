@@ -60,7 +60,7 @@ class Context {
   template <class T>
   Dataset<T> collection(std::shared_ptr<std::vector<T>> elements) const;
   template <class T>
-  Dataset<T> collection(std::shared_ptr<const std::vector<T>> elements) const;
+  Dataset<T> collection(const std::shared_ptr<const std::vector<T>>& elements) const;
 
   /// An operator by its name in docs/plans.md, or a plugin's.
   Table apply(std::string op, const std::vector<Rows>& inputs, Arguments arguments = {}) const;

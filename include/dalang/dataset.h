@@ -331,8 +331,8 @@ Dataset<std::basic_string<Char>> Context::collection(std::initializer_list<const
 }
 
 template <class T>
-Dataset<T> Context::collection(std::shared_ptr<const std::vector<T>> elements) const {
-  return detail::collection(state_, std::move(elements));
+Dataset<T> Context::collection(const std::shared_ptr<const std::vector<T>>& elements) const {
+  return detail::collection(state_, elements);
 }
 
 template <class T>

@@ -33,7 +33,7 @@ ProducerPtr make_producer(const Count& body, const Setup& setup);
 /// The batches of a channel. It has no type.
 ProducerPtr make_input(const Runtime& runtime, size_t slot, const FragmentInput& input);
 /// These fields of `source` as objects of `type`, for the operator `reader`.
-ProducerPtr make_selection(const Runtime& runtime, const Label& reader, ProducerPtr source,
+ProducerPtr make_selection(const Runtime& runtime, const Label& reader, const ProducerPtr& source,
                            std::vector<size_t> positions, const ElementType& type);
 /// Reads what `source` holds, so that it runs only once for each version.
 ProducerPtr make_replay(const Runtime& runtime, const Label& reader, ProducerPtr source);

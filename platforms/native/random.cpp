@@ -47,9 +47,11 @@ size_t Random::hypergeometric(size_t total, size_t marked, size_t draws) {
     double under = peak;
     for (size_t step = 1; above + under > kNegligible; ++step) {
       above = mode + step <= most ? above * ratio(mode + step - 1) : 0;
-      if ((left -= above) <= 0) return mode + step;
+      left -= above;
+      if (left <= 0) return mode + step;
       under = step <= mode - fewest ? under / ratio(mode - step) : 0;
-      if ((left -= under) <= 0) return mode - step;
+      left -= under;
+      if (left <= 0) return mode - step;
     }
   }
 }

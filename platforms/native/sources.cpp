@@ -139,7 +139,7 @@ ProducerPtr make_input(const Runtime& runtime, size_t slot, const FragmentInput&
   return std::make_shared<InputProducer>(runtime, slot, input);
 }
 
-ProducerPtr make_selection(const Runtime& runtime, const Label& reader, ProducerPtr source,
+ProducerPtr make_selection(const Runtime& runtime, const Label& reader, const ProducerPtr& source,
                            std::vector<size_t> positions, const ElementType& type) {
   auto selection = std::make_shared<Selection>(runtime, reader, source, std::move(positions), type);
   return selection->changes_nothing() ? source : selection;

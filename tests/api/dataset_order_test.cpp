@@ -65,7 +65,7 @@ TEST_P(Orders, SamplesAreFairOrderedAndSeeded) {
     const auto drawn = run(source.sample(method, 7));
     EXPECT_NEAR(drawn.size(), 3000, slack);
     EXPECT_EQ(std::ranges::adjacent_find(drawn, std::greater_equal{}), drawn.end());
-    EXPECT_NEAR(std::reduce(drawn.begin(), drawn.end()) / std::ssize(drawn), kMany / 2, kMany / 30);
+    EXPECT_NEAR(std::reduce(drawn.begin(), drawn.end(), 0.0) / std::ssize(drawn), kMany / 2.0, kMany / 30.0);
     EXPECT_EQ(other.collection(counting(kMany)).sample(method, 7).collect(), drawn);
     EXPECT_NE(run(source.sample(method, 8)), drawn);
     EXPECT_NE(run(source.sample(method)), run(source.sample(method)));

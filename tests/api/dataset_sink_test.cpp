@@ -81,7 +81,7 @@ TEST_P(Sinks, TextComesBackAsItWasWritten) {
   context.collection(words).write_text(folder / "words");
   const auto lines = context.read_text(folder / "words");
   EXPECT_EQ(run(lines), words);
-  EXPECT_NEAR(report.stages.back().estimated_rows, kMany, kMany / 10);
+  EXPECT_NEAR(report.stages.back().estimated_rows, kMany, kMany / 10.0);
   EXPECT_TRUE(has(message_of<SourceError>([&] { run(context.read_text(folder / "missing")); }), "missing"));
 }
 

@@ -27,9 +27,10 @@ TEST(Graph, CountsWords) {
 
   dalang::Graph graph(context);
   auto lines = graph.add("read_text", {{"path", path}});
-  auto words = graph.add([](dalang::Dataset<std::string> in) { return in.flat_map(words_of); }, {.name = "split"});
+  const auto to_words = [](const dalang::Dataset<std::string>& in) { return in.flat_map(words_of); };
+  auto words = graph.add(to_words, {.name = "split"});
   auto counts = graph.add("aggregate", {{"groups", std::vector{"value"}}, {"aggregates", std::vector{"count(*)"}}});
-  auto file = graph.add([&](dalang::Table in) { return in.to_file(out); });
+  auto file = graph.add([&](const dalang::Table& in) { return in.to_file(out); });
   graph.connect(lines, words);
   graph.connect(words, counts);
   graph.connect(counts, file);

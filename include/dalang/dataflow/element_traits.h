@@ -195,6 +195,7 @@ Owned<T> to_owned(From&& value) {
     return items;
   } else {
     return [&]<size_t... I>(std::index_sequence<I...>) {
+      // NOLINTNEXTLINE(bugprone-use-after-move): each use takes another member
       return Owned<T>(dalang::to_owned(std::get<I>(std::forward<From>(value)))...);
     }(detail::member_indices<T>());
   }

@@ -58,6 +58,7 @@ struct UncallableBody {};
 
 /// Calls a loop's body on its variables, with the iteration's number if it takes that.
 template <class Number = int64_t, class Body, class... T>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a body may take its variables by mutable reference
 auto call_body(Body& body, const Flow& iteration, Dataset<T>... variables) {
   if constexpr (!(Element<T> && ...)) {
     return UncallableBody();

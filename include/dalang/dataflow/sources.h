@@ -7,7 +7,7 @@ namespace DALANG_API dalang {
 namespace detail {
 
 template <class T>
-Dataset<T> collection(std::shared_ptr<ContextState> context, std::shared_ptr<const std::vector<T>> elements) {
+Dataset<T> collection(std::shared_ptr<ContextState> context, const std::shared_ptr<const std::vector<T>>& elements) {
   if constexpr (borrowing_mistake<T>() != Mistake::None) {
     return reject<borrowing_mistake<T>(), T>();
   } else {
