@@ -80,7 +80,8 @@ bool is_ordered(const Node& node) {
   if (const auto* reuse = node.as<Reuse>()) return reuse->ordered;
   if (const auto* extension = node.as<Extension>()) {
     const CustomOperator::Order order = extension->op->order;
-    return order == CustomOperator::Order::Fixed || (order == CustomOperator::Order::Kept && is_ordered(*node.inputs[0]));
+    return order == CustomOperator::Order::Fixed ||
+           (order == CustomOperator::Order::Kept && is_ordered(*node.inputs[0]));
   }
   return (node.is<Project>() || node.is<Filter>() || node.is<Limit>() || node.is<Unnest>() || node.is<Hinted>()) &&
          is_ordered(*node.inputs[0]);

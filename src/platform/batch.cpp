@@ -46,7 +46,8 @@ size_t bytes_of(const ArrowArray& array, const Type& type, int64_t first, int64_
 Batch rows_only(int64_t rows) {
   const auto bits = std::make_shared<const std::vector<uint8_t>>(bit_bytes(rows), UINT8_MAX);
   ArrayParts parts{.length = rows, .buffers = {nullptr}};
-  parts.children.push_back(take_array(export_array({.length = rows, .buffers = {nullptr, bits->data()}, .owner = bits})));
+  parts.children.push_back(
+      take_array(export_array({.length = rows, .buffers = {nullptr, bits->data()}, .owner = bits})));
   return {export_array(std::move(parts)), {TypeId::Boolean}};
 }
 
@@ -99,7 +100,8 @@ Batch Batch::select(const std::vector<size_t>& columns, const std::vector<Type>&
   if (columns.empty()) return rows_only(rows_);
   ArrayParts parts{.length = rows_, .buffers = {nullptr}};
   const auto& whole = array_ ? array_ : encoded();
-  for (size_t index : columns) parts.children.push_back(take_array(slice_array(*whole->children[index], 0, rows_, whole)));
+  for (size_t index : columns)
+    parts.children.push_back(take_array(slice_array(*whole->children[index], 0, rows_, whole)));
   return {export_array(std::move(parts)), types};
 }
 

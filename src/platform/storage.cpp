@@ -75,8 +75,9 @@ class BatchStore::File {
   }
 
   [[noreturn]] void fail(const std::string& reason) const {
-    throw SourceError(fmt::format("cannot spill to {}: {}. Set temp.directory to another folder, or raise memory.limit.",
-                                  directory_.string(), reason));
+    throw SourceError(
+        fmt::format("cannot spill to {}: {}. Set temp.directory to another folder, or raise memory.limit.",
+                    directory_.string(), reason));
   }
 
   const std::filesystem::path& directory_;
@@ -96,12 +97,15 @@ std::optional<StoredBatch> BatchStore::try_keep(const Batch& batch) {
   return StoredBatch{batch, std::move(memory), batch.rows()};
 }
 
-StoredBatch BatchStore::keep(const Batch& batch) { return {batch, storage_.budget->reserve(batch.bytes()), batch.rows()}; }
+StoredBatch BatchStore::keep(const Batch& batch) {
+  return {batch, storage_.budget->reserve(batch.bytes()), batch.rows()};
+}
 
 StoredBatch BatchStore::spill(const Batch& batch) {
   // Objects come back as objects, so their strings need not be UTF-8, just as if they had stayed in memory.
   const ElementType* type = batch.element_type();
-  const std::string bytes = ArrowIpc::get().serialize(fields_, type != nullptr ? type->encode(batch.objects(), false) : batch);
+  const std::string bytes =
+      ArrowIpc::get().serialize(fields_, type != nullptr ? type->encode(batch.objects(), false) : batch);
   *storage_.spilled_bytes += static_cast<int64_t>(bytes.size());
   return {.rows = batch.rows(), .file_offset = file_->append(bytes), .file_bytes = bytes.size(), .element_type = type};
 }

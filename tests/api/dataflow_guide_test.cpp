@@ -53,9 +53,7 @@ TEST_F(DataflowGuide, MixesWithSql) {
 }
 
 TEST_F(DataflowGuide, PassesArguments) {
-  const auto is_large = [](const Order& order, double sum, double share) {
-    return order.total > share * sum;
-  };
+  const auto is_large = [](const Order& order, double sum, double share) { return order.total > share * sum; };
   auto sum = orders.map(&Order::total).reduce(std::plus{});
   auto large = orders.filter(is_large, dalang::broadcast_one(sum), 0.5);
   EXPECT_EQ(large.single().id, 2);
