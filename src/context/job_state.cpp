@@ -87,8 +87,7 @@ void JobState::run(bool delivers) {
 
 std::vector<Field> JobState::fields() {
   const Attempt attempt(*this, context_->storage(), {});
-  std::unique_ptr<EmbeddedConnection> connection;
-  std::vector<Field> fields = lower(attempt.sessions, connection).results.at(0);
+  std::vector<Field> fields = lower(attempt.sessions, connect_on_use()).results.at(0);
   if (fields.empty()) throw QueryError("the query's columns depend on the data, so only running it shows them.");
   return fields;
 }
@@ -157,11 +156,17 @@ void JobState::end_reads(Attempt& attempt) const {
   attempt.sessions.close_sources_except(written);
 }
 
-LoweredProgram JobState::lower(const JobSessions& sessions, std::unique_ptr<EmbeddedConnection>& connection) const {
+JobState::Connection JobState::connect_on_use() const {
+  return [this, made = std::make_shared<std::unique_ptr<EmbeddedConnection>>()]() -> EmbeddedConnection& {
+    if (!*made) *made = connect();
+    return **made;
+  };
+}
+
+LoweredProgram JobState::lower(const JobSessions& sessions, const Connection& connection) const {
   std::vector<StepPtr> results;
   for (const auto& sink : sinks_) results.push_back(sink.rows.step);
-  const auto connected = [&]() -> EmbeddedConnection& { return *(connection ? connection : connection = connect()); };
-  return lower_program(results, {sessions.catalogs(), context_->plugins, *context_->database, connected});
+  return lower_program(results, {sessions.catalogs(), context_->plugins, *context_->database, connection});
 }
 
 void JobState::prepare(Attempt& attempt) {
@@ -170,11 +175,9 @@ void JobState::prepare(Attempt& attempt) {
   options.platforms = attempt.sessions.platforms();
   options.platform_names = attempt.sessions.platform_names();
 
-  std::unique_ptr<EmbeddedConnection> connection;
+  const Connection connection = connect_on_use();
   attempt.program = lower(attempt.sessions, connection);
-  options.evaluate_constants = [&](const Exprs& exprs) {
-    return evaluate_constants(exprs, *(connection ? connection : connection = connect()));
-  };
+  options.evaluate_constants = [&](const Exprs& exprs) { return evaluate_constants(exprs, connection()); };
   options.statistics = [&](const std::vector<TableUse>& uses) {
     return gather_statistics(uses, attempt.program.catalogs);
   };

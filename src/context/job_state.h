@@ -35,12 +35,15 @@ class JobState {
   };
   /// One for each of the plan's results.
   using Deliveries = std::vector<std::unique_ptr<Delivery>>;
+  using Connection = std::function<EmbeddedConnection&()>;
 
   /// Runs `work`, and records in the report how it ended.
   void track(Report::Status on_success, const std::function<void()>& work);
   /// Runs the job, and plans it again when a platform declines it and the output can be taken back.
   void run_attempts(bool delivers);
-  LoweredProgram lower(const JobSessions& sessions, std::unique_ptr<EmbeddedConnection>& connection) const;
+  /// Its copies give one connection, which is made on first use.
+  Connection connect_on_use() const;
+  LoweredProgram lower(const JobSessions& sessions, const Connection& connection) const;
   void prepare(Attempt& attempt);
   void execute(const Attempt& attempt, const Deliveries& deliveries, const Storage& storage);
   /// A reader's lock would hold up a write to the same file through another source.
