@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "dalang/text.h"
-#include "table.h"
 #include "wire.h"
 
 namespace dalang::postgres {
@@ -83,21 +82,6 @@ Sql PostgresDialect::ordered(const std::string& operand, const Type& type) const
     labels.push_back(quote_text(label));
   }
   return fmt::format("array_position(ARRAY[{}]::text[], {}::text)", join(labels, ", "), operand);
-}
-
-std::string PostgresDialect::table(const SourceTable& table) const { return as_postgres(table).sql; }
-
-ColumnSql PostgresDialect::column(const SourceTable& table, size_t field, const std::string& alias) const {
-  const auto [form, has_own_collation] = as_postgres(table).stored[field];
-  const std::string name = alias + "." + quote_name(table.fields[field].name);
-  ColumnSql column{.value = name};
-  // Casting char(n) removes its padding.
-  if (form == StoredColumn::Form::Padded) column.value += "::text";
-  if (form == StoredColumn::Form::Converted) column.value += "::" + wire_name(table.fields[field].type).value();
-  // The database's collation takes only equal bytes as equal, and yields to any other that it meets.
-  if (has_own_collation) column.value = "(" + column.value + " COLLATE \"default\")";
-  if (form != StoredColumn::Form::Converted && column.value != name) column.stored = name;
-  return column;
 }
 
 // The server expects nearly all rows to pass a test for NULL.
