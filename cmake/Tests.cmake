@@ -27,3 +27,8 @@ dalang_test_executable(dalang_api_tests tests/api)
 target_link_libraries(dalang_api_tests PRIVATE dalang::dalang nlohmann_json::nlohmann_json PostgreSQL::PostgreSQL
                       SQLite::SQLite3)
 dalang_precompile(dalang_api_tests <dalang/dalang.h> <gtest/gtest.h>)
+
+# The Python suites that have many queries send them to this program.
+add_executable(dalang_runner tests/runner/main.cpp)
+target_link_libraries(dalang_runner PRIVATE dalang::dalang nlohmann_json::nlohmann_json)
+add_dependencies(dalang_runner dalang_arrow)

@@ -1,0 +1,94 @@
+"""Runs many queries in one process, the program of tests/runner."""
+
+import json
+import select
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.support.command import Dalang, Result, settings
+from tests.support.waiting import PATIENCE_SECONDS
+
+_HUNG = 124
+
+
+class Runner:
+    """A context with `targets` attached by name, and `options` as its settings.
+
+    After a crash or a hang the result has a status that the command never exits with, and the next query gets a new
+    process.
+    """
+
+    def __init__(self, folder, options=None, *, patience=PATIENCE_SECONDS, **targets):
+        self._folder = Path(folder)
+        self._settings = {f"sources.{name}.target": target for name, target in targets.items()} | (options or {})
+        self._patience = patience
+        self._process = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._stop()
+
+    def sql(self, text, parameters=None, **job_settings):
+        """As `Dalang.sql`. Parameters are text, like those of `--param`."""
+        return self._ask(text, parameters or {}, job_settings, plan_only=False)
+
+    def explain(self, text, parameters=None, **job_settings):
+        return self._ask(text, parameters or {}, job_settings, plan_only=True).succeeded().stats
+
+    def _ask(self, text, parameters, job_settings, *, plan_only):
+        if self._process is None:
+            self._start()
+        output = self._folder.resolve() / f"rows-{self._process.pid}.csv"
+        request = {"sql": text, "parameters": _texts(parameters), "settings": _texts(job_settings)}
+        self._send(request | {"output": str(output), "plan_only": plan_only})
+        # The command that does the same, for the messages of failed tests.
+        command = ["dalang", "sql", text, *(f"--param={name}={value}" for name, value in parameters.items())]
+        command += settings(*(f"{key}={value}" for key, value in _texts(self._settings | job_settings).items()))
+
+        if not select.select([self._process.stdout], [], [], self._patience)[0]:
+            self._process.kill()
+            return Result(command, _HUNG, b"", f"no answer in {self._patience} s\n{self._stop()[1]}")
+        if not (line := self._process.stdout.readline()):
+            status, errors = self._stop()
+            return Result(command, status, b"", errors)
+        reply = json.loads(line)
+        rows = output.read_bytes() if output.exists() else b""
+        output.unlink(missing_ok=True)
+        errors = f"error: {reply['error']}\n" if "error" in reply else ""
+        return Result(command, reply["status"], rows, errors, json.loads(reply.get("report", "null")))
+
+    def _start(self):
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            ["dalang_runner"],
+            cwd=self._folder,
+            env=Dalang(self._folder).environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+        )
+        self._send(_texts(self._settings))
+
+    def _send(self, message):
+        self._process.stdin.write(json.dumps(message).encode() + b"\n")
+        self._process.stdin.flush()
+
+    def _stop(self):
+        """Returns the exit status and the standard error of the process, if there was one."""
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        with self._errors:
+            try:
+                process.communicate(timeout=self._patience)
+            finally:
+                process.kill()
+            self._errors.seek(0)
+            return process.returncode, self._errors.read().decode(errors="replace")
+
+
+def _texts(values):
+    return {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in values.items()}
