@@ -12,9 +12,8 @@ from tests.support.command import Dalang  # noqa: E402
 from tests.support.postgres import Server  # noqa: E402
 from tests.support.stores import SqliteFile  # noqa: E402
 
-collect_ignore = ["unit", "golden"]
-if not shared.has("tpch"):
-    collect_ignore.append("tpch")
+collect_ignore = ["unit", "golden", "runner"]
+collect_ignore += [suite for suite in ("tpch", "tpcds", "sqllogictest") if not shared.has(suite)]
 if not shared.has("formats"):
     collect_ignore.append("cli/test_published_files.py")
 

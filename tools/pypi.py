@@ -34,6 +34,11 @@ def tpchgen() -> Path:
     return Venv("tpchgen", ("tpchgen-cli==4.0.0",)).program("tpchgen-cli")
 
 
+def tpcgen() -> Path:
+    """The generator that also makes TPC-DS data."""
+    return Venv("tpcgen", ("tpcgen-cli==4.0.0",)).program("tpcgen-cli")
+
+
 def duckdb_peer() -> Path:
     """A Python with DuckDB and its PostgreSQL and SQLite extensions, for benchmarks only."""
     packages = ("duckdb", "duckdb-extension-postgres-scanner", "duckdb-extension-sqlite-scanner")

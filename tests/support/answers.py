@@ -65,7 +65,7 @@ class Answer:
         if not self.ordered:
             actual, expected = sorted(actual, key=self._sort_key), sorted(expected, key=self._sort_key)
         if not exact and len(actual) == len(expected):
-            actual = [wanted if self._close(row, wanted) else row for row, wanted in zip(actual, expected, strict=True)]
+            actual = [wanted if self.close(row, wanted) else row for row, wanted in zip(actual, expected, strict=True)]
         assert actual == expected, result
 
     def _sort_key(self, row):
@@ -76,7 +76,7 @@ class Answer:
 
         return [key(value, type_name) for value, type_name in zip(row, self.types, strict=True)]
 
-    def _close(self, row, wanted):
+    def close(self, row, wanted):
         return all(_same_value(*each) for each in zip(row, wanted, self.types, strict=True))
 
 

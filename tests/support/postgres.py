@@ -1,6 +1,7 @@
 """Throw-away databases and roles on a real PostgreSQL server."""
 
 import secrets
+import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -85,6 +86,17 @@ class Database:
                     for row in portable_rows(source.table(table)):
                         copy.write_row(row)
                 connection.execute(f"ANALYZE {table}")
+
+    def load_in_bulk(self, source, tables):
+        """As `load`, for big tables of numbers, text and dates."""
+        with self.connect() as connection, tempfile.NamedTemporaryFile() as file:
+            for table in tables:
+                connection.execute(create_table(source, table, _TYPES))
+                source.table(table).write_csv(file.name, header=False, use_tmp_file=False)
+                with open(file.name, "rb") as rows, connection.cursor().copy(f"COPY {table} FROM STDIN CSV") as copy:
+                    while block := rows.read(1 << 20):
+                        copy.write(block)
+                connection.execute(f"VACUUM ANALYZE {table}")
 
     def wait_events(self):
         """What each client that is connected now is waiting for."""
