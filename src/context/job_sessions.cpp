@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "context/setting_values.h"
+#include "context/wayang/platform_names.h"
 #include "dalang/text.h"
 
 namespace dalang {
@@ -22,7 +23,8 @@ std::vector<NamedCatalog> JobSessions::catalogs() const {
   std::vector<NamedCatalog> catalogs;
   catalogs.reserve(opened_.size());
   for (const auto& [instance, session] : opened_) {
-    catalogs.push_back({instance->name, &session->catalog(), instance->attached});
+    const bool is_default = equals_ignoring_case(instance->name, settings_.text("default_source"));
+    catalogs.push_back({instance->name, &session->catalog(), instance->attached, is_default});
   }
   return catalogs;
 }
@@ -69,7 +71,7 @@ std::set<const Platform*> JobSessions::named_in(const std::string& key) const {
   const auto kinds = known_kinds();
   std::set<const Platform*> platforms;
   bool means_embedded = false;
-  for (const auto& name : split(to_lower(settings_.text(key)), ',')) {
+  for (const auto& name : with_our_platform_names(split(to_lower(settings_.text(key)), ','), platform_names())) {
     // A kind wins over a name, but a source may be called after a kind of which there is no instance.
     const bool by_kind =
         std::ranges::any_of(opened_, [&](const Opened& opened) { return opened.instance->kind == name; });

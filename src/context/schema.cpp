@@ -27,6 +27,7 @@ std::vector<SettingSpec> core_settings() {
       {"temp.directory", Text, temp != nullptr && *temp != '\0' ? temp : "/tmp", "Where data spills"},
       {"plugins", Text, "", "Shared libraries with plugins"},
       {"time_zone", Text, "UTC", "The time zone of TIMESTAMPTZ values"},
+      {"default_source", Text, "", "The source that is asked first for a bare table name"},
       {"platforms", Text, "", "The platforms that may compute; empty is all"},
       {"prefer", Text, "", "The platform that gets all that it can run exactly"},
       {"executor.batch_rows", Count, "2048", "Rows in a batch", {}, 1, 1 << 20},
@@ -210,6 +211,14 @@ std::string SettingsSchema::check(const Settings::Entry& entry) const {
     reject(entry, fmt::format("{} must be {}, not {}", key, *expected, quoted_if_safe(entry.value)));
   }
   if (key == "temp.directory" && entry.value.empty()) reject(entry, "temp.directory must name a folder");
+  if (key == "default_source" && !entry.value.empty()) {
+    std::vector<std::string> names;
+    for (const auto& source : sources_) names.push_back(source.name);
+    if (std::ranges::find(names, to_lower(entry.value)) == names.end()) {
+      reject(entry, fmt::format("default_source is {}, but no source of that name is attached.{}",
+                                quoted_if_safe(entry.value), did_you_mean(entry.value, names)));
+    }
+  }
   if (key == "optimizer.disabled_rules") {
     for (const auto& rule : split(entry.value, ',')) {
       if (std::ranges::find(rules_, rule) != rules_.end()) continue;

@@ -13,7 +13,8 @@ namespace dalang {
 struct NamedCatalog {
   std::string name;
   Catalog* catalog = nullptr;
-  bool attached = true;  ///< If not, it is an embedded engine's, and is asked for paths and calls only.
+  bool attached = true;     ///< If not, it is an embedded engine's, and is asked for paths and calls only.
+  bool is_default = false;  ///< It is asked for a bare name first, and the others only if it has no such table.
 };
 
 struct BoundQuery {

@@ -72,34 +72,53 @@ std::string unknown_table(const TableReference& reference, const std::vector<Nam
   return message + did_you_mean(name, tables);
 }
 
+/// What the catalogs have said so far.
+struct Findings {
+  std::vector<std::vector<TablePtr>> matches;  ///< For each reference.
+  std::map<const SourceTable*, Catalog*> owners;
+
+  /// Asks all catalogs at once, each for the references that `wanted` picks for it.
+  void ask(const std::vector<TableReference>& references, const QueryText& text,
+           const std::vector<NamedCatalog>& catalogs,
+           const std::function<bool(const NamedCatalog&, size_t reference)>& wanted) {
+    std::vector<Lookup> lookups(catalogs.size());
+    std::vector<std::future<std::vector<std::vector<TablePtr>>>> answers(catalogs.size());
+    for (size_t c = 0; c < catalogs.size(); ++c) {
+      for (size_t r = 0; r < references.size(); ++r) {
+        if (references[r].table || !wanted(catalogs[c], r)) continue;
+        if (const auto name = name_in(catalogs[c], references[r], text, catalogs)) lookups[c].add(*name, r);
+      }
+      if (lookups[c].names.empty()) continue;
+      answers[c] = std::async(std::launch::async, [&, c] { return catalogs[c].catalog->find(lookups[c].names); });
+    }
+    for (size_t c = 0; c < catalogs.size(); ++c) {
+      if (!answers[c].valid()) continue;
+      const auto found = answers[c].get();
+      for (size_t n = 0; n < found.size(); ++n) {
+        for (const auto& table : found[n]) {
+          owners[table.get()] = catalogs[c].catalog;
+          for (size_t r : lookups[c].references[n]) matches[r].push_back(table);
+        }
+      }
+    }
+  }
+};
+
 }  // namespace
 
 std::map<const SourceTable*, Catalog*> resolve_tables(std::vector<TableReference>& references, const QueryText& text,
                                                       const std::vector<NamedCatalog>& catalogs,
                                                       const std::vector<std::string>& other_names) {
-  std::vector<Lookup> lookups(catalogs.size());
-  std::vector<std::future<std::vector<std::vector<TablePtr>>>> answers(catalogs.size());
-  for (size_t c = 0; c < catalogs.size(); ++c) {
-    for (size_t r = 0; r < references.size(); ++r) {
-      if (references[r].table) continue;
-      if (const auto name = name_in(catalogs[c], references[r], text, catalogs)) lookups[c].add(*name, r);
-    }
-    if (lookups[c].names.empty()) continue;
-    answers[c] = std::async(std::launch::async, [&, c] { return catalogs[c].catalog->find(lookups[c].names); });
-  }
-
-  std::map<const SourceTable*, Catalog*> owners;
-  std::vector<std::vector<TablePtr>> matches(references.size());
-  for (size_t c = 0; c < catalogs.size(); ++c) {
-    if (!answers[c].valid()) continue;
-    const auto found = answers[c].get();
-    for (size_t n = 0; n < found.size(); ++n) {
-      for (const auto& table : found[n]) {
-        owners[table.get()] = catalogs[c].catalog;
-        for (size_t r : lookups[c].references[n]) matches[r].push_back(table);
-      }
-    }
-  }
+  const bool has_default = std::ranges::any_of(catalogs, &NamedCatalog::is_default);
+  const auto comes_second = [&](const NamedCatalog& source, size_t r) {
+    const bool is_bare = references[r].kind == TableName::Kind::Name && references[r].parts.size() == 1;
+    return has_default && is_bare && !source.is_default;
+  };
+  Findings findings{.matches = std::vector<std::vector<TablePtr>>(references.size())};
+  const auto& matches = findings.matches;
+  findings.ask(references, text, catalogs, std::not_fn(comes_second));
+  findings.ask(references, text, catalogs,
+               [&](const NamedCatalog& source, size_t r) { return comes_second(source, r) && matches[r].empty(); });
 
   for (size_t r = 0; r < references.size(); ++r) {
     TableReference& reference = references[r];
@@ -114,7 +133,7 @@ std::map<const SourceTable*, Catalog*> resolve_tables(std::vector<TableReference
     reference.table = matches[r][0];
   }
   std::erase_if(references, [](const TableReference& reference) { return !reference.table; });
-  return owners;
+  return std::move(findings.owners);
 }
 
 }  // namespace dalang
