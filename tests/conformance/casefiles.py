@@ -1,4 +1,11 @@
-"""Reads cases/*.sql. A case is `-- case: NAME`, then `-- error: REGEX` if it must fail, then one query."""
+"""Reads cases/*.sql. A case is these lines, of which the second and third are optional, and then one query:
+
+    -- case: NAME
+    -- shows: FEATURE, FEATURE    the rows of docs/support.md that it counts towards
+    -- error: REGEX               what it must fail with
+
+Those rows are under the heading that the file gives before its first case, as `-- section: HEADING`.
+"""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +13,7 @@ from pathlib import Path
 
 from tests.support.answers import Answer, connect
 
-_CASE = re.compile(r"(?P<name>\S+)\n(?:-- error: (?P<error>.+)\n)?(?P<sql>(?s:.+))")
+_CASE = re.compile(r"(?P<name>\S+)\n(?:-- shows: (?P<shows>.+)\n)?(?:-- error: (?P<error>.+)\n)?(?P<sql>(?s:.+))")
 
 
 @dataclass(frozen=True)
@@ -14,6 +21,8 @@ class Case:
     name: str
     sql: str
     error: str | None
+    section: str | None
+    shows: tuple[str, ...]
 
     def check(self, result, reference):
         """Asserts that a run ended as the query does in plain DuckDB."""
@@ -35,9 +44,14 @@ def table_names(connection):
 
 
 def _read(file):
-    for block in re.split(r"^-- case: ", file.read_text(), flags=re.MULTILINE)[1:]:
+    header, *blocks = re.split(r"^-- case: ", file.read_text(), flags=re.MULTILINE)
+    section = re.search(r"^-- section: (.+)", header, re.MULTILINE)
+    for block in blocks:
         match = _CASE.fullmatch(block)
-        yield Case(f"{file.stem}/{match['name']}", match["sql"].strip().removesuffix(";"), match["error"])
+        name = f"{file.stem}/{match['name']}"
+        shows = tuple(match["shows"].split(", ")) if match["shows"] else ()
+        assert section or not shows, f"{name} shows a feature, so its file needs a section"
+        yield Case(name, match["sql"].strip().removesuffix(";"), match["error"], section and section[1], shows)
 
 
 CASES = [case for file in sorted(Path(__file__).with_name("cases").glob("*.sql")) for case in _read(file)]

@@ -58,3 +58,26 @@ SELECT i, nullif(i * 7 % 6, 0), ['nut', 'Nut', 'bolt', 'écrou', NULL][i % 5 + 1
 FROM range(1, 121) AS r(i);
 
 CREATE TABLE vacant (id INTEGER, w VARCHAR);
+
+-- Instants around the epoch, a leap day, the turn of an ISO year and a change of daylight saving time.
+CREATE TABLE moments (id INTEGER, instant TIMESTAMPTZ, stamp TIMESTAMP, dt DATE, clock TIME, n INTEGER);
+INSERT INTO moments VALUES
+    (1, '2024-02-29 23:59:59.999999+00', '2024-01-31 12:30:45.123456', '2024-01-31', '23:59:59.999999', 1),
+    (2, '1969-12-31 23:59:59.5+00', '1969-12-31 23:59:59.5', '1970-01-01', '00:00:00', -1),
+    (3, '2024-03-10 02:30:00-08', '2021-01-03 00:00:00', '2020-12-31', '12:00:00.25', 13),
+    (4, '2000-01-01 00:00:00+05:30', '2000-12-31 23:00:00', '2001-01-01', '06:07:08', 0),
+    (5, '1900-03-01 01:02:03+00', '1899-12-31 01:02:03.004', '0987-06-05', '01:02:03.004', -400),
+    (6, NULL, NULL, NULL, NULL, 2), (7, '2024-12-30 00:00:00+00', '2024-12-30 00:00:00', '2024-02-29', '18:45:00', NULL);
+
+CREATE TABLE blobs (id INTEGER, bytes BLOB);
+INSERT INTO blobs VALUES
+    (1, 'abc'), (2, ''), (3, NULL), (4, '\x00\xFF\x00'), (5, '\x80'), (6, 'abc'), (7, 'ABC'), (8, '\x00');
+
+-- Text that is nearly a number, a truth value or a date. Every row of the kind 'good' casts.
+CREATE TABLE spellings (id INTEGER, kind VARCHAR, whole VARCHAR, fraction VARCHAR, truth VARCHAR, moment VARCHAR);
+INSERT INTO spellings VALUES
+    (1, 'good', '42', '1.25', 'true', '2024-02-29'), (2, 'good', ' -7 ', '-.5', 'F', '1969-12-31 23:59:59.5'),
+    (3, 'good', '+3', '1e3', '1', '2024-1-5'), (4, 'good', '2.5', '2.345', 'no', '2024-03-10T02:30:00'),
+    (5, 'good', NULL, NULL, NULL, NULL), (6, 'good', '1_000', ' 7. ', 'Y', '2000-01-01 00:00:00+05:30'),
+    (7, 'odd', '0x1F', 'NaN', 'on', '2023-02-29'), (8, 'odd', '', 'inf', '', 'today'),
+    (9, 'odd', '9223372036854775808', '1,5', 'tr', '01/02/2024'), (10, 'odd', '1e2', '1e400', '2', 'infinity');

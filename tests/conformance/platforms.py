@@ -23,11 +23,14 @@ class Platform:
     # in tests/support/stores.py.
     open_store: Callable
     gaps: dict[str, list[str]] = field(default_factory=dict)
-    # More arguments for the command, such as those that load a plugin.
-    options: list[str] = field(default_factory=list)
+    # Settings for the context, such as the one that loads a plugin.
+    settings: dict = field(default_factory=dict)
+
+    def gap_reason(self, name):
+        return next((reason for reason, names in self.gaps.items() if name in names), None)
 
     def check_gap(self, name, ran_there, evidence):
-        reason = next((reason for reason, names in self.gaps.items() if name in names), None)
+        reason = self.gap_reason(name)
         if reason is None:
             assert ran_there, f"{name} did not run on {self.kind}, which declares no such gap\n{evidence}"
         else:

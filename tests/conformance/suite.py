@@ -4,7 +4,7 @@ A platform inherits it with a test class, in this project or in another that has
 
     @pytest.fixture(scope="module")
     def platform():
-        return Platform("mine", open_store=..., gaps={...}, options=settings("plugins=/path/libmine.so"))
+        return Platform("mine", open_store=..., gaps={...}, settings={"plugins": "/path/libmine.so"})
 
     class TestMine(ConformanceSuite):
         pass
@@ -14,8 +14,8 @@ import pytest
 
 from tests.conformance.casefiles import CASES, connect_to_data, table_names
 from tests.conformance.type_samples import SAMPLES
-from tests.support.command import Dalang, attach
 from tests.support.placement import platforms
+from tests.support.runner import Runner
 
 
 class ConformanceSuite:
@@ -34,14 +34,18 @@ class ConformanceSuite:
             store.load(plain_duckdb, table_names(plain_duckdb))
             yield store
 
+    @pytest.fixture(scope="class")
+    @classmethod
+    def runner(cls, platform, store, tmp_path_factory):
+        with Runner(tmp_path_factory.mktemp("runner"), platform.settings, data=store.target) as runner:
+            yield runner
+
     @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-    def test_case(self, platform, store, plain_duckdb, case, tmp_path):
-        dalang = Dalang(tmp_path)
-        arguments = [case.sql, *platform.options, *attach(data=store.target), "--prefer", platform.kind]
-        result = dalang.sql(*arguments)
+    def test_case(self, platform, runner, plain_duckdb, case):
+        result = runner.sql(case.sql, prefer=platform.kind)
         case.check(result, plain_duckdb)
 
-        plan = dalang.explain(*arguments) if case.error else result.stats
+        plan = runner.explain(case.sql, prefer=platform.kind) if case.error else result.stats
         platform.check_gap(case.name, plan["lowered"] and platforms(plan) == {platform.kind}, result)
 
     def test_gaps_name_real_cases(self, platform):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.conformance.casefiles import CASES
 from tests.conformance.platforms import PLATFORMS
-from tests.support.command import attach, settings
+from tests.support.runner import Runner
 
 RULES = [
     "simplify_expressions",
@@ -22,8 +22,10 @@ RANDOM_PLACEMENT = "optimizer.random_seed={seed}"
 MODES = {
     "random-placement": [RANDOM_PLACEMENT],
     "rules-off": [f"optimizer.disabled_rules={','.join(RULES)}"],
-    "tiny-batches": [RANDOM_PLACEMENT, "threads=1", "executor.batch_rows=2", "executor.queue_batches=1"],
+    "tiny-batches": [RANDOM_PLACEMENT, "executor.batch_rows=2", "executor.queue_batches=1"],
 }
+# What a job cannot set for itself.
+CONTEXTS = {"tiny-batches": {"threads": 1}}
 FULL_MODES = {
     **{f"random-placement-{number}": [RANDOM_PLACEMENT] for number in range(2, 7)},
     **{f"without-{rule}": [RANDOM_PLACEMENT, f"optimizer.disabled_rules={rule}"] for rule in RULES},
@@ -32,12 +34,13 @@ FULL_MODES = {
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("mode", list(MODES | FULL_MODES if metafunc.config.getoption("--full") else MODES))
+    modes = MODES | FULL_MODES if metafunc.config.getoption("--full") else MODES
+    metafunc.parametrize("mode", list(modes), scope="module")
 
 
 @pytest.fixture(scope="module")
 def layouts(request, reference, tables, tmp_path_factory):
-    """Lists of `-a` options. The tables are dealt round the platforms, each layout starting at another one."""
+    """Sources by name. The tables are dealt round the platforms, each layout starting at another one."""
     with ExitStack() as stack:
         layouts = []
         for shift in range(len(PLATFORMS)):
@@ -46,12 +49,20 @@ def layouts(request, reference, tables, tmp_path_factory):
                 store = stack.enter_context(platform.open_store(request, tmp_path_factory.mktemp(platform.kind)))
                 store.load(reference, tables[(index + shift) % len(PLATFORMS) :: len(PLATFORMS)])
                 targets[f"on_{platform.kind}"] = store.target
-            layouts.append(attach(**targets))
+            layouts.append(targets)
         yield layouts
 
 
+@pytest.fixture(scope="module")
+def runners(layouts, mode, tmp_path_factory):
+    """One for each layout."""
+    with ExitStack() as stack:
+        folder = tmp_path_factory.mktemp("runners")
+        yield [stack.enter_context(Runner(folder, CONTEXTS.get(mode), **targets)) for targets in layouts]
+
+
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_case(dalang, layouts, reference, case, mode):
+def test_case(runners, reference, case, mode):
     seed = zlib.crc32(f"{mode} {case.name}".encode()) % 1_000_000 + 1
-    assignments = [assignment.format(seed=seed) for assignment in (MODES | FULL_MODES)[mode]]
-    case.check(dalang.sql(case.sql, *layouts[seed % len(layouts)], *settings(*assignments)), reference)
+    settings = dict(assignment.format(seed=seed).split("=") for assignment in (MODES | FULL_MODES)[mode])
+    case.check(runners[seed % len(runners)].sql(case.sql, **settings), reference)

@@ -31,7 +31,7 @@ def platform(sidecar):
         kind="sidecar",
         open_store=lambda request, folder: nullcontext(SidecarFile(folder / "data.duckdb")),
         gaps={**FRONT_END_GAPS, "it takes rows only whole, so a limit cannot end their loop there": ENDLESS_LOOPS},
-        options=settings(f"plugins={sidecar}"),
+        settings={"plugins": sidecar},
     )
 
 
