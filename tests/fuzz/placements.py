@@ -1,0 +1,34 @@
+"""Where a query's tables are, and the settings that it runs with."""
+
+import random
+from dataclasses import dataclass, field
+
+from tests.fuzz.data import POSTGRES, SQLITE, STORES
+
+_TINY_BATCHES = {"executor.batch_rows": 2, "executor.queue_batches": 1}
+
+
+@dataclass(frozen=True)
+class Placement:
+    name: str
+    stores: tuple
+    settings: dict = field(default_factory=dict)
+    seed: str = ""
+
+    def store_of(self, alias):
+        """Each mention of a table has its own store, so even a self-join can cross engines."""
+        return random.Random(f"{self.seed} {alias}").choice(self.stores)
+
+
+def make_placements(seed, number):
+    draw = random.Random(f"placement {seed} {number}")
+    unusual = {"optimizer.random_seed": draw.randint(1, 1_000_000)}
+    unusual |= draw.choice([{}, {}, {"prefer": "postgres"}, {"prefer": "sqlite"}])
+    unusual |= draw.choice([{}, {}, {}, _TINY_BATCHES])
+    return [
+        Placement("postgres", (POSTGRES,), {"prefer": "postgres"}),
+        Placement("sqlite", (SQLITE,), {"prefer": "sqlite"}),
+        Placement("spread", STORES, {}, f"{seed} {number}"),
+        Placement("spread, -p duckdb", STORES, {"platforms": "duckdb"}, f"{seed} {number}"),
+        Placement("spread, random", STORES, unusual, f"{seed} {number} again"),
+    ]
