@@ -26,6 +26,7 @@ class Campaign:
     # Takes the text that describes a finding.
     report: object
     reports_excused: bool = False
+    one_spread: bool = False
 
     def run(self, numbers):
         summary = Summary()
@@ -45,7 +46,7 @@ class Campaign:
                     return query, expected
 
     def _compare(self, number, tables, summary):
-        placements = make_placements(self.seed, number)
+        placements = make_placements(self.seed, number, one_spread=self.one_spread)
         with _timed(summary, "generating, and plain DuckDB"):
             query, expected = self._pick(number, placements[0])
         summary.counts.update({"queries": 1, "with rows": int(bool(expected.rows)), "raise": int(bool(expected.error))})

@@ -32,6 +32,7 @@ def _parse():
     parser.add_argument("--first", type=_at_least(0), default=0, help="the number of the first query (default: 0)")
     parser.add_argument("--jobs", type=_at_least(1), default=1, help="how many processes share them (default: 1)")
     parser.add_argument("--excused", action="store_true", help="also shrink and print the excused outcomes")
+    parser.add_argument("--one-spread", action="store_true", help="give each query one of the three spread placements")
     return parser.parse_args()
 
 
@@ -39,7 +40,7 @@ def _work(options, url, job):
     """Runs the queries of every `jobs`th data set."""
     numbers = range(options.first, options.first + options.queries)
     with tempfile.TemporaryDirectory() as folder, Engines(Server(url), Path(folder)) as engines:
-        campaign = Campaign(engines, options.seed, partial(print, flush=True), options.excused)
+        campaign = Campaign(engines, options.seed, partial(print, flush=True), options.excused, options.one_spread)
         return campaign.run(each for each in numbers if each // QUERIES_PER_DATA_SET % options.jobs == job)
 
 

@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass, replace
 
-from tests.fuzz.schema import ID, TABLES, VALUES, quote
+from tests.fuzz.schema import EXTREMES, ID, TABLES, VALUES, quote
 
 # The names under which the stores are attached. Each holds every table.
 POSTGRES, SQLITE, FILES = STORES = ("pg", "lite", "files")
@@ -19,7 +19,7 @@ class Table:
     columns: tuple
     # Each maps a column's name to its value as text, or to None.
     rows: tuple
-    # Decides what must not change an answer: collations, padding, indexes and statistics.
+    # Decides what must not change an answer: collations, padding, constraints, indexes and statistics.
     design: int
 
     def without_rows(self, start, count):
@@ -32,7 +32,7 @@ class Table:
             padded = ["char(4)", "char(4)"] if column.pool == "code" else []
             return self._pick(column, "postgres", ["text", "text", "varchar(20)", 'text COLLATE "C"', *padded])
 
-        return self._script(self.name, declare, _text) + self._tuning("postgres")
+        return self._script(self.name, self._constrained(declare, "postgres"), _text) + self._tuning("postgres")
 
     def sqlite_script(self):
         def declare(column):
@@ -40,7 +40,7 @@ class Table:
                 return column.type
             return self._pick(column, "sqlite", ["TEXT", "TEXT", "TEXT COLLATE NOCASE", "TEXT COLLATE RTRIM"])
 
-        return self._script(self.name, declare, _stored_in_sqlite) + self._tuning("sqlite")
+        return self._script(self.name, self._constrained(declare, "sqlite"), _stored_in_sqlite) + self._tuning("sqlite")
 
     def parquet_script(self, folder):
         path = quote(f"{folder}/{self.name.strip('"')}.parquet")
@@ -59,6 +59,16 @@ class Table:
 
     def _pick(self, column, purpose, choices):
         return random.Random(f"{self.design} {column.name} {purpose}").choice(choices)
+
+    def _constrained(self, declare, engine):
+        """Declares some of what is true of the rows, which lets more rewrites fire."""
+
+        def with_constraint(column):
+            complete = all(row[column.name] is not None for row in self.rows)
+            constraints = ["", " PRIMARY KEY"] if column == ID else ["", " NOT NULL" * complete]
+            return declare(column) + self._pick(column, f"constraint in {engine}", constraints)
+
+        return with_constraint
 
     def _script(self, name, declare, write):
         columns = ", ".join(f"{column.name} {declare(column)}" for column in self.columns)
@@ -99,6 +109,8 @@ def _make_table(draw, name, columns):
     for column in columns[1:]:
         # A few values for each column give duplicates, and a column without NULLs lets NOT IN be true.
         values = draw.choices(VALUES[column.pool], k=draw.choice([4, 8, 30]))
+        if column.pool in EXTREMES and draw.random() < 0.2:
+            values += EXTREMES[column.pool]
         nulls = draw.choice([0, 0.15, 0.15, 0.3])
         for row in rows:
             row[column.name] = None if draw.random() < nulls else draw.choice(values)

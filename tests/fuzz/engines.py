@@ -63,7 +63,7 @@ class Engines(ExitStack):
         self._writer = self.enter_context(connect())
         self._loaded = {}
         targets = {POSTGRES: self._postgres.target, SQLITE: self._sqlite.target, FILES: self._files.target}
-        self._runner = self.enter_context(Runner(folder, {"threads": 1}, **targets))
+        self.runner = self.enter_context(Runner(folder, {"threads": 1}, **targets))
 
     def load(self, tables):
         changed = [table for table in tables if self._loaded.get(table.name) != table]
@@ -77,4 +77,4 @@ class Engines(ExitStack):
         self._loaded |= {table.name: table for table in changed}
 
     def run(self, query, placement):
-        return self._runner.sql(query.sql(placement.store_of), query.used_parameters(), **placement.settings)
+        return self.runner.sql(query.sql(placement.store_of), query.used_parameters(), **placement.settings)

@@ -42,10 +42,11 @@ class Scope:
 
 
 class Expressions:
-    def __init__(self, draw, subquery):
+    def __init__(self, draw, subquery, subquery_share):
         """`subquery` takes a kind and a scope, and gives an expression, or None when the query is big enough."""
         self._draw = draw
         self._subquery = subquery
+        self._subquery_share = subquery_share
         self.parameters = []
 
     def _chance(self, probability):
@@ -63,11 +64,14 @@ class Expressions:
         if not (scope.signed and kind == "double"):
             if scope.rows and self._chance(0.5):
                 return self.aggregate(kind, scope.rows)
-            if scope.subqueries and depth > 0 and self._chance(0.2 if kind == "bool" else 0.06):
-                if subquery := self._subquery(kind, scope):
-                    return subquery
-        if kind == "bool" and depth <= 0 and self._chance(0.85):
-            return self.fill(kind, "({any} {compare} {any})" if self._chance(0.8) else "({any} IS {not}NULL)", scope, 0)
+            wanted = (
+                scope.subqueries and depth >= 0 and self._chance(self._subquery_share / (1 if kind == "bool" else 5))
+            )
+            if wanted and (subquery := self._subquery(kind, scope)):
+                return subquery
+        if kind == "bool" and depth in (0, -1) and self._chance(0.85):
+            form = "({any} {compare} {any})" if self._chance(0.8) else "({any} IS {not}NULL)"
+            return self.fill(kind, form, scope, depth)
         if kind == "bool" and depth > 0 and self._chance(0.6):
             return self.fill(kind, self._draw.choice(functions.COMPARISONS), scope, depth)
         if depth <= 0 or (kind != "bool" and self._chance(0.25)):

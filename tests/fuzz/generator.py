@@ -1,7 +1,7 @@
 """Random queries whose answers are determined."""
 
 import random
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from tests.fuzz.expressions import DIRECTIONS, KINDS, Expressions, Scope
 from tests.fuzz.functions import WORDS
@@ -35,6 +35,22 @@ _CUTS = [" LIMIT 1", " LIMIT 2", " LIMIT 3", " LIMIT 5", " LIMIT 3 OFFSET 1", " 
 _ODD_NAMES = ['"Total %"', '"from"', '"é ""q"""', '"t1.id"']
 
 
+@dataclass(frozen=True)
+class _Style:
+    tables: tuple
+    depths: tuple
+    subquery_share: float
+    derived_share: float
+
+
+# A query that is deep in every way is slow, often empty, and has some function that keeps it out of the database.
+_STYLES = [
+    _Style(tables=(1, 1, 2), depths=(1, 1, 2, 2, 3), subquery_share=0.1, derived_share=0.15),
+    _Style(tables=(2, 3, 3, 4), depths=(0, 0, 1, 1, 2), subquery_share=0.25, derived_share=0.25),
+    _Style(tables=(3, 4, 5, 6), depths=(0, 0, 0, 1), subquery_share=0.55, derived_share=0.35),
+]
+
+
 def make_queries(seed, number):
     """An endless supply for one number, of which a campaign picks one."""
     draw = random.Random(f"query {seed} {number}")
@@ -45,15 +61,19 @@ def make_queries(seed, number):
 class _Generator:
     def __init__(self, draw):
         self._draw = draw
-        self._expressions = Expressions(draw, self._subquery)
+        self._style = draw.choice(_STYLES)
+        self._expressions = Expressions(draw, self._subquery, self._style.subquery_share)
         # How many more tables the query may read. This bounds its size and that of its result.
-        self._tables_left = draw.choice([1, 2, 2, 3, 3, 4, 4, 5])
+        self._tables_left = draw.choice(self._style.tables)
         self._aliases = 0
         # Pairs of a name and a definition.
         self._ctes = []
 
     def _chance(self, probability):
         return self._draw.random() < probability
+
+    def _depth(self):
+        return self._draw.choice(self._style.depths)
 
     def _alias(self, letter="t"):
         self._aliases += 1
@@ -126,7 +146,7 @@ class _Generator:
         return Stored(name, alias), Scope(columns, stored=frozenset(columns))
 
     def _relation(self, outer, *, lateral=False):
-        if lateral or self._chance(0.25 if self._tables_left > 0 else 0):
+        if lateral or self._chance(self._style.derived_share if self._tables_left > 0 else 0):
             query = self._guarded_select() if not lateral and self._chance(0.15) else self._query(None, outer)
             alias = self._alias()
             columns = tuple(Expression(item.value.kind, f"{alias}.{item.name}") for item in query.items)
@@ -135,6 +155,8 @@ class _Generator:
         if self._ctes and self._chance(0.65):
             name, definition = self._draw.choice(self._ctes)
             return _listed(name, self._alias(), [(item.name, item.value.kind) for item in definition.items])
+        if self._chance(0.015):
+            return _listed(self._draw.choice(["range(4)", "unnest([2, NULL, 2, 5])"]), self._alias(), [("c1", "int")])
         if self._chance(0.04):
             kinds = ["int", *self._draw.choices(KINDS, k=self._draw.randint(0, 2))]
             rows = (", ".join(self._expressions.constant(kind).sql() for kind in kinds) for _ in range(3))
@@ -164,8 +186,9 @@ class _Generator:
             condition = Expression("bool", "true") if kind == "LEFT" else None
         else:
             kind = self._draw.choice(_JOINS)
-            right, other = self._from((), 1) if self._chance(0.15) else self._relation(())
-            both = Scope(scope.columns + other.columns, outer if kind == "INNER" else (), subqueries=kind == "INNER")
+            reachable = outer if kind in ("INNER", "LEFT", "CROSS") and self._chance(0.4) else ()
+            right, other = self._from((), 1) if self._chance(0.15) else self._relation(reachable)
+            both = Scope(scope.columns + other.columns, reachable, subqueries=kind == "INNER" or self._chance(0.2))
             condition = None if kind == "CROSS" else self._link(scope.columns, other.columns, both)
         if kind not in ("SEMI", "ANTI"):
             scope = Scope(scope.columns + other.columns, stored=scope.stored | other.stored)
@@ -180,7 +203,7 @@ class _Generator:
 
     def _conditions(self, scope):
         count = self._draw.choice([0] * 6 + [1] * 5 + [2])
-        return tuple(self._expressions.of("bool", scope, self._draw.choice([1, 1, 2])) for _ in range(count))
+        return tuple(self._expressions.of("bool", scope, self._depth()) for _ in range(count))
 
     def _filtered(self, outer):
         source, scope = self._from(outer)
@@ -192,7 +215,7 @@ class _Generator:
 
     def _values(self, kinds, scope):
         kinds = kinds or [self._expressions.kind(scope) for _ in range(self._draw.randint(1, 4))]
-        return [self._expressions.of(kind, scope, self._draw.choice([0, 0, 1, 1, 2, 3])) for kind in kinds]
+        return [self._expressions.of(kind, scope, self._depth()) for kind in kinds]
 
     def _select(self, kinds, outer, *, outermost=False):
         source, scope, where = self._filtered(outer)
@@ -211,6 +234,9 @@ class _Generator:
         select = replace(select, items=self._output(values) if outermost else _named(values))
         if self._chance(0.1):
             select = replace(select, distinct=True)
+        elif scope.columns and self._chance(0.03):
+            key = self._expressions.key(scope)
+            return replace(select, distinct_on=key, order=self._order((key,)))
         if self._chance(0.35 if outermost else 0.15):
             sortable = scope.columns and not select.distinct
             keys = tuple(self._expressions.key(scope) for _ in range(self._draw.randint(0, 2) if sortable else 0))
@@ -264,6 +290,10 @@ class _Generator:
         comparison = self._draw.choice(WORDS["order"])
         if self._chance(0.25):
             return Expression(kind, f"({{0}} {comparison} ({{1}}))", (tested, self._single_value(tested.kind, outer)))
+        if self._chance(0.1):
+            second = self._expressions.any(replace(scope, subqueries=False), 0)
+            rows = self._query([tested.kind, second.kind], outer if self._chance(0.3) else ())
+            return Expression(kind, f"(({{0}}, {{1}}) {negation}IN ({{2}}))", (tested, second, rows))
         test = f"{negation}IN" if self._chance(0.6) else f"{comparison} {self._draw.choice(['ANY', 'ALL'])}"
         return Expression(kind, f"({{0}} {test} ({{1}}))", (tested, self._query([tested.kind], outer)))
 

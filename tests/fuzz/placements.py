@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from tests.fuzz.data import POSTGRES, SQLITE, STORES
 
+_RULES = ["simplify_expressions", "push_filters", "push_limits", "prune_columns", "push_into_scans", "join_order"]
 _TINY_BATCHES = {"executor.batch_rows": 2, "executor.queue_batches": 1}
 
 
@@ -20,15 +21,20 @@ class Placement:
         return random.Random(f"{self.seed} {alias}").choice(self.stores)
 
 
-def make_placements(seed, number):
+def make_placements(seed, number, *, one_spread=False):
     draw = random.Random(f"placement {seed} {number}")
     unusual = {"optimizer.random_seed": draw.randint(1, 1_000_000)}
     unusual |= draw.choice([{}, {}, {"prefer": "postgres"}, {"prefer": "sqlite"}])
     unusual |= draw.choice([{}, {}, {}, _TINY_BATCHES])
-    return [
-        Placement("postgres", (POSTGRES,), {"prefer": "postgres"}),
-        Placement("sqlite", (SQLITE,), {"prefer": "sqlite"}),
+    if draw.random() < 0.15:
+        unusual["optimizer.disabled_rules"] = draw.choice(_RULES)
+    spread = [
         Placement("spread", STORES, {}, f"{seed} {number}"),
         Placement("spread, -p duckdb", STORES, {"platforms": "duckdb"}, f"{seed} {number}"),
         Placement("spread, random", STORES, unusual, f"{seed} {number} again"),
+    ]
+    return [
+        Placement("postgres", (POSTGRES,), {"prefer": "postgres"}),
+        Placement("sqlite", (SQLITE,), {"prefer": "sqlite"}),
+        *([spread[number % len(spread)]] if one_spread else spread),
     ]

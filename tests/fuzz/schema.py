@@ -56,6 +56,9 @@ VALUES = {
 }
 # fmt: on
 
+# Only some data sets have these. PostgreSQL fails on arithmetic with them, and the job is then planned again.
+EXTREMES = {"double": ["1e308", "-1.7976931348623157e308", "5e-324"], "date": ["0001-01-01", "9999-12-31"]}
+
 
 @dataclass(frozen=True)
 class Column:

@@ -160,10 +160,14 @@ class Select:
     having: tuple = ()
     qualify: tuple = ()
     distinct: bool = False
+    # Counts only with an order, which decides the row that stays.
+    distinct_on: Expression | None = None
     order: Order | None = None
 
     def sql(self):
-        text = f"SELECT {'DISTINCT ' * self.distinct}{', '.join(item.sql() for item in self.items)}"
+        text = "SELECT DISTINCT " if self.distinct else "SELECT "
+        text += f"DISTINCT ON ({self.distinct_on.sql()}) " if self.distinct_on and self.order else ""
+        text += ", ".join(item.sql() for item in self.items)
         text += f" FROM {self.source.sql()}{_conditions('WHERE', self.where)}"
         if keys := [key.sql() for key in self.groups]:
             text += " GROUP BY " + self.grouping.format(all=", ".join(keys), first=keys[0], last=keys[-1])
@@ -180,8 +184,8 @@ class Select:
             yield from (replace(self, **{clause: rest}) for rest in without_each(getattr(self, clause)))
         if len(self.items) > 1:
             yield from (replace(self, items=items) for items in without_each(self.items))
-        if self.distinct:
-            yield replace(self, distinct=False)
+        if self.distinct or self.distinct_on:
+            yield replace(self, distinct=False, distinct_on=None)
         if self.grouping != "{all}":
             yield replace(self, grouping="{all}")
 
