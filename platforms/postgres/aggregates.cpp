@@ -7,7 +7,9 @@
 namespace dalang::postgres {
 namespace {
 
-constexpr TypeSet kUuid{TypeId::Uuid};
+/// Those that are one element of an array, which a list is not.
+constexpr TypeSet kScalars =
+    kSortable | kFloats | kBoolean | kText | kBlob | kUuid | TypeSet{TypeId::Interval, TypeId::Json, TypeId::Enum};
 
 /// The server's own average is a numeric that it has rounded already. DuckDB divides the unscaled sum.
 Sql exact_average(const CallSite& call) {
@@ -24,11 +26,46 @@ Sql joined_text(const CallSite& call) {
   return "(string_agg{[}{<0}, {1}{]} COLLATE \"default\")";
 }
 
+/// A form that picks from an array of the group's values. It has either the call's ORDER BY or one of its own. A window
+/// would build the array again for each row.
+RuleForm picked(std::string form, bool needs_order) {
+  return [form = std::move(form), needs_order](const CallSite& call) -> Sql {
+    const bool has_order = !call.aggregate->order.empty();
+    return !call.in_window && has_order == needs_order ? Sql("(" + form + ")") : std::nullopt;
+  };
+}
+
+/// Rows with a NULL in either argument do not count. Which of several extreme rows is taken is open in DuckDB too.
+RuleForm at_extreme(const std::string& direction) {
+  const std::string value = "CASE WHEN {1} IS NOT NULL THEN {0} END";
+  return picked("(array_agg{[}" + value + " ORDER BY {0} IS NULL, {<1} " + direction + " NULLS LAST{]})[1]", false);
+}
+
+Rules picking_aggregates() {
+  const TypeSet keys = kSortable | kFloats | kBoolean | kText | kBlob;
+  Rules rules = {
+      {"first", {kScalars}, picked("(array_agg{[}{0}{]})[1]", true)},
+      {"last", {kScalars}, picked("(array_agg{[}{0}{]})[cardinality(array_agg{[}{0}{]})]", true)},
+      {"any_value", {kScalars}, picked("(array_remove(array_agg{[}{0}{]}, NULL))[1]", true)},
+      {"min", {kBlob}, picked("(array_agg{[}{0} ORDER BY {0} NULLS LAST{]})[1]", false)},
+      {"max", {kBlob}, picked("(array_agg{[}{0} ORDER BY {0} DESC NULLS LAST{]})[1]", false)},
+  };
+  for (const char* name : {"arg_min", "argmin", "min_by"}) rules.push_back({name, {kScalars, keys}, at_extreme("ASC")});
+  for (const char* name : {"arg_max", "argmax", "max_by"})
+    rules.push_back({name, {kScalars, keys}, at_extreme("DESC")});
+  return rules;
+}
+
 Rules exact_aggregates() {
   return {
       {"count", {}, "count{[}*{]}"},
       {"count", {kAny}, "count{[}{0}{]}"},
       {"sum", {kIntegers}, "(sum{[}{0}{]})::numeric"},
+      {"sum", {kBoolean}, "(sum{[}{0}::int4{]})::numeric"},
+      {"count_if", {kBoolean}, "(sum{[}{0}::int4{]})::numeric"},
+      {"countif", {kBoolean}, "(sum{[}{0}::int4{]})::numeric"},
+      {"bit_and", {kIntegers}, "bit_and{[}{0}{]}"},
+      {"bit_or", {kIntegers}, "bit_or{[}{0}{]}"},
       {"sum", {kNumerics}, "sum{[}{0}{]}"},
       {"avg", {kIntegers | kNumerics}, exact_average},
       {"min", {kSortable | kFloats}, "min{[}{0}{]}"},
@@ -51,11 +88,11 @@ Rules text_aggregates() {
 }
 
 Rules float_aggregates() {
-  Rules rules;
-  for (const std::string name : {"sum", "avg", "stddev_samp", "stddev_pop", "var_samp", "var_pop"}) {
-    rules.push_back({name, {kDouble}, name + "{[}{0}{]}"});
-  }
-  return rules;
+  return {
+      // DuckDB's sum starts from 0, and so is never -0.
+      {"sum", {kDouble}, "(sum{[}{0}{]} + 0)"},
+      {"avg", {kDouble}, "avg{[}{0}{]}"},
+  };
 }
 
 Rules window_functions() {
@@ -69,10 +106,11 @@ Rules window_functions() {
     rules.push_back({name, {}, name + "{[}{]}"});
   }
   for (const std::string name : {"lag", "lead"}) {
-    add(rules,
-        {{name, {kAny}, name + "{[}{0}{]}"},
-         {name, {kAny, kIntegers}, with_counts(name + "{[}{0}, {1}::int4{]}", {{1, 0}})},
-         {name, {kAny, kIntegers, kAny}, with_counts(name + "{[}{0}::{type}, {1}::int4, {2}::{type}{]}", {{1, 0}})}});
+    add(rules, {{name, {kAny}, name + "{[}{0}{]}"},
+                {name, {kAny, kIntegers}, with_counts(name + "{[}{0}, {1}::int4{]}", {{1, -kMostCount}})},
+                {name,
+                 {kAny, kIntegers, kAny},
+                 with_counts(name + "{[}{0}::{type}, {1}::int4, {2}::{type}{]}", {{1, -kMostCount}})}});
   }
   return rules;
 }
@@ -83,6 +121,9 @@ Rules aggregate_rules(const Source& source, const Server& server) {
   Rules rules = exact_aggregates();
   if (server.is_utf8) add(rules, text_aggregates());
   if (source.allows(feature::kFloatArithmetic)) add(rules, float_aggregates());
+  if (server.version >= 140'000) rules.push_back({"bit_xor", {kIntegers}, "bit_xor{[}{0}{]}"});
+  if (source.allows(feature::kGroupArrays)) add(rules, picking_aggregates());
+  add(rules, statistical_rules(source));
   add(rules, window_functions());
   return rules;
 }

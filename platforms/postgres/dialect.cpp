@@ -5,9 +5,24 @@
 #include <algorithm>
 
 #include "dalang/text.h"
+#include "money.h"
+#include "rules.h"
 #include "wire.h"
 
 namespace dalang::postgres {
+namespace {
+
+/// DuckDB carries whole days and then whole months upwards, and compares what results field by field.
+std::string interval_key(const std::string& operand) {
+  const auto part = [&](std::string_view name) { return fmt::format("date_part('{}', {})::int8", name, operand); };
+  const std::string days = fmt::format("({} + {} / 24)", part("day"), part("hour"));
+  return fmt::format(
+      "(CASE WHEN {0} IS NOT NULL THEN ARRAY[{1} * 12 + {2} + {3} / 30, {3} % 30, "
+      "({4} % 24 * 60 + {5}) * 60000000 + {6}] END)",
+      operand, part("year"), part("month"), days, part("hour"), part("minute"), part("microseconds"));
+}
+
+}  // namespace
 
 std::string interval_text(const Interval& interval) {
   // Older servers take no more than 32 bits of microseconds as a number.
@@ -31,14 +46,17 @@ bool can_hold_text(std::string_view text, const Server& server) {
 
 PostgresDialect::PostgresDialect(const Source& source, const Server& server) : source_(source), server_(server) {
   kind = "postgres";
-  features = {.any_comparisons = true,
-              .scalar_subqueries = true,
+  features = {.scalar_subqueries = true,
               .full_join_needs_equality = true,
               .grouping_sets = true,
               .intersect_all = true,
               .ordered_aggregates = true,
               .range_offsets = true};
-  functions = function_rules(source, server);
+  functions = number_rules(source);
+  add(functions, text_rules(source, server));
+  add(functions, pattern_rules(source, server));
+  add(functions, date_rules(source));
+  functions.push_back(decimal_division_rule());
   aggregates = aggregate_rules(source, server);
 }
 
@@ -71,6 +89,7 @@ bool PostgresDialect::compares(const Type& type) const {
 }
 
 Sql PostgresDialect::ordered(const std::string& operand, const Type& type) const {
+  if (type == TypeId::Interval) return interval_key(operand);
   if (!compares(type)) return std::nullopt;
   if (type == TypeId::Text || type == TypeId::Json) {
     return server_.is_utf8 ? Sql("(" + operand + " COLLATE \"C\")") : std::nullopt;
@@ -82,6 +101,12 @@ Sql PostgresDialect::ordered(const std::string& operand, const Type& type) const
     labels.push_back(quote_text(label));
   }
   return fmt::format("array_position(ARRAY[{}]::text[], {}::text)", join(labels, ", "), operand);
+}
+
+// Arrays are equal when their NULLs are in the same places. An array of a NULL list would be that of an empty one.
+Sql PostgresDialect::null_safe_key(const std::string& operand, const Type& type) const {
+  if (!compares(type) || type.is_nested()) return std::nullopt;
+  return fmt::format("ARRAY[{}::{}]", operand, wire_name(type).value());
 }
 
 // The server expects nearly all rows to pass a test for NULL.
@@ -100,7 +125,7 @@ Sql PostgresDialect::into_form(const std::string& operand, const Type& type) con
   const Sql name = wire_name(type);
   // An enum would sort by its labels' text, and intervals compare otherwise.
   const Type& scalar = type.id() == TypeId::List ? type.children()[0] : type;
-  if (!name || scalar.id() == TypeId::Enum || !ordered(operand, scalar)) return std::nullopt;
+  if (!name || scalar.id() == TypeId::Enum || !compares(scalar) || !ordered(operand, scalar)) return std::nullopt;
   return "(" + operand + "::" + *name + (is_collated(type) ? " COLLATE \"C\")" : ")");
 }
 

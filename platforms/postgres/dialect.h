@@ -16,8 +16,11 @@ class PostgresDialect final : public Dialect {
   Sql cast(const Expr& cast, const std::string& operand) const override;
   bool compares(const Type& type) const override;
   Sql ordered(const std::string& operand, const Type& type) const override;
+  Sql null_safe_key(const std::string& operand, const Type& type) const override;
   std::string table(const SourceTable& table) const override;
   ColumnSql column(const SourceTable& table, size_t field, const std::string& alias) const override;
+  Sql stored_comparison(const Expr& comparison, const std::vector<Comparand>& operands,
+                        const std::string& exact) const override;
   std::string recheck(const std::string& condition) const override;
   std::string unfolded(const std::string& constant) const override;
   std::string output(const std::string& operand, const Type& type) const override;
@@ -29,7 +32,6 @@ class PostgresDialect final : public Dialect {
   const Server& server_;
 };
 
-std::vector<FunctionRule> function_rules(const Source& source, const Server& server);
 std::vector<FunctionRule> aggregate_rules(const Source& source, const Server& server);
 Sql write_cast(const Expr& cast, const std::string& operand, const Source& source);
 

@@ -6,6 +6,8 @@
 
 #include "dalang/platform/platform.h"
 #include "dalang/text.h"
+#include "unfit.h"
+#include "guards.h"
 
 namespace dalang::postgres {
 namespace {
@@ -52,10 +54,14 @@ bool has_cut_password(std::string_view url) {
 }
 
 /// The feature without which the statement would not have failed so, or null.
-const char* feature_to_blame(std::string_view state, std::string_view function) {
+const char* feature_to_blame(std::string_view state, std::string_view function, std::string_view detail) {
   if (function == "float_overflow_error" || function == "float_underflow_error") return feature::kFloatArithmetic;
   if (state == "22008") return feature::kDateArithmetic;
   if (state == "22003" && function.starts_with("numeric_int8")) return feature::kWideDecimals;
+  // A HUGEINT may be somewhat larger than the numeric(38,0) that checks it.
+  if (state == "22003" && detail.find("10^38") != std::string_view::npos) return feature::kWideDecimals;
+  const bool in_array = function.starts_with("accumArrayResult") || function == "construct_md_array";
+  if ((state == "54000" && in_array) || function == "MemoryContextSizeFailure") return feature::kGroupArrays;
   return nullptr;
 }
 
@@ -105,6 +111,8 @@ void throw_statement_failure(const Source& source, const PGresult& result) {
   const std::string_view state = field(PG_DIAG_SQLSTATE);
   if (state.empty()) throw_lost_connection(source, PQresultErrorMessage(&result));
   if (field(PG_DIAG_SEVERITY_NONLOCALIZED) == "FATAL") throw_lost_connection(source, field(PG_DIAG_MESSAGE_PRIMARY));
+  throw_if_guard(source, state, field(PG_DIAG_MESSAGE_PRIMARY));
+  throw_if_unfit(source, field(PG_DIAG_MESSAGE_PRIMARY));
 
   const bool in_data = state.starts_with("21") || state.starts_with("22") || state.starts_with("23");
   std::string text(field(PG_DIAG_MESSAGE_PRIMARY));
@@ -116,7 +124,7 @@ void throw_statement_failure(const Source& source, const PGresult& result) {
   if (in_data && !field(PG_DIAG_MESSAGE_DETAIL).empty()) text += fmt::format(" {}", field(PG_DIAG_MESSAGE_DETAIL));
   const std::string message =
       fmt::format("source {}: {}{}", quote_name(source.name), printable(text), statement_advice(source, state));
-  const char* feature = feature_to_blame(state, field(PG_DIAG_SOURCE_FUNCTION));
+  const char* feature = feature_to_blame(state, field(PG_DIAG_SOURCE_FUNCTION), field(PG_DIAG_MESSAGE_DETAIL));
   if (feature != nullptr && source.allows(feature)) throw Declined(source.name, feature, message);
   if (in_data) throw DataError(message);
   throw SourceError(message);
