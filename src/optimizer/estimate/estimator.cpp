@@ -10,6 +10,7 @@ namespace {
 
 constexpr double kListLength = 5;
 constexpr double kUnknownRows = 1000;
+constexpr double kNumberingSlack = 0.05;
 
 /// The columns whose values decide how many rows some operator gives.
 ColumnSet compared_columns(const Nodes& nodes) {
@@ -152,7 +153,10 @@ Profile Estimator::whole_table(const Scan& scan) {
     } else if (known.distinct && !is_key) {
       column.distinct = std::clamp(*known.distinct, 1.0, column.distinct);
     } else if (known.min && known.max && (type.is_integer() || type == TypeId::Date) && !is_key) {
-      column.distinct = std::clamp(*known.max - *known.min + 1, 1.0, column.distinct);
+      const double span = *known.max - *known.min + 1;
+      // A range with just one value for each row is no chance: the rows are numbered.
+      column.measured = std::abs(span - column.distinct) <= kNumberingSlack * span;
+      column.distinct = std::clamp(span, 1.0, column.distinct);
     }
     column.table_distinct = column.distinct;
     column.null_fraction = known.null_fraction.value_or(0);
