@@ -4,20 +4,20 @@
 
 #include <algorithm>
 
+#include "column_types.h"
 #include "dalang/text.h"
 #include "types.h"
 
 namespace dalang::postgres {
 namespace {
 
-constexpr int64_t kDefaultCollation = 100;
-
 constexpr std::string_view kIsTable = "c.relkind IN ('r', 'p', 'v', 'm', 'f')";
 
 // Access method 2 is the heap, and 403 the B-tree. Since version 18, a NOT NULL may be unchecked.
 constexpr std::string_view kTables = R"(
 SELECT c.oid, nspname, relname, relkind, relhassubclass, relam = 2::oid, array_position(current_schemas(true), nspname),
-       attnum, attname, atttypid, atttypmod, attnotnull, attcollation
+       attnum, attname, atttypid, atttypmod, attnotnull, attcollation, attndims,
+       has_table_privilege(c.oid, 'SELECT'::text), has_column_privilege(c.oid, attnum, 'SELECT'::text)
 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 LEFT JOIN pg_attribute ON attrelid = c.oid AND attnum > 0::int2 AND NOT attisdropped
 WHERE {0} ORDER BY c.oid, attnum;
@@ -25,7 +25,18 @@ SELECT indrelid, indkey, indnkeyatts, indisunique AND indimmediate
 FROM pg_index JOIN pg_class i ON i.oid = indexrelid
 WHERE indrelid = ANY (ARRAY(SELECT oid FROM pg_class c WHERE {0})) AND i.relam = 403::oid AND indisvalid
   AND indpred IS NULL;
-SELECT conrelid, conkey[1] FROM pg_constraint WHERE NOT convalidated AND contype = 'n')";
+SELECT conrelid, conkey[1] FROM pg_constraint WHERE NOT convalidated AND contype = 'n';
+SELECT ftrelid FROM pg_foreign_table LIMIT 1)";
+
+// What a table's rows come from: its children, and the tables in a view's rule.
+constexpr std::string_view kOverForeignTables = R"(
+WITH RECURSIVE part(whole, oid) AS (
+  SELECT oid, oid FROM unnest('{{{}}}'::oid[]) oid
+  UNION SELECT whole, unnest(
+    ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = part.oid) ||
+    ARRAY(SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid
+          WHERE ev_class = part.oid AND refclassid = 'pg_class'::regclass)) FROM part)
+SELECT whole FROM part JOIN pg_foreign_table ON ftrelid = part.oid)";
 
 struct Candidate {
   std::shared_ptr<PostgresTable> table = std::make_shared<PostgresTable>();
@@ -52,6 +63,8 @@ Candidate read_table(const Result& rows, int row, const Source& source) {
   table.relation = rows.bytes(row, 2);
   table.has_children = rows.flag(row, 4);
   table.is_heap = (kind == "r" || kind == "m") && !table.has_children && rows.flag(row, 5);
+  table.is_foreign = kind == "f";
+  table.is_granted = rows.flag(row, 14);
   table.name = fmt::format("{}.{}.{}", source.name, table.schema, table.relation);
   table.sql = quote_name(table.schema) + "." + quote_name(table.relation);
   table.platform = source.name;
@@ -60,30 +73,57 @@ Candidate read_table(const Result& rows, int row, const Source& source) {
   return candidate;
 }
 
+DeclaredType declared_type(const Result& rows, int row) {
+  return {.oid = static_cast<uint32_t>(rows.integer(row, 9)),
+          .modifier = static_cast<int32_t>(rows.integer(row, 10)),
+          .dimensions = static_cast<int>(rows.integer(row, 13)),
+          .collation = static_cast<uint32_t>(rows.integer(row, 12))};
+}
+
 Candidates read_tables(const Result& rows, const Source& source, Pool& pool) {
-  std::set<uint32_t> type_oids;
-  for (int row = 0; row < rows.rows(); ++row) type_oids.insert(static_cast<uint32_t>(rows.integer(row, 9)));
-  const TypeMap types(type_oids, source, pool);
+  const ColumnTypes chosen_types(source);
+  std::vector<DeclaredType> declared;
+  declared.reserve(rows.rows());
+  for (int row = 0; row < rows.rows(); ++row) declared.push_back(declared_type(rows, row));
+  const TypeMap types(declared, source, pool);
 
   Candidates candidates;
+  std::vector<const PostgresTable*> tables;
   for (int row = 0; row < rows.rows(); ++row) {
     const int64_t oid = rows.integer(row, 0);
-    if (!candidates.contains(oid)) candidates.emplace(oid, read_table(rows, row, source));
+    if (!candidates.contains(oid)) {
+      tables.push_back(candidates.emplace(oid, read_table(rows, row, source)).first->second.table.get());
+    }
     if (rows.is_null(row, 7)) continue;
     Candidate& candidate = candidates.at(oid);
     PostgresTable& table = *candidate.table;
-    auto [type, form] =
-        types.map(static_cast<uint32_t>(rows.integer(row, 9)), static_cast<int32_t>(rows.integer(row, 10)));
-    const int64_t collation = rows.integer(row, 12);
+    const std::string_view name = rows.bytes(row, 8);
+    auto mapped = types.map(declared[row], chosen_types.find(table, name));
+    if (!mapped) {
+      chosen_types.reject(column_path(table, name) + " is neither numeric nor money, so it can only become VARCHAR");
+    }
+    mapped->stored.is_granted = rows.flag(row, 15);
     const bool never_null = rows.flag(row, 11) && candidate.keeps_constraints;
     candidate.field_of_number[rows.integer(row, 7)] = table.fields.size();
-    table.fields.push_back({std::string(rows.bytes(row, 8)), std::move(type), !never_null});
-    table.stored.push_back({form, collation != 0 && collation != kDefaultCollation});
+    table.fields.push_back({std::string(name), std::move(mapped->type), !never_null});
+    table.stored.push_back(std::move(mapped->stored));
   }
+  chosen_types.check_columns(tables);
   return candidates;
 }
 
-/// An index counts up to its first key that is an expression, or a column that our SQL converts.
+void mark_those_over_foreign_tables(Candidates& candidates, Pool& pool) {
+  std::vector<std::string> oids;
+  for (const auto& [oid, candidate] : candidates) {
+    if (!candidate.table->is_heap) oids.push_back(std::to_string(oid));
+  }
+  if (oids.empty()) return;
+  const auto results = pool.run(fmt::format(kOverForeignTables, join(oids, ",")));
+  const Result& rows = results.at(0);
+  for (int row = 0; row < rows.rows(); ++row) candidates.at(rows.integer(row, 0)).table->is_foreign = true;
+}
+
+/// An index counts up to its first key that is an expression, or a column that our SQL cannot compare as it is stored.
 void add_indexes(const Result& rows, Candidates& candidates) {
   for (int row = 0; row < rows.rows(); ++row) {
     Candidate& candidate = candidates.at(rows.integer(row, 0));
@@ -93,7 +133,8 @@ void add_indexes(const Result& rows, Candidates& candidates) {
     for (const auto& key : keys) {
       const auto field = candidate.field_of_number.find(std::stoi(key));
       if (field == candidate.field_of_number.end()) break;
-      if (candidate.table->stored[field->second].form == StoredColumn::Form::Converted) break;
+      const StoredColumn& stored = candidate.table->stored[field->second];
+      if (stored.form == StoredColumn::Form::Converted && stored.key.kind == StoredColumn::Key::Kind::None) break;
       index.fields.push_back(field->second);
     }
     index.unique = rows.flag(row, 3) && candidate.keeps_constraints && index.fields.size() == keys.size();
@@ -155,6 +196,7 @@ std::vector<std::vector<TablePtr>> PostgresCatalog::find(const std::vector<Table
   Candidates candidates = read_tables(results.at(0), source_, pool_);
   add_indexes(results.at(1), candidates);
   drop_unchecked_not_nulls(results.at(2), candidates);
+  if (results.at(3).rows() > 0) mark_those_over_foreign_tables(candidates, pool_);
   for (size_t i = 0; i < names.size(); ++i) {
     if (can_name_a_table(names[i])) found[i] = best_matches(candidates, names[i]);
   }

@@ -5,6 +5,7 @@
 #include "dalang/text.h"
 #include "dialect.h"
 #include "encoder.h"
+#include "types.h"
 #include "wire.h"
 
 namespace dalang::postgres {
@@ -13,8 +14,6 @@ namespace {
 constexpr size_t kMessageBytes = 128 << 10;
 /// An array has its elements' type after its length, its dimensions and its flags.
 constexpr size_t kElementTypeOffset = 3 * sizeof(int32_t);
-
-const Type& scalar_of(const Type& type) { return type.id() == TypeId::List ? type.children()[0] : type; }
 
 std::string scalar_text(const Value& value, const Type& type) {
   if (const auto* interval = std::get_if<Interval>(&value)) return interval_text(*interval);
@@ -32,7 +31,8 @@ std::string input_text(const ArrowArray& array, int64_t row, const Type& type) {
       continue;
     }
     const std::string text = input_text(*array.children[0], i, type.children()[0]);
-    elements.push_back('"' + replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"") + '"');
+    const bool is_nested = type.children()[0].is_nested();
+    elements.push_back(is_nested ? text : '"' + replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"") + '"');
   }
   return "{" + join(elements, ",") + "}";
 }
@@ -41,14 +41,14 @@ class RowEncoder {
  public:
   RowEncoder(const TableWrite& write, const std::vector<WrittenColumn>& columns)
       : write_(write), columns_(columns), types_(types_of(write.columns)) {
-    for (size_t i = 0; i < types_.size(); ++i) binary_ = binary_ && columns[i].takes_binary(scalar_of(types_[i]));
+    for (size_t i = 0; i < types_.size(); ++i) binary_ = binary_ && columns[i].takes_binary(types_[i]);
   }
 
   bool is_binary() const { return binary_; }
 
   void check(const Batch& batch) const {
     for (size_t i = 0; i < types_.size(); ++i) {
-      if (columns_[i].is_picky(scalar_of(types_[i]))) check(i, batch.column(i), 0, batch.rows(), types_[i]);
+      if (columns_[i].is_picky(innermost(types_[i]))) check(i, batch.column(i), 0, batch.rows(), types_[i]);
     }
   }
 

@@ -6,12 +6,11 @@
 
 #include "dalang/error.h"
 #include "dalang/text.h"
+#include "types.h"
 #include "wire.h"
 
 namespace dalang::postgres {
 namespace {
-
-constexpr std::string_view kReadAsText = "Leave such rows out, or read the column as text through a view.";
 
 constexpr auto kPowers = [] {
   std::array<uint64_t, 15> powers{1};
@@ -103,7 +102,7 @@ template <class T>
   const T value = whole<T>(bytes);
   if (value == std::numeric_limits<T>::min()) return -kInfinity;
   if (value < kInfinity - epoch) return value + epoch;
-  if (value != kInfinity) unfit(target, "a value after the year 294246", kReadAsText);
+  if (value != kInfinity) unfit(target, Unfit::Year);
   return kInfinity;
 }
 
@@ -113,7 +112,7 @@ template <class T>
   const auto sign = take<uint16_t>(bytes);
   take<uint16_t>(bytes);  // The scale to show.
   if (bytes.size() != count * sizeof(uint16_t)) malformed();
-  if ((sign & ~kNumericNegative) != 0) unfit(target, "NaN or an infinity", kReadAsText);
+  if ((sign & ~kNumericNegative) != 0) unfit(target, Unfit::NotFinite);
 
   // Digits that count less than 10^15 units add up within 64 bits. Most numbers have no others.
   UInt128 magnitude = 0;
@@ -123,20 +122,20 @@ template <class T>
     const auto digit = load<uint16_t>(bytes.data() + i * sizeof(uint16_t));
     if (exponent < 0) {
       const auto units = whole_units(digit, exponent);
-      if (!units) unfit_numeric(target, false);
+      if (!units) unfit(target, Unfit::Places);
       low += *units;
     } else if (exponent < std::ssize(kPowers)) {
       low += digit * kPowers[exponent];
     } else if (UInt128 high = 0; exponent > Type::kMaxDecimalWidth ||
                                  __builtin_mul_overflow(power_of_ten(exponent), digit, &high) || high > target.limit) {
-      unfit_numeric(target, true);
+      unfit(target, Unfit::Digits);
     } else {
       magnitude += high;
     }
   }
   magnitude += low;
   const bool is_least_int128 = sign != 0 && magnitude == UInt128{1} << 127 && target.id == TypeId::Int128;
-  if (magnitude > target.limit && !is_least_int128) unfit_numeric(target, true);
+  if (magnitude > target.limit && !is_least_int128) unfit(target, Unfit::Digits);
   return static_cast<Int128>(sign != 0 ? -magnitude : magnitude);
 }
 
@@ -186,7 +185,7 @@ void Decoder::add_uncommon_value(const Target& target, std::string_view bytes, C
     case TypeId::Interval: {
       ArrowInterval interval{};
       if (__builtin_mul_overflow(take<int64_t>(bytes), 1000, &interval.nanos)) {
-        unfit(target, "an interval that is infinite or has over 2,562,047 hours", kReadAsText);
+        unfit(target, Unfit::Hours);
       }
       interval.days = take<int32_t>(bytes);
       interval.months = whole<int32_t>(bytes);
@@ -205,16 +204,26 @@ void Decoder::add_uncommon_value(const Target& target, std::string_view bytes, C
 void Decoder::add_list(const Target& target, std::string_view bytes, ColumnBuilder& out) const {
   const auto dimensions = take<uint32_t>(bytes);
   take<uint64_t>(bytes);  // Whether it has NULLs, and the elements' type.
-  if (dimensions > 1) unfit(target, "an array of several dimensions", kReadAsText);
-  if (dimensions == 1) {
-    auto count = take<uint32_t>(bytes);
+  if (dimensions == 0) return out.end_list();
+  if (std::cmp_not_equal(dimensions, list_depth(target.column->type))) unfit(target, Unfit::Dimensions);
+  std::array<uint32_t, kMostDimensions> sizes{};
+  for (size_t i = 0; i < dimensions; ++i) {
+    sizes.at(i) = take<uint32_t>(bytes);
     take<int32_t>(bytes);  // The first subscript. A list always starts at 1.
-    for (; count > 0; --count) {
-      if (const auto value = take_value(bytes)) {
-        add_value(target.element[0], *value, out.elements());
-      } else {
-        out.elements().add_null();
-      }
+  }
+  add_dimension(target, std::span(sizes).first(dimensions), bytes, out);
+}
+
+void Decoder::add_dimension(const Target& target, std::span<const uint32_t> sizes, std::string_view& bytes,
+                            ColumnBuilder& out) const {
+  if (sizes[0] == 0) malformed();
+  for (uint32_t i = 0; i < sizes[0]; ++i) {
+    if (sizes.size() > 1) {
+      add_dimension(target.element[0], sizes.subspan(1), bytes, out.elements());
+    } else if (const auto value = take_value(bytes)) {
+      add_value(target.element[0], *value, out.elements());
+    } else {
+      out.elements().add_null();
     }
   }
   out.end_list();
@@ -270,15 +279,13 @@ void Decoder::malformed() const {
                   quote_name(source_.name)));
 }
 
-void Decoder::unfit(const Target& target, std::string_view what, std::string_view way_out) const {
-  throw DataError(fmt::format("column {} has {}, which {} cannot hold. {}", printable(target.column->label), what,
-                              target.column->type.sql(), way_out));
-}
-
-void Decoder::unfit_numeric(const Target& target, bool too_large) const {
-  unfit(target, too_large ? "a number with too many digits" : "a number with too many decimal places",
-        fmt::format("If its numeric type has no fixed size, {} {}, or convert it in a view.",
-                    too_large ? "lower" : "raise", source_.key("numeric_scale")));
+void Decoder::unfit(const Target& target, Unfit fault) const {
+  const ResultColumn& column = *target.column;
+  if (column.is_stored || (fault == Unfit::NotFinite && !column.origins.empty())) {
+    throw_unfit(source_, column.origins, fault, fault == Unfit::Dimensions ? column.type : innermost(column.type));
+  }
+  throw DataError(fmt::format("overflow: column {} has a value that is out of range for {}.", printable(column.label),
+                              column.type.sql()));
 }
 
 }  // namespace dalang::postgres

@@ -1,15 +1,20 @@
 // Rows in the server's binary format, into batches.
 #pragma once
 
+#include <span>
+
 #include "connection.h"
 #include "dalang/platform/columns.h"
+#include "unfit.h"
 
 namespace dalang::postgres {
 
 struct ResultColumn {
   Type type;
-  std::string label;    ///< What messages call it.
-  bool padded = false;  ///< It arrives as char(n).
+  std::string label;                 ///< What messages call it, if it is computed.
+  std::vector<std::string> origins;  ///< The stored columns that a bad value of it may be from.
+  bool is_stored = false;            ///< It has their values as they are.
+  bool padded = false;               ///< It arrives as char(n).
 };
 
 /// Trusts no length in its input. Throws DataError for a value that its column's type does not have.
@@ -38,6 +43,8 @@ class Decoder {
   void add_value(const Target& target, std::string_view bytes, ColumnBuilder& out) const;
   void add_uncommon_value(const Target& target, std::string_view bytes, ColumnBuilder& out) const;
   void add_list(const Target& target, std::string_view bytes, ColumnBuilder& out) const;
+  void add_dimension(const Target& target, std::span<const uint32_t> sizes, std::string_view& bytes,
+                     ColumnBuilder& out) const;
   Int128 numeric(const Target& target, std::string_view bytes) const;
 
   template <class T>
@@ -50,8 +57,7 @@ class Decoder {
   T since_1970(const Target& target, std::string_view bytes, T epoch) const;
 
   [[noreturn]] void malformed() const;
-  [[noreturn]] void unfit(const Target& target, std::string_view what, std::string_view way_out) const;
-  [[noreturn]] void unfit_numeric(const Target& target, bool too_large) const;
+  [[noreturn]] void unfit(const Target& target, Unfit fault) const;
 
   const Source& source_;
   std::vector<Target> targets_;

@@ -52,6 +52,8 @@ class PostgresInstance final : public Instance {
             .statement_timeout = own.duration("statement_timeout"),
             .lock_timeout = own.duration("lock_timeout"),
             .numeric_scale = static_cast<int>(own.count("numeric_scale")),
+            .numeric_as = own.text("numeric_as"),
+            .column_types = own.text("column_types"),
             .parallel_read_size = own.bytes("parallel_read_size"),
             .threads = static_cast<size_t>(job.settings.count("threads")),
             .batch_rows = static_cast<size_t>(job.settings.count("executor.batch_rows")),
@@ -71,6 +73,12 @@ std::vector<SettingSpec> source_settings() {
                       .default_value = "10",
                       .help = "The decimal places of a numeric column that declares none.",
                       .max = Type::kMaxDecimalWidth});
+  settings.push_back({.key = "numeric_as",
+                      .kind = Kind::Choice,
+                      .default_value = "decimal",
+                      .help = "How to read a numeric column that declares no precision, or one of over 38 digits.",
+                      .choices = {"decimal", "double", "varchar"}});
+  settings.push_back({"column_types", Kind::Text, "", "Other types for columns: [SCHEMA.]TABLE.COLUMN TYPE, ..."});
   settings.push_back(
       {"parallel_read_size", Kind::Bytes, "32MB", "The size from which a table is read over several connections."});
   return settings;

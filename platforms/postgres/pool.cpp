@@ -15,19 +15,27 @@ namespace {
 constexpr int kOldestVersion = 120'000;
 constexpr std::chrono::seconds kCleanUpTime{2};
 
+/// The system's schema comes first unless the search path names it. Then no function, operator or type of a user's
+/// stands in for the one that our SQL means, and the functions behind views still find their tables.
+constexpr auto kSystemSchemaFirst =
+    "SELECT pg_catalog.set_config('search_path', pg_catalog.ltrim(pg_catalog.regexp_replace("
+    "pg_catalog.textcat(',', pg_catalog.current_setting('search_path')), ', *\"?pg_catalog\"? *(?=,|$)', '', 'gi'), "
+    "', '), true);";
+
 /// All settings are local to the transaction, so that nothing stays behind in a connection pooler's session.
 std::string settings_sql(const Source& source) {
   std::string sql =
       "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres';"
       "SET LOCAL standard_conforming_strings = on; SET LOCAL transform_null_equals = off;"
-      "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex';";
+      "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'; SET LOCAL array_nulls = on;"
+      "SET LOCAL quote_all_identifiers = off;";
   // Without a limit of ours, the one that the server's owner has set stays.
   const auto limit = [&](std::string_view name, std::chrono::milliseconds time) {
     if (time.count() > 0) sql += fmt::format("SET LOCAL {} = {};", name, std::min<int64_t>(time.count(), INT32_MAX));
   };
   limit("statement_timeout", source.statement_timeout);
   limit("lock_timeout", source.lock_timeout);
-  return sql + kSetSavepoint;
+  return sql + kSystemSchemaFirst + kSetSavepoint;
 }
 
 std::string setup_sql(const Source& source, std::string_view snapshot) {

@@ -1,7 +1,11 @@
 #include "query.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "checks.h"
+#include "dalang/error.h"
 #include "dalang/sqlgen/writer.h"
 #include "dalang/text.h"
 #include "table.h"
@@ -16,22 +20,28 @@ Form stored_form(const WrittenQuery& query, size_t column) {
   return as_postgres(*query.stored[column]->first).stored[query.stored[column]->second].form;
 }
 
-std::vector<ResultColumn> result_columns(const NodePtr& root, const Source& source) {
-  std::map<ColumnId, std::string> origins;
-  for (const auto& node : post_order(root)) {
-    const auto* scan = node->as<Scan>();
-    for (size_t i = 0; scan != nullptr && i < scan->columns.size(); ++i) {
-      origins[scan->columns[i].id] = quote_name(scan->table->fields[scan->fields[i]].name) + " of " + scan->table->name;
-    }
-  }
+std::vector<ResultColumn> result_columns(const CheckedPlan& plan, const Source& source) {
   std::vector<ResultColumn> columns;
-  for (const auto& column : root->columns) {
-    const auto origin = origins.find(column.id);
-    columns.push_back(
-        {column.type, origin != origins.end() ? origin->second : quote_name(column.name) + " from " + source.name});
+  for (const auto& column : plan.root->columns) {
+    columns.push_back({.type = column.type,
+                       .label = quote_name(column.name) + " from " + source.name,
+                       .origins = plan.origins.at(column.id),
+                       .is_stored = plan.unchanged.contains(column.id)});
   }
   if (columns.empty()) columns.push_back({TypeId::Boolean});
   return columns;
+}
+
+/// The server's own message names only the table.
+void check_privileges(const Scan& scan, const Source& source) {
+  const PostgresTable& table = as_postgres(*scan.table);
+  if (std::ranges::none_of(table.stored, &StoredColumn::is_granted)) return;
+  for (const size_t field : scan.fields) {
+    if (table.stored[field].is_granted) continue;
+    throw SourceError(printable(fmt::format(
+        "source {}: permission denied for column {} of {}. Leave it out, grant the privilege, or connect as another role.",
+        quote_name(source.name), quote_name(table.fields[field].name), table.name)));
+  }
 }
 
 }  // namespace
@@ -54,8 +64,12 @@ Query write_query(const Fragment& fragment, const PostgresDialect& dialect, cons
   const bool as_stored = scan != nullptr && std::ranges::none_of(scan->fields, [&](size_t field) {
                            return as_postgres(*scan->table).stored[field].form == Form::Converted;
                          });
-  const WrittenQuery written = write_sql(fragment.root, dialect, options, as_stored);
-  Query query{written.sql, result_columns(fragment.root, source)};
+  for (const auto& node : post_order(fragment.root)) {
+    if (node->is<Scan>()) check_privileges(*node->as<Scan>(), source);
+  }
+  const CheckedPlan plan = with_checks(fragment.root);
+  const WrittenQuery written = write_sql(plan.root, dialect, options, as_stored);
+  Query query{written.sql, result_columns(plan, source)};
   for (size_t i = 0; i < query.columns.size(); ++i) {
     query.columns[i].padded = as_stored && stored_form(written, i) == Form::Padded;
   }

@@ -36,6 +36,8 @@ struct Source {
   std::chrono::milliseconds statement_timeout{};
   std::chrono::milliseconds lock_timeout{};
   int numeric_scale = 0;
+  std::string numeric_as;
+  std::string column_types;
   int64_t parallel_read_size = 0;
 
   size_t threads = 1;

@@ -16,6 +16,8 @@ constexpr int kFirstVersionWithRangeScans = 140'000;
 /// Below this share of a table's rows, an index beats reading it all.
 constexpr double kSelectiveShare = 0.05;
 constexpr int64_t kMostRanges = 1024;
+/// A range covers the same pages of every partition, and the server plans them all again for each.
+constexpr int64_t kMostRangesOverChildren = 32;
 
 /// Any other plan would repeat its work for each range.
 constexpr std::string_view kRangePlansOnly =
@@ -37,7 +39,7 @@ bool filters_on_an_index(const Fragment& fragment, const Scan& scan) {
 /// Ranges are small, so that all connections end at about the same time.
 int64_t range_count(const PostgresTable& table, const Source& source) {
   const int64_t by_size = 2 * table.extent.bytes / std::max<int64_t>(source.parallel_read_size, 1);
-  return std::min({by_size, table.extent.pages, kMostRanges});
+  return std::min({by_size, table.extent.pages, table.has_children ? kMostRangesOverChildren : kMostRanges});
 }
 
 class SplitScan {
@@ -72,7 +74,9 @@ class SplitScan {
   std::string range_sql(int64_t range) const {
     const auto start = [&](int64_t index) { return table_.extent.pages * index / ranges_; };
     const auto restriction = [&](const std::string& alias) {
-      const std::string from = fmt::format("{}.ctid >= '({},0)'::tid", alias, start(range));
+      std::string from = fmt::format("{}.ctid >= '({},0)'::tid", alias, start(range));
+      // A partition that is attached meanwhile would show in the later ranges only.
+      if (table_.has_children) from += fmt::format(" AND {}.tableoid = ANY ('{}'::oid[])", alias, table_.extent.heaps);
       if (range + 1 == ranges_) return "(" + from + ")";
       return fmt::format("({} AND {}.ctid < '({},0)'::tid)", from, alias, start(range + 1));
     };
@@ -120,7 +124,7 @@ size_t useful_connections(const Fragment& fragment, const Source& source, const 
   if (scan == nullptr || server.version < kFirstVersionWithRangeScans) return 1;
   const PostgresTable& table = as_postgres(*scan->table);
   const int64_t ranges = range_count(table, source);
-  if (!table.is_heap || ranges < 2) return 1;
+  if (!table.is_granted || ranges < 2) return 1;
   if (fragment.estimated_rows < kSelectiveShare * table.extent.rows && filters_on_an_index(fragment, *scan)) return 1;
   return std::max<size_t>(std::min({source.threads, source.max_connections, static_cast<size_t>(ranges)}), 1);
 }

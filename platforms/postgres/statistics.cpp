@@ -28,6 +28,13 @@ constexpr std::string_view kExtent =
     "SELECT reltuples, relpages, pg_relation_size(oid::regclass, 'main'), current_setting('block_size') "
     "FROM pg_class WHERE oid = {}::oid;";
 
+// No row unless the table and all below it keep their rows in heaps.
+constexpr std::string_view kFamilyExtent = R"(
+WITH RECURSIVE family(oid) AS (SELECT {}::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = oid)
+SELECT sum(bytes), max(bytes) / current_setting('block_size')::int8, array_agg(oid)
+FROM family JOIN pg_class USING (oid), pg_relation_size(oid::regclass, 'main') bytes
+HAVING bool_and(relkind = 'p' OR (relkind = 'r' AND relam = 2::oid));)";
+
 double number_after(std::string_view text, std::string_view label) {
   double number = 0;
   if (const size_t at = text.rfind(label); at != std::string_view::npos) {
@@ -156,6 +163,11 @@ TableStatistics planned_statistics(const Result& plan, const PostgresTable& tabl
           .scan_factor = std::max(number_after(plan.bytes(0, 0), "..") / (rows * kPlainRowCost), 1.0)};
 }
 
+void note_family_extent(const Result& extent, const PostgresTable& table, double rows) {
+  if (extent.rows() == 0) return;
+  table.extent = {rows, extent.integer(0, 0), extent.integer(0, 1), std::string(extent.bytes(0, 2))};
+}
+
 void add_columns(const Result& rows, const PostgresTable& table, TableStatistics& statistics) {
   statistics.columns.resize(table.fields.size());
   for (int row = 0; row < rows.rows(); ++row) {
@@ -167,8 +179,8 @@ void add_columns(const Result& rows, const PostgresTable& table, TableStatistics
   }
 }
 
-/// One statement for all columns, then one for each table.
-std::string statistics_sql(const std::vector<TableUse>& uses) {
+/// One statement for all columns, then one for each table, and another if it has children.
+std::string statistics_sql(const std::vector<TableUse>& uses, const Server& server) {
   std::set<std::string> schemas;
   std::set<std::string> relations;
   std::set<std::string> read;
@@ -181,10 +193,12 @@ std::string statistics_sql(const std::vector<TableUse>& uses) {
     relations.insert(table.relation);
     for (size_t field : use.fields) read.insert(table.fields[field].name);
     for (size_t field : use.compared) {
-      compared.insert(table.fields[field].name);
+      // In another encoding, a common value that has no UTF-8 form would fail every query that compares the column.
+      if (server.is_utf8 || has_positions(table.fields[field].type)) compared.insert(table.fields[field].name);
       if (has_positions(table.fields[field].type)) ranged.insert(table.fields[field].name);
     }
     sizes += table.is_heap ? fmt::format(kExtent, table.oid) : fmt::format("EXPLAIN SELECT FROM {};", table.sql);
+    if (table.has_children) sizes += fmt::format(kFamilyExtent, table.oid);
   }
   return fmt::format(kColumnStatistics, name_array(schemas), name_array(relations), name_array(read),
                      name_array(compared), name_array(ranged)) +
@@ -195,12 +209,14 @@ std::string statistics_sql(const std::vector<TableUse>& uses) {
 
 std::vector<TableStatistics> PostgresCatalog::statistics(const std::vector<TableUse>& uses) {
   if (uses.empty()) return {};
-  const auto results = pool_.run(statistics_sql(uses));
+  const auto results = pool_.run(statistics_sql(uses, pool_.server()));
   std::vector<TableStatistics> all;
-  for (size_t i = 0; i < uses.size(); ++i) {
-    const PostgresTable& table = as_postgres(*uses[i].table);
-    const Result& size = results.at(i + 1);
+  size_t next = 1;
+  for (const auto& use : uses) {
+    const PostgresTable& table = as_postgres(*use.table);
+    const Result& size = results.at(next++);
     all.push_back(table.is_heap ? heap_statistics(size, table) : planned_statistics(size, table));
+    if (table.has_children) note_family_extent(results.at(next++), table, all.back().rows.expected);
     add_columns(results[0], table, all.back());
   }
   return all;

@@ -2,36 +2,65 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "pool.h"
 #include "table.h"
 
 namespace dalang::postgres {
 
+constexpr int kMostDimensions = 6;
+
+struct DeclaredType {
+  uint32_t oid = 0;
+  int32_t modifier = -1;
+  int dimensions = 0;
+  uint32_t collation = 0;
+};
+
 struct MappedType {
   Type type;
-  StoredColumn::Form form = StoredColumn::Form::Plain;
+  StoredColumn stored;
 };
 
 class TypeMap {
  public:
-  /// Asks the server about those of `oids` that are not common built-in types, if any.
-  TypeMap(const std::set<uint32_t>& oids, const Source& source, Pool& pool);
+  /// Asks the server about the types and collations that are not common built-in ones, if any.
+  TypeMap(const std::vector<DeclaredType>& types, const Source& source, Pool& pool);
 
-  /// Every type has a form: at worst its text.
-  MappedType map(uint32_t oid, int32_t modifier) const;
+  /// Every type has a form: at worst its text. Nothing only if it cannot be read as the type that the user has `chosen`.
+  std::optional<MappedType> map(const DeclaredType& declared, const std::optional<Type>& chosen) const;
 
  private:
   struct Definition {
     bool is_domain = false;
     bool is_array = false;
-    uint32_t base = 0;  ///< Or the element.
-    int32_t base_modifier = -1;
+    bool is_citext = false;
+    DeclaredType base;   ///< Or the element.
+    std::string schema;  ///< Quoted. Empty if the role may not use it.
+    std::string name;
     std::vector<std::string> labels;
   };
+  struct Collation {
+    std::string name;  ///< Qualified and quoted. Empty if the role may not use its schema.
+    bool is_deterministic = false;
+  };
 
-  int numeric_scale_;
+  void read_definitions(const Result& rows);
+  void read_collations(const Result& rows);
+  MappedType map_type(const DeclaredType& declared) const;
+  std::optional<MappedType> map_as(const DeclaredType& declared, const Type& chosen) const;
+  MappedType map_numeric(int32_t modifier) const;
+  MappedType map_array(const DeclaredType& array, uint32_t element) const;
+
+  const Source& source_;
   std::map<uint32_t, Definition> definitions_;
+  std::map<uint32_t, Collation> collations_;
 };
+
+/// How many lists are nested in the type.
+int list_depth(const Type& type);
+/// The type within all its lists.
+const Type& innermost(const Type& type);
 
 }  // namespace dalang::postgres

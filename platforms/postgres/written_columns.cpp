@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "dalang/text.h"
+#include "types.h"
 #include "wire.h"
 
 namespace dalang::postgres {
@@ -91,8 +92,12 @@ bool WrittenColumn::is_picky(const Type& type) const {
 }
 
 bool WrittenColumn::takes_binary(const Type& type) const {
-  // Types that we do not know are read as text, and jsonb's binary form is not plain text either.
-  return type == TypeId::Text ? scalar == kText || scalar == kPadded || scalar == kVarchar : scalar != kJsonb;
+  // A column may be read as another type than its own, whose binary form it does not have.
+  const Type& element = innermost(type);
+  if (list_depth(type) > 1) return false;
+  if (element == TypeId::Text) return scalar == kText || scalar == kPadded || scalar == kVarchar;
+  if (element == TypeId::Json) return scalar != kJsonb;
+  return element.id() == TypeId::Enum || scalar == wire_type(element)->oid;
 }
 
 std::string written_columns_sql(const std::string& table) { return fmt::format(kColumns, quote_text(table)); }
