@@ -47,6 +47,8 @@ def mismatch(query, expected, actual):
     """What differs, or None."""
     if actual.broke:
         return "dalang broke"
+    if expected.broke:
+        return "DuckDB broke"
     if expected.error or actual.error:
         return "only DuckDB raised" if not actual.error else "only dalang raised" if not expected.error else None
     if actual.columns != expected.columns:
@@ -66,18 +68,18 @@ def judge(query, actual, ask):
     kind = mismatch(query, expected, actual)
     if kind is None:
         return None
-    excuse = None if actual.broke else _excuse(query, kind, expected, actual, ask(optimized=False))
+    excuse = _excuse(query, kind, expected, actual, ask(optimized=False))
     return Verdict(excuse or kind, excuse is None, expected, actual)
 
 
 def _excuse(query, kind, expected, actual, unoptimized):
     # A plan that is run as it is written evaluates rows that the result does not need, but breaks no guard.
-    if not unoptimized.broke and mismatch(query, unoptimized, actual) is None:
+    if mismatch(query, unoptimized, actual) is None:
         if actual.error:
             return None if query.needs_every_row else "DuckDB raises too without its optimizer"
         return f"DuckDB {'answers' if expected.error else 'agrees'} only without its optimizer"
-    if expected.broke:
-        return "DuckDB broke"
+    if expected.broke and unoptimized.broke:
+        return "DuckDB has an internal error, with its optimizer and without"
     if kind == "only DuckDB raised" and unoptimized.error and not query.needs_every_row:
         return "DuckDB raised on a row that may not be needed"
     return None
