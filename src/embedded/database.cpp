@@ -5,6 +5,7 @@
 
 #include "dalang/text.h"
 #include "embedded/connection.h"
+#include "embedded/money.h"
 
 namespace dalang {
 namespace embedded {
@@ -46,8 +47,9 @@ RawDatabase open_database(const EmbeddedOptions& options, const SpillFolder& spi
       {"temp_directory", spill_folder.path().string()},
       {"autoinstall_known_extensions", "false"},
       {"autoload_known_extensions", "false"},
-      // It would scan an input twice, and a stream can be read only once.
-      {"disabled_optimizers", "window_self_join"},
+      // The first would scan an input twice, and a stream can be read only once. The second loses duplicate rows and
+      // mixes up columns where row_number() is filtered above a join.
+      {"disabled_optimizers", "window_self_join,top_n_window_elimination"},
       // Batches hold carrier types, not DuckDB's extension types.
       {"arrow_lossless_conversion", "false"},
       // It would fill the memory budget with copies of what the operating system caches already.
@@ -81,6 +83,7 @@ class Database : public EmbeddedDatabase {
         ->execute(fmt::format("SET GLOBAL TimeZone = '{}'; SET GLOBAL Calendar = 'gregorian'; "
                               "SET GLOBAL parquet_metadata_cache = true",
                               kDefaultTimeZone));
+    add_money_functions(database_.get());
   }
 
   std::unique_ptr<EmbeddedConnection> connect(const std::string& time_zone, std::stop_token stop) override {

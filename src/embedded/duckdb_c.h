@@ -19,6 +19,7 @@ using duckdb_connection = struct DuckDbConnection*;
 using duckdb_data_chunk = struct DuckDbDataChunk*;
 using duckdb_database = struct DuckDbDatabase*;
 using duckdb_error_data = struct DuckDbErrorData*;
+using duckdb_expression = struct DuckDbExpression*;
 using duckdb_extracted_statements = struct DuckDbStatements*;
 using duckdb_function_info = struct DuckDbFunctionInfo*;
 using duckdb_init_info = struct DuckDbInitInfo*;
@@ -36,6 +37,12 @@ struct duckdb_result {
   idx_t deprecated_counts[3];
   void* deprecated_pointers[2];
   void* internal_data;
+};
+
+struct duckdb_string_t {
+  uint32_t length;
+  char prefix[4];
+  char* pointer;
 };
 
 enum class duckdb_state : int { Success, Error };
@@ -71,6 +78,7 @@ enum class duckdb_type : int {
   Uuid = 27,
   TimestampTz = 31,
   Array = 33,
+  Any = 34,
   SqlNull = 36,
 };
 
@@ -129,6 +137,7 @@ char* duckdb_logical_type_get_alias(duckdb_logical_type type);
 duckdb_type duckdb_get_type_id(duckdb_logical_type type);
 uint8_t duckdb_decimal_width(duckdb_logical_type type);
 uint8_t duckdb_decimal_scale(duckdb_logical_type type);
+duckdb_type duckdb_decimal_internal_type(duckdb_logical_type type);
 uint32_t duckdb_enum_dictionary_size(duckdb_logical_type type);
 char* duckdb_enum_dictionary_value(duckdb_logical_type type, idx_t index);
 duckdb_logical_type duckdb_list_type_child_type(duckdb_logical_type type);
@@ -147,6 +156,15 @@ idx_t duckdb_data_chunk_get_size(duckdb_data_chunk chunk);
 duckdb_vector duckdb_data_chunk_get_vector(duckdb_data_chunk chunk, idx_t column);
 void duckdb_data_chunk_set_size(duckdb_data_chunk chunk, idx_t size);
 void duckdb_destroy_data_chunk(duckdb_data_chunk* chunk);
+duckdb_vector duckdb_create_vector(duckdb_logical_type type, idx_t capacity);
+void duckdb_destroy_vector(duckdb_vector* vector);
+duckdb_logical_type duckdb_vector_get_column_type(duckdb_vector vector);
+void* duckdb_vector_get_data(duckdb_vector vector);
+uint64_t* duckdb_vector_get_validity(duckdb_vector vector);
+void duckdb_vector_ensure_validity_writable(duckdb_vector vector);
+bool duckdb_validity_row_is_valid(uint64_t* validity, idx_t row);
+void duckdb_validity_set_row_invalid(uint64_t* validity, idx_t row);
+const char* duckdb_string_t_data(duckdb_string_t* text);
 void duckdb_vector_reference_vector(duckdb_vector to, duckdb_vector from);
 void duckdb_vector_copy_sel(duckdb_vector from, duckdb_vector to, duckdb_selection_vector rows, idx_t count,
                             idx_t from_offset, idx_t to_offset);
@@ -191,6 +209,8 @@ void* duckdb_function_get_init_data(duckdb_function_info info);
 void* duckdb_function_get_local_init_data(duckdb_function_info info);
 void duckdb_function_set_error(duckdb_function_info info, const char* message);
 int64_t duckdb_get_int64(duckdb_value value);
+char* duckdb_get_varchar(duckdb_value value);
+bool duckdb_is_null_value(duckdb_value value);
 void duckdb_destroy_value(duckdb_value* value);
 
 // Scalar functions
@@ -201,11 +221,20 @@ void duckdb_scalar_function_set_return_type(duckdb_scalar_function function, duc
 void duckdb_scalar_function_set_special_handling(duckdb_scalar_function function);
 void duckdb_scalar_function_set_extra_info(duckdb_scalar_function function, void* data,
                                            duckdb_delete_callback_t destroy);
+void duckdb_scalar_function_set_bind(duckdb_scalar_function function, void (*bind)(duckdb_bind_info));
 void duckdb_scalar_function_set_init(duckdb_scalar_function function, void (*init)(duckdb_init_info));
 void duckdb_scalar_function_set_function(duckdb_scalar_function function,
                                          void (*call)(duckdb_function_info, duckdb_data_chunk, duckdb_vector));
 duckdb_state duckdb_register_scalar_function(duckdb_connection connection, duckdb_scalar_function function);
 void duckdb_destroy_scalar_function(duckdb_scalar_function* function);
+duckdb_expression duckdb_scalar_function_bind_get_argument(duckdb_bind_info info, idx_t index);
+void duckdb_scalar_function_get_client_context(duckdb_bind_info info, duckdb_client_context* context);
+void duckdb_scalar_function_bind_set_error(duckdb_bind_info info, const char* message);
+duckdb_logical_type duckdb_expression_return_type(duckdb_expression expression);
+bool duckdb_expression_is_foldable(duckdb_expression expression);
+duckdb_error_data duckdb_expression_fold(duckdb_client_context context, duckdb_expression expression,
+                                         duckdb_value* value);
+void duckdb_destroy_expression(duckdb_expression* expression);
 void duckdb_scalar_function_init_get_client_context(duckdb_init_info info, duckdb_client_context* context);
 void duckdb_scalar_function_init_set_state(duckdb_init_info info, void* state, duckdb_delete_callback_t destroy);
 void* duckdb_scalar_function_get_extra_info(duckdb_function_info info);

@@ -35,7 +35,7 @@ namespace {
 /// Names that are in no catalog, and yet mean something to DuckDB's parser or in a plan.
 constexpr auto kSpecialNames = std::to_array<std::string_view>({
     "construct_array", "date", "if", "ifnull", "percentile_cont", "percentile_disc", "try", "unlist", "unpack",
-    "is_distinct", "is_not_distinct", "is_not_null", "is_null", "negate"});
+    "is_distinct", "is_not_distinct", "is_not_null", "is_null", "lambda_parameter", "negate"});
 // clang-format on
 
 std::set<std::string> read_builtin_names(EmbeddedConnection& catalog) {

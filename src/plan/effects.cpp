@@ -36,7 +36,7 @@ const Names kTotalInFirstArgument = {
 const Names kStrict = {
     "=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "//", "%", "negate", "abs", "not", "like", "~~*", "length",
     "lower", "upper", "substring", "starts_with", "ends_with", "round", "floor", "ceil", "year", "quarter", "month",
-    "day", "date_trunc"};
+    "day", "date_trunc", "decimal_div"};
 // clang-format on
 
 long double largest(const Type& type) {

@@ -1,44 +1,13 @@
 #include "sql/lower_expression.h"
 
-#include <algorithm>
-#include <set>
-
 #include "dalang/plan/effects.h"
-#include "dalang/text.h"
+#include "sql/lower_functions.h"
+#include "sql/lower_rows.h"
 
 namespace dalang {
 namespace {
 
 using NameMap = std::map<std::string, std::string, std::less<>>;
-
-/// One name for each function, so that a dialect needs one row for it.
-const NameMap kCanonicalNames = {
-    {"~~", "like"},
-    {"mod", "%"},
-    {"divide", "//"},
-    {"substr", "substring"},
-    {"ucase", "upper"},
-    {"lcase", "lower"},
-    {"prefix", "starts_with"},
-    {"^@", "starts_with"},
-    {"suffix", "ends_with"},
-    {"ceiling", "ceil"},
-    {"len", "length"},
-    {"char_length", "length"},
-    {"character_length", "length"},
-    {"strpos", "instr"},
-    {"position", "instr"},
-    {"datetrunc", "date_trunc"},
-    {"datepart", "date_part"},
-    {"dayofmonth", "day"},
-    {"@", "abs"},
-    {"count_star", "count"},
-    {"mean", "avg"},
-    {"stddev", "stddev_samp"},
-    {"variance", "var_samp"},
-    {"group_concat", "string_agg"},
-    {"listagg", "string_agg"},
-};
 
 const NameMap kComparisons = {
     {"COMPARE_EQUAL", "="},
@@ -57,7 +26,6 @@ const NameMap kOperators = {
     {"OPERATOR_NOT", "not"},
     {"OPERATOR_IS_NULL", "is_null"},
     {"OPERATOR_IS_NOT_NULL", "is_not_null"},
-    {"COMPARE_IN", "in"},
     {"OPERATOR_COALESCE", "coalesce"},
     {"OPERATOR_TRY", "try"},
 };
@@ -82,84 +50,12 @@ const std::string& look_up(const NameMap& names, std::string_view key) {
   return found->second;
 }
 
-std::string canonical_name(const Json& call) {
-  const std::string name(text_of(call, "name"));
-  const auto found = kCanonicalNames.find(name);
-  return found != kCanonicalNames.end() ? found->second : name;
-}
-
 Int128 lower_integer(const Json& json) {
   if (json.is_boolean()) return json.get<bool>() ? 1 : 0;
   if (json.is_number_unsigned()) return json.get<uint64_t>();
   if (json.is_number_integer()) return json.get<int64_t>();
   return static_cast<Int128>(static_cast<UInt128>(json.at("upper").get<int64_t>()) << 64 |
                              json.at("lower").get<uint64_t>());
-}
-
-ExprPtr lower_constant(const Json& json) {
-  const Type type = lower_type(json.at("type"));
-  if (json.at("is_null").get<bool>()) return make_literal({}, type);
-  const Json& value = json.at("value");
-  if (type.is_floating()) {
-    return make_literal(value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>(), type);
-  }
-  if (type == TypeId::Text || type == TypeId::Json) return make_literal(value.get<std::string>(), type);
-  if (type == TypeId::Interval) {
-    return make_literal(Interval{value.at("months"), value.at("days"), value.at("micros")}, type);
-  }
-  if (type == TypeId::Blob) return make_cast(make_literal(value.get<std::string>(), TypeId::Text), type);
-  const bool counted = type.is_exact_number() || type == TypeId::Boolean || type == TypeId::Date ||
-                       type == TypeId::Time || type == TypeId::Timestamp || type == TypeId::TimestampTz;
-  if (!counted) throw NotLowered("a constant of type " + type.sql());
-  return make_literal(lower_integer(value), type);
-}
-
-/// Binding can move arguments into a function's own data. This puts back those that we can read.
-void restore_arguments(const Json& json, const std::string& name, Exprs& args) {
-  if (!json.at("has_serialize").get<bool>()) {
-    if (json.at("original_arguments").size() > args.size()) throw NotLowered("the bound arguments of " + name);
-    return;
-  }
-  const Json& data = json.at("function_data");
-  static const std::set<std::string> only_types = {"check_overflow", "return_type", "arguments",
-                                                   "variable_return_type"};
-  if (std::ranges::all_of(data.items(), [](const auto& item) { return only_types.contains(item.key()); })) return;
-  if (name == "string_agg" && args.size() == 1) {
-    args.push_back(make_literal(data.at("separator").get<std::string>(), TypeId::Text));
-    return;
-  }
-  const bool one_quantile = data.contains("quantiles") && data["quantiles"].size() == 1 && args.size() == 1 &&
-                            !data.value("desc", true) && !lower_type(json.at("return_type")).is_nested();
-  if (one_quantile && (name == "quantile_cont" || name == "quantile_disc")) {
-    args.push_back(lower_constant(data["quantiles"][0]));
-  } else if (!one_quantile || name != "median") {
-    throw NotLowered("the bound arguments of " + name);
-  }
-}
-
-ExprPtr lower_function(const Json& json, const Positions& input) {
-  static const std::set<std::string> date_parts = {"year",   "quarter", "month",  "week",      "day",      "hour",
-                                                   "minute", "second",  "isodow", "dayofweek", "dayofyear"};
-  // These tell of the statement as it was written, which ours is not.
-  static const std::set<std::string> introspective = {"alias", "stats", "current_query", "typeof", "cast_to_type"};
-  std::string name = canonical_name(json);
-  const Type type = lower_type(json.at("return_type"));
-  Exprs args = lower_expressions(json.at("children"), input);
-  if (introspective.contains(name) || name == "struct_insert" || name == "struct_update" || name == "union_value") {
-    throw NotLowered("the function " + name);
-  }
-  restore_arguments(json, name, args);
-  if (name == "!~~") return make_test("not", {make_test("like", std::move(args))});
-  if (name == "+" && args.size() == 1) return make_cast(args[0], type);
-  if (name == "-" && args.size() == 1) name = "negate";
-  if (name == "date_part" && type == TypeId::Int64) {
-    const auto* part = args[0]->constant<std::string>();
-    std::string unit = part != nullptr ? to_lower(*part) : "";
-    if (unit == "dow") unit = "dayofweek";
-    if (unit == "doy") unit = "dayofyear";
-    if (date_parts.contains(unit)) return make_call(unit, type, {args[1]});
-  }
-  return make_call(std::move(name), type, std::move(args));
 }
 
 ExprPtr lower_case(const Json& json, const Positions& input) {
@@ -178,8 +74,8 @@ ExprPtr lower_between(const Json& json, const Positions& input) {
   const ExprPtr operand = lower_expression(json.at("input"), input);
   if (is_volatile(*operand)) throw NotLowered("a volatile function before BETWEEN");
   return make_and(
-      {make_test(json.at("lower_inclusive") ? ">=" : ">", {operand, lower_expression(json.at("lower"), input)}),
-       make_test(json.at("upper_inclusive") ? "<=" : "<", {operand, lower_expression(json.at("upper"), input)})});
+      {make_comparison(json.at("lower_inclusive") ? ">=" : ">", operand, lower_expression(json.at("lower"), input)),
+       make_comparison(json.at("upper_inclusive") ? "<=" : "<", operand, lower_expression(json.at("upper"), input))});
 }
 
 ExprPtr lower_optional(const Json& json, const char* member, const Positions& input) {
@@ -210,6 +106,9 @@ Type lower_type(const Json& json) {
   const std::string id(text_of(json, "id"));
   const Json& info = json.at("type_info");
   if (!info.is_null() && text_of(info, "alias") == "JSON") return TypeId::Json;
+  // Where DuckDB compares text by a collation, the plan calls a function on it. Within nested values it does not.
+  if (id == "VARCHAR") return TypeId::Text;
+  if (has_collation(info)) throw NotLowered("a collation in a list, a struct or a map");
   if (id == "DECIMAL") return Type::decimal(info.at("width"), info.value("scale", 0));
   if (id == "LIST") return Type::list(lower_type(info.at("child_type")));
   if (id == "ARRAY") return Type::array(lower_type(info.at("child_type")), info.at("size"));
@@ -222,17 +121,51 @@ Type lower_type(const Json& json) {
     std::vector<std::string> names;
     std::vector<Type> members;
     for (const auto& member : info.at("child_types")) {
-      if (names.emplace_back(text_of(member, "first")).empty()) throw NotLowered("a row without names");
+      names.emplace_back(text_of(member, "first"));
       members.push_back(lower_type(member.at("second")));
     }
     return Type::structure(std::move(names), std::move(members));
   }
-  // A collation is applied where values are compared, by a function in the plan, but DuckDB leaves it out in places.
-  if (!info.is_null() && (id != "VARCHAR" || !text_of(info, "collation").empty())) {
-    throw NotLowered(id == "VARCHAR" ? "a collation" : "the type " + id);
-  }
-  if (id == "LAMBDA") throw NotLowered("a lambda");
+  if (!info.is_null()) throw NotLowered("the type " + id);
   return id == "\"NULL\"" ? TypeId::Null : type_from_name(id);
+}
+
+ExprPtr lower_constant(const Json& json) {
+  const Type type = lower_type(json.at("type"));
+  if (json.at("is_null").get<bool>()) return make_literal({}, type);
+  const Json& value = json.at("value");
+  if (type.id() == TypeId::List || type.id() == TypeId::Struct) {
+    Exprs members;
+    for (const auto& member : value.at("children")) members.push_back(lower_constant(member));
+    return type.id() == TypeId::List ? make_list(std::move(members), type)
+                                     : make_call(type.names().at(0).empty() ? "row" : "struct_pack", type, members);
+  }
+  if (type.is_floating()) {
+    return make_literal(value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>(), type);
+  }
+  if (type == TypeId::Text || type == TypeId::Json) return make_literal(value.get<std::string>(), type);
+  if (type == TypeId::Interval) {
+    return make_literal(Interval{value.at("months"), value.at("days"), value.at("micros")}, type);
+  }
+  if (type == TypeId::Blob) return make_cast(make_literal(value.get<std::string>(), TypeId::Text), type);
+  const bool counted = type.is_exact_number() || type == TypeId::Boolean || type == TypeId::Date ||
+                       type == TypeId::Time || type == TypeId::Timestamp || type == TypeId::TimestampTz;
+  if (!counted) throw NotLowered("a constant of type " + type.sql());
+  return make_literal(lower_integer(value), type);
+}
+
+ExprPtr make_list(Exprs elements, const Type& type) {
+  const Type& element = type.children().at(0);
+  // Without elements, only a cast tells the type.
+  if (elements.empty()) return make_cast(make_call("list_value", Type::list(TypeId::Null), {}), type);
+  for (auto& each : elements) each = make_cast(each, element);
+  return make_call("list_value", type, std::move(elements));
+}
+
+bool has_collation(const Json& json) {
+  bool found = false;
+  for_each_object(json, [&](const Json& object) { found |= !text_of(object, "collation").empty(); });
+  return found;
 }
 
 std::string lower_comparison(std::string_view kind) { return look_up(kComparisons, kind); }
@@ -251,17 +184,18 @@ ExprPtr lower_expression(const Json& json, const Positions& input) {
                      json.at("try_cast"));
   }
   if (group == "BOUND_COMPARISON") {
-    return make_test(lower_comparison(kind),
-                     {lower_expression(json.at("left"), input), lower_expression(json.at("right"), input)});
+    return make_comparison(lower_comparison(kind), lower_expression(json.at("left"), input),
+                           lower_expression(json.at("right"), input));
   }
   if (group == "BOUND_FUNCTION") return lower_function(json, input);
   if (group == "BOUND_BETWEEN") return lower_between(json, input);
   if (group == "BOUND_CASE") return lower_case(json, input);
   if (group != "BOUND_CONJUNCTION" && group != "BOUND_OPERATOR") {
-    throw NotLowered(group == "BOUND_LAMBDA" ? "a lambda" : "the expression " + std::string(group));
+    throw NotLowered("the expression " + std::string(group));
   }
   Exprs args = lower_expressions(json.at("children"), input);
-  if (kind == "COMPARE_NOT_IN") return make_test("not", {make_test("in", std::move(args))});
+  if (kind == "COMPARE_NOT_IN") return make_test("not", {make_membership(std::move(args))});
+  if (kind == "COMPARE_IN") return make_membership(std::move(args));
   const Type type = group == "BOUND_OPERATOR" ? lower_type(json.at("return_type")) : TypeId::Boolean;
   return make_call(look_up(kOperators, kind), type, std::move(args));
 }
@@ -282,9 +216,8 @@ std::vector<SortKey> lower_sort_keys(const Json& orders, const Positions& input)
 }
 
 AggregateCall lower_aggregate(const Json& json, const Positions& input) {
-  AggregateCall call{.function = canonical_name(json), .args = lower_expressions(json.at("children"), input)};
+  AggregateCall call{.function = canonical_name(json), .args = lower_arguments(json, input)};
   call.column = {0, lower_type(json.at("return_type")), call.function};
-  restore_arguments(json, call.function, call.args);
   call.distinct = text_of(json, "aggregate_type") == "DISTINCT";
   call.filter = lower_optional(json, "filter", input);
   if (const auto order = json.find("order_bys"); order != json.end() && !order->is_null()) {

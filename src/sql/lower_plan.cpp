@@ -5,16 +5,16 @@
 
 #include "dalang/plan/properties.h"
 #include "dalang/text.h"
+#include "sql/lower_asof.h"
+#include "sql/lower_bindings.h"
 #include "sql/lower_ctes.h"
+#include "sql/lower_generators.h"
+#include "sql/lower_limit.h"
 #include "sql/lower_recursion.h"
+#include "sql/lower_rows.h"
 
 namespace dalang {
 namespace {
-
-Positions operator+(Positions a, const Positions& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
 
 Positions project(const Positions& positions, const Json& map) {
   Positions kept;
@@ -22,7 +22,21 @@ Positions project(const Positions& positions, const Json& map) {
   return map.empty() ? positions : kept;
 }
 
-NodePtr one_row() { return make_node(Values{{}, {{}}}); }
+/// A right join is a left join whose inputs must be exchanged.
+JoinKind join_kind(const Json& join) {
+  static const std::map<std::string, JoinKind, std::less<>> kinds = {
+      {"INNER", JoinKind::Inner}, {"LEFT", JoinKind::Left},  {"RIGHT", JoinKind::Left},
+      {"FULL", JoinKind::Full},   {"OUTER", JoinKind::Full}, {"SEMI", JoinKind::Semi},
+      {"ANTI", JoinKind::Anti},   {"MARK", JoinKind::Mark},  {"SINGLE", JoinKind::Single}};
+  const std::string_view type = text_of(join, "join_type");
+  const bool is_asof = text_of(join, "type") == "LOGICAL_ASOF_JOIN";
+  const bool is_one_sided = is_asof || text_of(join, "type") == "LOGICAL_DELIM_JOIN";
+  const auto kind = kinds.find(type);
+  if (kind == kinds.end() || (is_one_sided && (type == "RIGHT" || kind->second == JoinKind::Full))) {
+    throw NotLowered("a " + to_lower(type) + (is_asof ? " ASOF join" : " join"));
+  }
+  return kind->second;
+}
 
 class Lowerer {
  public:
@@ -34,12 +48,14 @@ class Lowerer {
         {"LOGICAL_GET", &Lowerer::get},
         {"LOGICAL_DUMMY_SCAN", &Lowerer::dummy_scan},
         {"LOGICAL_EXPRESSION_GET", &Lowerer::values},
+        {"LOGICAL_CHUNK_GET", &Lowerer::description},
         {"LOGICAL_FILTER", &Lowerer::filter},
         {"LOGICAL_PROJECTION", &Lowerer::projection},
         {"LOGICAL_CROSS_PRODUCT", &Lowerer::cross_product},
         {"LOGICAL_COMPARISON_JOIN", &Lowerer::join},
         {"LOGICAL_ANY_JOIN", &Lowerer::join},
         {"LOGICAL_DELIM_JOIN", &Lowerer::join},
+        {"LOGICAL_ASOF_JOIN", &Lowerer::asof_join},
         {"LOGICAL_DELIM_GET", &Lowerer::domain},
         {"LOGICAL_AGGREGATE_AND_GROUP_BY", &Lowerer::aggregate},
         {"LOGICAL_DISTINCT", &Lowerer::distinct},
@@ -62,32 +78,16 @@ class Lowerer {
     return (this->*handler->second)(json);
   }
 
-  /// Makes each expression a column of `from`, adding those that it lacks.
-  Positions materialize(Lowered& from, const Exprs& exprs, const std::vector<std::string>& names = {}) {
-    std::vector<Computed> computed;
-    Positions positions;
-    for (const auto& expr : exprs) {
-      if (!expr) throw NotLowered("a row id");
-      if (expr->as<ColumnRef>() != nullptr) {
-        positions.push_back(expr);
-        continue;
-      }
-      const ExprPtr typed = expr->type == TypeId::Null ? make_cast(expr, TypeId::Int32) : expr;
-      const bool named = positions.size() < names.size() && !names[positions.size()].empty();
-      computed.push_back({columns_.make(named ? names[positions.size()] : "expr", typed->type), typed});
-      positions.push_back(make_ref(computed.back().column));
-    }
-    from.node = make_project(std::move(computed), from.node);
-    return positions;
-  }
-
  private:
   Lowered child(const Json& json, size_t index = 0) { return lower(json.at("children").at(index)); }
 
   Lowered get(const Json& json) {
     const std::string name(text_of(json, "name"));
-    if (name != InputHandle::kFunction || !json.at("children").empty()) throw NotLowered("the table function " + name);
     if (!json.at("extra_info").at("sample_options").is_null()) throw NotLowered("a sample");
+    if (!json.at("children").empty()) {
+      return lower_table_function(json, lower(with_positions(json["children"][0])), columns_);
+    }
+    if (name != InputHandle::kFunction) throw NotLowered("the table function " + name);
     const auto table = tables_.find(json.at("parameters").at(0).at("value").get<int64_t>());
     if (table == tables_.end()) throw NotLowered("the table function " + name);
     Lowered scan{scan_table(table->second, columns_), {}};
@@ -101,16 +101,21 @@ class Lowerer {
 
   Lowered dummy_scan(const Json& /*json*/) { return {one_row(), {nullptr}}; }
 
-  Lowered values(const Json& json) {
-    if (text_of(json.at("children").at(0), "type") != "LOGICAL_DUMMY_SCAN") throw NotLowered("VALUES that read rows");
+  Lowered values(const Json& json) { return lower_values(json, child(json), columns_); }
+
+  /// The rows of DESCRIBE, which are text and come by column.
+  Lowered description(const Json& json) {
     Values values;
-    for (const auto& type : json.at("expr_types")) {
-      const Type lowered = lower_type(type);
-      values.columns.push_back(columns_.make("value", lowered == TypeId::Null ? TypeId::Int32 : lowered));
+    for (const auto& type : json.at("chunk_types")) {
+      if (lower_type(type) != TypeId::Text) throw NotLowered("rows that DuckDB made while binding");
+      values.columns.push_back(columns_.make("value", TypeId::Text));
     }
-    for (const auto& row : json.at("expressions")) {
-      Exprs& cells = values.rows.emplace_back(lower_expressions(row, {}));
-      for (size_t i = 0; i < cells.size(); ++i) cells[i] = make_cast(cells[i], values.columns[i].type);
+    for (const auto& column : json.at("collection").at("values")) {
+      values.rows.resize(column.size());
+      for (size_t row = 0; row < column.size(); ++row) {
+        const Value value = column[row].at("is_null") ? Value() : Value(column[row].at("value").get<std::string>());
+        values.rows[row].push_back(make_literal(value, TypeId::Text));
+      }
     }
     const NodePtr node = make_node(std::move(values));
     return {node, make_refs(node->columns)};
@@ -136,7 +141,8 @@ class Lowerer {
     const bool added = text_of(then, "name") == "error" && then.at("query_location") == UINT64_MAX;
     if (!added || calls.size() != 2 || text_of(calls[0], "name") != "first") return std::nullopt;
     Lowered subquery = child(below);
-    subquery.positions = materialize(subquery, lower_expressions(calls[0].at("children"), subquery.positions));
+    subquery.positions =
+        materialize(subquery, lower_expressions(calls[0].at("children"), subquery.positions), columns_);
     if (!has_exactly_one_row(*subquery.node)) subquery.node = make_join(JoinKind::Single, {}, one_row(), subquery.node);
     return subquery;
   }
@@ -147,7 +153,7 @@ class Lowerer {
     const Exprs exprs = lower_expressions(json.at("expressions"), input.positions);
     std::vector<std::string> names;
     for (const auto& expr : json.at("expressions")) names.emplace_back(text_of(expr, "alias"));
-    input.positions = materialize(input, exprs, names);
+    input.positions = materialize(input, exprs, columns_, names);
     for (size_t i = 0; i < exprs.size(); ++i) {
       // A column without a type holds only NULL, and becomes whatever it is cast to.
       if (exprs[i]->type == TypeId::Null) input.positions[i] = make_literal({}, TypeId::Null);
@@ -162,22 +168,13 @@ class Lowerer {
   }
 
   Lowered join(const Json& json) {
-    static const std::map<std::string, JoinKind, std::less<>> kinds = {
-        {"INNER", JoinKind::Inner}, {"LEFT", JoinKind::Left},  {"RIGHT", JoinKind::Left},
-        {"FULL", JoinKind::Full},   {"OUTER", JoinKind::Full}, {"SEMI", JoinKind::Semi},
-        {"ANTI", JoinKind::Anti},   {"MARK", JoinKind::Mark},  {"SINGLE", JoinKind::Single}};
-    const std::string_view type = text_of(json, "join_type");
     const bool correlated = text_of(json, "type") == "LOGICAL_DELIM_JOIN";
-    const auto kind = kinds.find(type);
-    if (kind == kinds.end() || (correlated && (type == "RIGHT" || kind->second == JoinKind::Full))) {
-      throw NotLowered("a " + to_lower(type) + " join");
-    }
-    Join join{.kind = kind->second};
+    Join join{.kind = join_kind(json)};
     Lowered left = child(json, 0);
     if (correlated) {
       join.correlation = Correlation{++domain_count_, {}};
       for (const auto& ref :
-           materialize(left, lower_expressions(json.at("duplicate_eliminated_columns"), left.positions))) {
+           materialize(left, lower_expressions(json.at("duplicate_eliminated_columns"), left.positions), columns_)) {
         join.correlation->columns.push_back(column_of(ref));
       }
       correlations_.push_back(*join.correlation);
@@ -187,10 +184,14 @@ class Lowerer {
 
     for (const auto& condition : json.value("conditions", Json::array())) {
       const std::string comparison = lower_comparison(text_of(condition, "comparison"));
-      const bool is_test = join.kind == JoinKind::Mark && comparison != "is_not_distinct";
-      (is_test ? join.tests : join.conditions)
-          .push_back(make_test(comparison, {lower_expression(condition.at("left"), left.positions),
-                                            lower_expression(condition.at("right"), right.positions)}));
+      const ExprPtr a = lower_expression(condition.at("left"), left.positions);
+      const ExprPtr b = lower_expression(condition.at("right"), right.positions);
+      if (join.kind == JoinKind::Mark && comparison != "is_not_distinct") {
+        join.tests.push_back(make_test(comparison, {a, b}));
+      } else {
+        std::ranges::move(split_operands(make_comparison(comparison, a, b), "and"),
+                          std::back_inserter(join.conditions));
+      }
     }
     for (const char* member : {"condition", "predicate"}) {
       if (!json.contains(member) || json[member].is_null()) continue;
@@ -208,8 +209,14 @@ class Lowerer {
     } else if (join.kind != JoinKind::Semi && join.kind != JoinKind::Anti) {
       positions = positions + project(right.positions, json.at("right_projection_map"));
     }
-    Nodes inputs = type == "RIGHT" ? Nodes{right.node, left.node} : Nodes{left.node, right.node};
+    Nodes inputs = text_of(json, "join_type") == "RIGHT" ? Nodes{right.node, left.node} : Nodes{left.node, right.node};
     return {make_node(std::move(join), std::move(inputs)), std::move(positions)};
+  }
+
+  Lowered asof_join(const Json& json) {
+    const Lowered left = child(json, 0);
+    const Lowered right = child(json, 1);
+    return lower_asof_join(json, join_kind(json), left, right, ++domain_count_, columns_);
   }
 
   Lowered domain(const Json& json) {
@@ -269,7 +276,7 @@ class Lowerer {
     if (const Json& order = json.at("order_by"); !order.is_null()) {
       rank.order = lower_sort_keys(order.at("orders"), input.positions);
     }
-    const ExprPtr first = make_test("=", {make_ref(rank.call.column), make_literal(Int128{1}, TypeId::Int64)});
+    const ExprPtr first = make_test("=", {make_ref(rank.call.column), make_integer(1)});
     input.node = make_filter({first}, make_node(Window{{std::move(rank)}}, {input.node}));
     return input;
   }
@@ -301,16 +308,7 @@ class Lowerer {
             project(input.positions, json.at("projections"))};
   }
 
-  Lowered limit(const Json& json) {
-    const auto bound = [&](const char* member) -> std::optional<int64_t> {
-      const std::string_view type = text_of(json.at(member), "type");
-      if (type == "UNSET") return std::nullopt;
-      if (type != "CONSTANT_VALUE") throw NotLowered("a LIMIT that is not a constant number of rows");
-      return json[member].at("constant_integer").get<int64_t>();
-    };
-    const Lowered input = child(json);
-    return {make_node(Limit{bound("limit_val"), bound("offset_val").value_or(0)}, {input.node}), input.positions};
-  }
+  Lowered limit(const Json& json) { return lower_limit(json, child(json), columns_); }
 
   Lowered set_operation(const Json& json) {
     const std::string_view type = text_of(json, "type");
@@ -318,11 +316,13 @@ class Lowerer {
     if (type != "LOGICAL_UNION") {
       set.kind = type == "LOGICAL_INTERSECT" ? SetOperation::Kind::Intersect : SetOperation::Kind::Except;
       set.all = json.at("setop_all");
+      // DuckDB applies their collations only after this plan.
+      if (has_collation(json)) throw NotLowered("a collation below INTERSECT or EXCEPT");
     }
     Nodes inputs;
     for (const auto& branch : json.at("children")) {
       Lowered input = lower(branch);
-      set.sources.push_back(materialize(input, input.positions));
+      set.sources.push_back(materialize(input, input.positions, columns_));
       inputs.push_back(input.node);
     }
     for (const auto& source : set.sources[0]) set.columns.push_back(columns_.copy(column_of(source)));
@@ -347,7 +347,7 @@ class Lowerer {
   Lowered recursive_cte(const Json& json) {
     const auto branch = [&](size_t index) {
       Lowered rows = child(json, index);
-      rows.positions = materialize(rows, rows.positions);
+      rows.positions = materialize(rows, rows.positions, columns_);
       return rows;
     };
     return ctes_.recursive(json, branch(0), [&] { return branch(1); });
@@ -375,10 +375,9 @@ Plan lower_plan(const Json& json, const std::map<int64_t, TablePtr>& tables, con
                 ColumnFactory columns) {
   Plan plan{.columns = columns};
   try {
-    Lowerer lowerer(tables, plan.columns);
-    Lowered top = lowerer.lower(json);
+    Lowered top = Lowerer(tables, plan.columns).lower(json);
     if (top.positions.size() != result.size()) throw NotLowered("a result with hidden columns");
-    const Positions outputs = lowerer.materialize(top, top.positions);
+    const Positions outputs = materialize(top, top.positions, plan.columns);
     for (size_t i = 0; i < result.size(); ++i) {
       plan.outputs.push_back({column_of(outputs[i]).id, outputs[i]->type, result[i].name});
     }

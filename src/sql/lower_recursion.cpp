@@ -9,18 +9,6 @@
 namespace dalang {
 namespace {
 
-/// Whether the nodes read the domain of a correlated join that is not among them.
-bool is_correlated(const Nodes& nodes) {
-  std::set<int> read;
-  for (const auto& node : nodes) {
-    if (const auto* domain = node->as<Domain>()) read.insert(domain->id);
-    if (const auto* join = node->as<Join>(); join != nullptr && join->correlation) {
-      read.erase(join->correlation->domain);
-    }
-  }
-  return !read.empty();
-}
-
 bool has_volatile(const NodePtr& node) {
   bool found = false;
   for_each_expr(node->op, [&](const ExprPtr& expr) { found |= is_volatile(*expr); });
@@ -115,7 +103,6 @@ NodePtr read_variable(const Loop& loop, LoopVariable::Kind kind, ColumnFactory& 
 
 NodePtr make_recursion(Loop loop, Lowered base, Lowered term, bool keeps_duplicates, ColumnFactory& columns) {
   const Nodes body = post_order(term.node);
-  if (is_correlated(post_order(base.node)) || is_correlated(body)) throw NotLowered("a correlated recursive CTE");
   // A loop computes only once what does not depend on its variable.
   if (std::ranges::any_of(body, has_volatile)) throw NotLowered("a volatile function in a recursive term");
   // DuckDB runs the term even after an empty base, where a loop has ended.

@@ -16,12 +16,15 @@ inline Column column_of(const ExprPtr& ref) {
   return {ref->as<ColumnRef>()->id, ref->type, ref->as<ColumnRef>()->name};
 }
 
+Positions operator+(Positions a, const Positions& b);
+
+NodePtr one_row();
+
+/// Makes each expression a column of `from`, adding those that it lacks.
+Positions materialize(Lowered& from, const Exprs& exprs, ColumnFactory& columns,
+                      const std::vector<std::string>& names = {});
+
 /// All positions of `rows` must be columns.
-inline Lowered distinct_rows(const Lowered& rows, ColumnFactory& columns) {
-  Aggregate distinct;
-  for (const auto& position : rows.positions) distinct.groups.push_back({columns.copy(column_of(position)), position});
-  const NodePtr node = make_node(std::move(distinct), {rows.node});
-  return {node, make_refs(node->columns)};
-}
+Lowered distinct_rows(const Lowered& rows, ColumnFactory& columns);
 
 }  // namespace dalang

@@ -31,6 +31,24 @@ Sql struct_pack(const CallSite& call) {
   return "struct_pack(" + join(members, ", ") + ")";
 }
 
+/// Its arguments are the parameters, and then the body.
+Sql lambda(const CallSite& call) {
+  std::vector<std::string> parameters;
+  while (parameters.size() + 1 < call.args.size()) parameters.push_back(fmt::format("{{{}}}", parameters.size()));
+  return fmt::format("lambda {}: {{{}}}", join(parameters, ", "), parameters.size());
+}
+
+Sql lambda_parameter(const CallSite& call) { return fmt::format("dalang_p{}", *call.args[0]->constant<Int128>()); }
+
+/// Where its statistics show only ASCII, DuckDB takes a shortcut that moves a range from outside the text into it.
+/// A concatenation has no statistics.
+Sql substring(const CallSite& call) {
+  const bool forwards = std::all_of(call.args.begin() + 1, call.args.end(), [](const auto& arg) {
+    return arg->template constant<Int128>() != nullptr && *arg->template constant<Int128>() >= 0;
+  });
+  return forwards ? "substring({*})" : "substring({0} || '', {1}, {2})";
+}
+
 std::string text_literal(const std::string& text) {
   // A zero byte would end the statement.
   if (text.find('\0') == std::string::npos) return quote_text(text);
@@ -77,9 +95,12 @@ DuckDbDialect::DuckDbDialect() {
               .duckdb_syntax = true};
   for (const char* symbol : {"+", "-", "*", "/", "//", "%", "||"}) functions.push_back(infix(symbol, symbol));
   functions.push_back(infix("like", "LIKE"));
+  functions.push_back({"substring", {kAny, kAny, kAny}, substring});
   functions.push_back({"negate", {kAny}, "(- {0})"});
   functions.push_back({"try", {kAny}, "TRY({0})"});
   functions.push_back({"struct_pack", {kAny}, struct_pack, true});
+  functions.push_back({"lambda", {kAny}, lambda, true});
+  functions.push_back({"lambda_parameter", {kAny}, lambda_parameter});
   functions.push_back({"error", {kAny}, "CAST(error({0}) AS {type})"});
   aggregates.push_back({"count", {}, "count{[}*{]}"});
 }
@@ -87,7 +108,7 @@ DuckDbDialect::DuckDbDialect() {
 Sql DuckDbDialect::type_name(const Type& type) const { return type.sql(); }
 
 Sql DuckDbDialect::literal(const Value& value, const Type& type) const {
-  if (is_null(value)) return type == TypeId::Null ? "NULL" : "CAST(NULL AS " + type.sql() + ")";
+  if (is_null(value)) return type == TypeId::Null ? "NULL" : cast_to("NULL", type);
   std::string text = value_text(value, type);
   if (type == TypeId::Boolean) return text;
   if (type == TypeId::Int32 && !text.starts_with('-')) return text;
@@ -105,7 +126,7 @@ Sql DuckDbDialect::literal(const Value& value, const Type& type) const {
 }
 
 Sql DuckDbDialect::cast(const Expr& cast, const std::string& operand) const {
-  return fmt::format("{}CAST({} AS {})", cast.as<Cast>()->null_on_failure ? "TRY_" : "", operand, cast.type.sql());
+  return (cast.as<Cast>()->null_on_failure ? "TRY_" : "") + cast_to(operand, cast.type);
 }
 
 bool DuckDbDialect::compares(const Type& /*type*/) const { return true; }

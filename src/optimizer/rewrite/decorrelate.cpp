@@ -29,8 +29,9 @@ class Decorrelator {
   NodePtr run(const NodePtr& original) {
     // Extra values would make the right input evaluate its expressions on rows that no left row asks for.
     const bool tolerates_extra_values = std::ranges::none_of(post_order(original), [&](const NodePtr& node) {
-      bool risky =
-          node->as<Join>() != nullptr && node->as<Join>()->kind == JoinKind::Single && !matches_at_most_once(*node);
+      // A recursion might not end for them.
+      bool risky = node->is<Loop>() || (node->as<Join>() != nullptr && node->as<Join>()->kind == JoinKind::Single &&
+                                        !matches_at_most_once(*node));
       for_each_expr(node->op, [&](const ExprPtr& expr) { risky |= can_raise(*expr); });
       return risky && domain_count(node) > 0;
     });
@@ -43,6 +44,7 @@ class Decorrelator {
 
     if (auto applied = apply_to_left(right, top)) return applied;
     if (auto joined = pull_up_predicates(right, top)) return joined;
+    if (auto expanded = expand_left(right, top)) return expanded;
     if (tolerates_extra_values)
       right = transform(right, [&](const NodePtr& node) { return take_values_from_peers(node, nullptr); });
     if (domain_count(right) > 0) right = share_left(right, nullptr);
@@ -108,6 +110,24 @@ class Decorrelator {
       return inputs[0] ? make_node(node->op, std::move(inputs)) : nullptr;
     };
     return rebuild(right);
+  }
+
+  /// In an inner join, the right input may also drop and repeat the domain's rows, if it takes each on its own.
+  NodePtr expand_left(const NodePtr& right, const NodePtr& domain) const {
+    if (join_.kind != JoinKind::Inner) return nullptr;
+    const std::function<NodePtr(const NodePtr&)> rebuild = [&](const NodePtr& node) -> NodePtr {
+      if (node == domain) return left_as(domain);
+      const auto* join = node->as<Join>();
+      const bool by_row = join != nullptr ? join->kind != JoinKind::Full
+                                          : node->is<Project>() || node->is<Filter>() || node->is<Unnest>();
+      if (!by_row) return nullptr;
+      Nodes inputs = node->inputs;
+      NodePtr& side = inputs[node->as_join(JoinKind::Inner) != nullptr && domain_count(inputs[1]) > 0 ? 1 : 0];
+      side = rebuild(side);
+      return side ? make_node(node->op, std::move(inputs)) : nullptr;
+    };
+    const NodePtr expanded = rebuild(right);
+    return expanded ? make_filter(other_conditions(domain), expanded) : nullptr;
   }
 
   /// L joined on its domain D with (D joined with X on p) is L joined with X on p.

@@ -74,8 +74,10 @@ class Folder {
 
  private:
   static bool is_constant(const Expr& expr) {
-    const auto is_column = [](const Expr& part) { return part.as<ColumnRef>() != nullptr; };
-    return expr.as<Literal>() == nullptr && has_literals(expr.type) && !any_part(expr, is_column) && !is_volatile(expr);
+    const auto varies = [](const Expr& part) {
+      return part.as<ColumnRef>() != nullptr || part.calls("lambda_parameter");
+    };
+    return expr.as<Literal>() == nullptr && has_literals(expr.type) && !any_part(expr, varies) && !is_volatile(expr);
   }
 
   bool only_time_;
