@@ -56,7 +56,8 @@ Sql fraction_of(const CallSite& call) {
   if (call.args.size() == 1) return "0.5::float8";
   const auto* units = call.args[1]->constant<Int128>();
   const auto* number = call.args[1]->constant<double>();
-  if (units == nullptr && number == nullptr) return std::nullopt;
+  // A negative one counts from the greatest value.
+  if (units != nullptr ? *units < 0 : number == nullptr || *number < 0) return std::nullopt;
   return fmt::format("{}::float8", units != nullptr ? decimal_to_double(*units, call.args[1]->type.scale()) : *number);
 }
 
@@ -85,10 +86,17 @@ Sql continuous_quantile(const CallSite& call) {
                      type.scale());
 }
 
+/// Of equally frequent values DuckDB takes the one that it meets first, so any may come unless the call has an order.
+Sql most_frequent(const CallSite& call) {
+  if (call.in_window || call.aggregate->distinct || !call.aggregate->order.empty()) return std::nullopt;
+  const std::string form = "mode() WITHIN GROUP {[}ORDER BY {<0}{]}";
+  return call.type == TypeId::Text ? "(" + form + " COLLATE \"default\")" : form;
+}
+
 }  // namespace
 
 Rules statistical_rules(const Source& source) {
-  Rules rules;
+  Rules rules = {{"mode", {kSortable | kBoolean | kText}, most_frequent}};
   const bool sorts = source.allows(feature::kGroupArrays);
   if (sorts) rules.push_back({"quantile_disc", {kSortable | kFloats | kText, kAny}, discrete_quantile});
   if (sorts) rules.push_back({"median", {kText}, discrete_quantile});
