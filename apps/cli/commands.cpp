@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "dalang/context.h"
 #include "dalang/text.h"
 #include "inputs.h"
 #include "interrupts.h"
-#include "progress_bar.h"
+#include "jobs.h"
 
 namespace dalang::cli {
 namespace {
@@ -24,62 +25,12 @@ void write_stats(const std::string& text, const std::string& path) {
   throw SourceError(fmt::format("cannot write {}: {}", to_file ? printable(path) : "standard output", reason));
 }
 
-std::vector<Sink> sinks_of(const Context& context, const Arguments& arguments, std::string program,
-                           const dalang::Arguments& parameters, const Output& output) {
-  if (!arguments.plan_file) {
-    Bindings bindings;
-    for (const auto& [name, value] : parameters) bindings.emplace_back(name, value);
-    return {context.sql(std::move(program), bindings).to_output(output)};
-  }
-  auto sinks = context.read_plan(program, parameters, output);
-  const bool takes_output = std::ranges::any_of(sinks, [&](const Sink& sink) {
-    const auto* target = std::get_if<Output>(&sink.target);
-    return target != nullptr && target->path == output.path;
-  });
-  if (arguments.command == Command::Run && !takes_output && (!arguments.output.empty() || arguments.format)) {
-    throw UsageError("-o and --format are for a sink with no path or table, and the plan has none");
-  }
-  return sinks;
-}
-
-/// Makes the job and calls `work` on it, with a progress bar and until interrupted. Fills `report` on failure too.
-void run_job(const Arguments& arguments, const Output& output, void (Job::*work)(), Report& report) {
-  const Settings settings = settings_from(arguments);
-  const auto parameters = parameters_from(arguments);
-  // Before signals are taken over, so that they still end a wait for standard input.
-  std::string program = program_from(arguments);
-
-  const Interrupts interrupts;
-  const Context context(settings);
-  ProgressBar bar;
-  auto sinks = sinks_of(context, arguments, std::move(program), parameters, output);
-  for (auto& sink : sinks) {
-    if (auto* target = std::get_if<Output>(&sink.target)) target->before_terminal_write = [&bar] { bar.erase(); };
-  }
-  Job job = context.job(std::move(sinks));
-  const std::stop_callback cancel(interrupts.token(), [&] { job.cancel(); });
-  try {
-    bar.follow(job);
-    (job.*work)();
-  } catch (...) {
-    bar.erase();
-    report = job.report();
-    throw;
-  }
-  bar.erase();
-  report = job.report();
-}
-
-void run_program(const Arguments& arguments, Report& report) {
-  run_job(arguments, output_from(arguments), &Job::run, report);
-}
-
 void run_explain(const Arguments& arguments, Report& report) {
   const std::string format = arguments.format.value_or(format_of(arguments.output) == Format::Json ? "json" : "text");
   if (format != "text" && format != "json") {
     throw UsageError(fmt::format("the formats of explain are text and json, not \"{}\"", printable(format)));
   }
-  run_job(arguments, {}, arguments.analyze ? &Job::analyze : &Job::plan, report);
+  explain_job(arguments, report);
   write_text(format == "json" ? explain_json(report) : explain_text(report),
              arguments.output == "-" ? "" : arguments.output);
 }
@@ -90,7 +41,8 @@ void run_with_stats(const Arguments& arguments, void (*command)(const Arguments&
   try {
     command(arguments, report);
   } catch (const std::exception& error) {
-    if (report.status != Report::Status::Interrupted) report.status = Report::Status::Failed;
+    const bool interrupted = dynamic_cast<const Cancelled*>(&error) != nullptr;
+    report.status = interrupted ? Report::Status::Interrupted : Report::Status::Failed;
     report.error = error.what();
     failure = std::current_exception();
   }
@@ -121,7 +73,7 @@ void run_command(const Arguments& arguments) {
   switch (arguments.command) {
     case Command::Sql:
     case Command::Run:
-      return run_with_stats(arguments, run_program);
+      return run_with_stats(arguments, run_jobs);
     case Command::Explain:
       return run_with_stats(arguments, run_explain);
     case Command::Check:

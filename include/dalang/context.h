@@ -8,6 +8,7 @@
 #include <stop_token>
 
 #include "dalang/job.h"
+#include "dalang/script.h"
 #include "dalang/settings.h"
 #include "dalang/table.h"
 
@@ -37,8 +38,15 @@ class Context {
   /// With plugins besides the built-in ones and those that the setting `plugins` names.
   Context(const Settings& settings, const std::vector<Plugin>& plugins);
 
-  /// A query. A value among the bindings is its `$name`; a table or a dataset is a table of that name.
+  /// One statement that gives rows. A value among the bindings is its `$name`, and that called "1" is its first `?`.
+  /// A table or a dataset is a table of that name.
   Table sql(std::string text, const Bindings& bindings = {}) const;
+  /// Runs a script's statements in order, drops their rows, and stops at the first Error. Its views and settings hold
+  /// for the jobs that are made afterwards.
+  void execute(std::string_view script, const Bindings& bindings = {});
+  /// Checks the syntax of all of a script's statements, and runs none. Throws QueryError and Cancelled.
+  std::vector<Statement> statements(std::string_view script, const Bindings& bindings = {},
+                                    const std::stop_token& stop = {}) const;
   /// `source.schema.table`, `source.table`, or a bare name, spelled as in SQL.
   Table table(std::string name) const;
   /// A file, a folder or a glob. The options are those of DuckDB's read_csv.
@@ -66,6 +74,7 @@ class Context {
   Table apply(std::string op, const std::vector<Rows>& inputs, Arguments arguments = {}) const;
 
   /// Gives rows a name in the queries that are built from now on. It hides a source's table of that bare name.
+  /// Throws UsageError if a view has the name.
   void add_table(const std::string& name, const Rows& rows);
   /// Makes a function of scalars callable from SQL. Throws UsageError if the name is taken.
   template <class F>

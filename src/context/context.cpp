@@ -41,7 +41,7 @@ Context::Context(const Settings& settings, const std::vector<Plugin>& plugins)
     : state_(std::make_shared<ContextState>(all_plugins(plugins, settings), settings)) {}
 
 Job Context::job(std::vector<Sink> sinks, const Settings& settings) const {
-  return Job(std::make_unique<JobState>(state_, std::move(sinks), state_->schema.configure(settings)));
+  return Job(std::make_unique<JobState>(state_, std::move(sinks), state_->definitions.scope(settings)));
 }
 
 std::vector<SourceCheck> Context::check(const std::stop_token& stop) const {
@@ -52,9 +52,10 @@ std::vector<SourceCheck> Context::check(const std::stop_token& stop) const {
     sources.push_back(registered.instance.get());
     checks.push_back({registered.name, registered.kind});
   }
+  const Configuration settings = state_->definitions.scope().settings;
   concurrently(sources.size(), [&](size_t i) {
     try {
-      checks[i].message = sources[i]->check({state_->settings, stop, {}, state_->storage()});
+      checks[i].message = sources[i]->check({settings, stop, {}, state_->storage()});
       checks[i].ok = true;
     } catch (const Error& error) {
       checks[i].message = error.what();

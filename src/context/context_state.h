@@ -1,8 +1,7 @@
 // What all jobs of a context share.
 #pragma once
 
-#include "context/schema.h"
-#include "dalang/dataflow/step.h"
+#include "context/definitions.h"
 
 namespace dalang {
 
@@ -25,13 +24,13 @@ struct ContextState {
 
   const std::vector<Plugin> plugins;
   const SettingsSchema schema;
+  /// Before any SET.
   const Configuration settings;
   const std::shared_ptr<MemoryBudget> budget;  ///< For channels, caches and native operators.
   const std::unique_ptr<EmbeddedDatabase> database;
   std::vector<RegisteredInstance> instances;
 
-  std::mutex names_mutex;
-  std::map<std::string, StepPtr> named_tables;  ///< By their names in lower case.
+  Definitions definitions{schema};
 };
 
 }  // namespace dalang

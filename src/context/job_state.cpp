@@ -8,23 +8,29 @@
 #include "dalang/text.h"
 #include "executor/concurrently.h"
 #include "executor/execution.h"
+#include "support/at_exit.h"
 
 namespace dalang {
 namespace {
 
 constexpr int kMostReplans = 3;
 
-/// Runs a function when its scope ends, however it ends.
-class AtExit {
- public:
-  explicit AtExit(std::function<void()> action) : action_(std::move(action)) {}
-  AtExit(const AtExit&) = delete;
-  AtExit& operator=(const AtExit&) = delete;
-  ~AtExit() { action_(); }
-
- private:
-  std::function<void()> action_;
-};
+/// Runs `work`, and adds to an error where it arose, keeping its kind.
+void naming_place(const std::string& label, const std::function<void()>& work) {
+  if (label.empty()) return work();
+  const auto message = [&](const Error& error) { return fmt::format("{}\nin {}", error.what(), label); };
+  try {
+    work();
+  } catch (const QueryError& error) {
+    throw QueryError(message(error));
+  } catch (const SourceError& error) {
+    throw SourceError(message(error));
+  } catch (const DataError& error) {
+    throw DataError(message(error));
+  } catch (const UsageError& error) {
+    throw UsageError(message(error));
+  }
+}
 
 /// Adds the time for which it lives to a figure.
 AtExit add_time_to(double& ms, std::mutex& mutex) {
@@ -69,25 +75,51 @@ OptimizerOptions optimizer_options(const std::vector<Plugin>& plugins, const Con
 JobState::Attempt::Attempt(const JobState& job, const Storage& storage, const AvoidedFeatures& avoided)
     : sessions(*job.context_, {job.settings_, job.stop_.get_token(), {}, storage}, avoided) {}
 
-JobState::JobState(std::shared_ptr<ContextState> context, std::vector<Sink> sinks, Configuration settings)
-    : context_(std::move(context)), sinks_(std::move(sinks)), settings_(std::move(settings)) {
+JobState::JobState(std::shared_ptr<ContextState> context, std::vector<Sink> sinks, JobScope scope, std::string label)
+    : context_(std::move(context)),
+      sinks_(std::move(sinks)),
+      settings_(std::move(scope.settings)),
+      views_(std::move(scope.views)),
+      label_(std::move(label)) {
   check_sinks(sinks_, *context_);
 }
 
+JobState::JobState(std::shared_ptr<ContextState> context, Effect effect, JobScope scope, std::string label)
+    : context_(std::move(context)),
+      effect_(std::move(effect)),
+      settings_(std::move(scope.settings)),
+      views_(std::move(scope.views)),
+      label_(std::move(label)) {}
+
 void JobState::plan() {
   track(Report::Status::Planned, [&] {
+    if (effect_) return effect_(*this, false);
     Attempt attempt(*this, context_->storage(), {});
-    prepare(attempt);
+    prepare(attempt, false);
+    adopt_explained(attempt, Report::Status::Planned);
   });
 }
 
 void JobState::run(bool delivers) {
-  track(Report::Status::Done, [&] { run_attempts(delivers); });
+  track(Report::Status::Done, [&] { effect_ ? effect_(*this, delivers) : run_attempts(delivers); });
+}
+
+void JobState::nest(const StepPtr& rows, std::shared_ptr<const SqlViews> views,
+                    const std::function<void(JobState&)>& work) {
+  JobState job(context_, std::vector{Sink{{context_, rows}, Output()}}, {settings_, std::move(views)});
+  const std::stop_callback cancel(stop_.get_token(), [&] { job.cancel(); });
+  const auto follow = [&](const JobState* nested) {
+    const std::scoped_lock lock(mutex_);
+    nested_ = nested;
+  };
+  follow(&job);
+  const AtExit leave([&] { follow(nullptr); });
+  work(job);
 }
 
 std::vector<Field> JobState::fields() {
   const Attempt attempt(*this, context_->storage(), {});
-  std::vector<Field> fields = lower(attempt.sessions, connect_on_use()).results.at(0);
+  std::vector<Field> fields = lower(attempt.sessions, connect_on_use(), false).results.at(0);
   if (fields.empty()) throw QueryError("the query's columns depend on the data, so only running it shows them.");
   return fields;
 }
@@ -103,7 +135,8 @@ void JobState::track(Report::Status on_success, const std::function<void()>& wor
     report_ = {};
   }
   try {
-    work();
+    if (stop_.stop_requested()) throw Cancelled();
+    naming_place(label_, work);
     record(on_success, "");
   } catch (const std::exception& error) {
     // An engine that is interrupted may report that in its own way.
@@ -128,7 +161,7 @@ void JobState::run_attempts(bool delivers) {
   AvoidedFeatures avoided;
   for (int replans = 0;; ++replans) {
     try {
-      prepare(attempt.emplace(*this, storage, avoided));
+      prepare(attempt.emplace(*this, storage, avoided), true);
       deliveries.resize(sinks_.size());
       for (const auto& cache : attempt->program.unfilled) deliveries.push_back(make_cache_delivery(cache, storage));
       execute(*attempt, deliveries, storage);
@@ -141,8 +174,15 @@ void JobState::run_attempts(bool delivers) {
       ++report_.replans;
     }
   }
+  adopt_explained(*attempt, Report::Status::Done);
   if (delivers) end_reads(*attempt);
   commit(deliveries);
+}
+
+void JobState::adopt_explained(const Attempt& attempt, Report::Status status) {
+  const std::optional<Report>& explained = attempt.program.explained;
+  const std::scoped_lock lock(mutex_);
+  if (explained && explained->status == status) report_ = *explained;
 }
 
 void JobState::end_reads(Attempt& attempt) const {
@@ -163,20 +203,29 @@ JobState::Connection JobState::connect_on_use() const {
   };
 }
 
-LoweredProgram JobState::lower(const JobSessions& sessions, const Connection& connection) const {
+LoweredProgram JobState::lower(const JobSessions& sessions, const Connection& connection, bool runs) {
   std::vector<StepPtr> results;
   for (const auto& sink : sinks_) results.push_back(sink.rows.step);
-  return lower_program(results, {sessions.catalogs(), context_->plugins, *context_->database, connection});
+  const auto explain = [&](const StepPtr& query, bool analyze) {
+    Report explained;
+    nest(query, views_, [&](JobState& job) {
+      analyze&& runs ? job.run(false) : job.plan();
+      explained = job.report();
+    });
+    return explained;
+  };
+  return lower_program(results,
+                       {sessions.catalogs(), context_->plugins, *context_->database, connection, *views_, explain});
 }
 
-void JobState::prepare(Attempt& attempt) {
+void JobState::prepare(Attempt& attempt, bool runs) {
   const AtExit timer = add_time_to(report_.optimize_ms, mutex_);
   OptimizerOptions options = optimizer_options(context_->plugins, settings_);
   options.platforms = attempt.sessions.platforms();
   options.platform_names = attempt.sessions.platform_names();
 
   const Connection connection = connect_on_use();
-  attempt.program = lower(attempt.sessions, connection);
+  attempt.program = lower(attempt.sessions, connection, runs);
   options.evaluate_constants = [&](const Exprs& exprs) { return evaluate_constants(exprs, connection()); };
   options.statistics = [&](const std::vector<TableUse>& uses) {
     return gather_statistics(uses, attempt.program.catalogs);
@@ -254,6 +303,7 @@ std::unique_ptr<EmbeddedConnection> JobState::connect() const {
 double JobState::progress() const {
   const std::scoped_lock lock(mutex_);
   if (running_ != nullptr) return running_->progress();
+  if (nested_ != nullptr) return nested_->progress();
   return report_.status == Report::Status::Done ? 1 : 0;
 }
 

@@ -12,13 +12,22 @@ class Execution;
 
 class JobState {
  public:
-  JobState(std::shared_ptr<ContextState> context, std::vector<Sink> sinks, Configuration settings);
+  /// What a statement without rows does. Unless it `applies`, it only checks.
+  using Effect = std::function<void(JobState& job, bool applies)>;
+
+  /// Errors say that they arose in `label`, if there is one.
+  JobState(std::shared_ptr<ContextState> context, std::vector<Sink> sinks, JobScope scope, std::string label = {});
+  JobState(std::shared_ptr<ContextState> context, Effect effect, JobScope scope, std::string label);
 
   void plan();
   /// Unless it delivers, the rows are dropped.
   void run(bool delivers);
   /// The fields of the first result, without planning it.
   std::vector<Field> fields();
+
+  const SqlViews& views() const { return *views_; }
+  /// Calls `work` on a job for these rows, which has this one's settings, and shares its cancelling and its progress.
+  void nest(const StepPtr& rows, std::shared_ptr<const SqlViews> views, const std::function<void(JobState&)>& work);
 
   void cancel() { stop_.request_stop(); }
   double progress() const;
@@ -43,8 +52,11 @@ class JobState {
   void run_attempts(bool delivers);
   /// Its copies give one connection, which is made on first use.
   Connection connect_on_use() const;
-  LoweredProgram lower(const JobSessions& sessions, const Connection& connection) const;
-  void prepare(Attempt& attempt);
+  /// Only a job that `runs` lets EXPLAIN ANALYZE run its query.
+  LoweredProgram lower(const JobSessions& sessions, const Connection& connection, bool runs);
+  void prepare(Attempt& attempt, bool runs);
+  /// The plan that EXPLAIN shows says more than the one that lists its lines, if it got as far as this job did.
+  void adopt_explained(const Attempt& attempt, Report::Status status);
   void execute(const Attempt& attempt, const Deliveries& deliveries, const Storage& storage);
   /// A reader's lock would hold up a write to the same file through another source.
   void end_reads(Attempt& attempt) const;
@@ -53,12 +65,16 @@ class JobState {
 
   const std::shared_ptr<ContextState> context_;
   const std::vector<Sink> sinks_;
+  const Effect effect_;  ///< Only without sinks.
   const Configuration settings_;
+  const std::shared_ptr<const SqlViews> views_;
+  const std::string label_;
   std::stop_source stop_;
 
   mutable std::mutex mutex_;  ///< Guards what follows.
   Report report_;
   const Execution* running_ = nullptr;
+  const JobState* nested_ = nullptr;
 };
 
 }  // namespace dalang

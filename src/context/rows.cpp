@@ -10,15 +10,14 @@ namespace dalang {
 namespace {
 
 Format format_for(const std::filesystem::path& path) {
-  // The command's aligned table is for people, and a program's text file is not.
-  if (const auto format = format_of(path)) return format == Format::Table ? Format::Text : *format;
+  if (const auto format = format_of(path)) return *format;
   throw UsageError(fmt::format("the extension of {} does not tell a format, so give one", printable(path.string())));
 }
 
 }  // namespace
 
 Job Sink::job() const {
-  return Job(std::make_unique<JobState>(rows.context, std::vector{*this}, rows.context->settings));
+  return Job(std::make_unique<JobState>(rows.context, std::vector{*this}, rows.context->definitions.scope()));
 }
 
 Sink Rows::to_file(const std::filesystem::path& path, std::optional<Format> format) const {
@@ -43,7 +42,7 @@ void Rows::print() const {
 ArrowArrayStream Rows::arrow_stream() const { return export_stream(flow_); }
 
 std::vector<Field> Rows::fields() const {
-  return JobState(flow_.context, {to_output({})}, flow_.context->settings).fields();
+  return JobState(flow_.context, {to_output({})}, flow_.context->definitions.scope()).fields();
 }
 std::string Rows::explain() const { return to_output({}).job().explain(); }
 

@@ -191,14 +191,29 @@ void SettingsSchema::add_source(const std::vector<Plugin>& plugins, const std::s
   for (const auto& spec : kind.settings) specs_.emplace(fmt::format("{}{}.{}", kSources, name, spec.key), spec);
 }
 
-Configuration SettingsSchema::configure(const Settings& job) const {
+Configuration SettingsSchema::configure(std::initializer_list<const Settings*> job) const {
   auto values = values_;
-  for (const auto& entry : job.entries()) {
-    const std::string key = check(entry);
-    if (is_shared_by_jobs(key)) reject(entry, key + " is shared by all jobs of a context, and cannot be set for one");
-    values[key] = entry.value;
+  for (const Settings* layer : job) {
+    for (const auto& entry : layer->entries()) {
+      const std::string key = check(entry);
+      if (is_shared_by_jobs(key)) reject(entry, key + " is shared by all jobs of a context, and cannot be set for one");
+      values[key] = entry.value;
+    }
   }
   return Configuration(std::move(values));
+}
+
+std::string SettingsSchema::changeable_key(const std::string& key) const {
+  std::string known = specs_.contains(key) ? key : to_lower(key);
+  // DuckDB's names for these.
+  if (known == "memory_limit" || known == "temp_directory") known = replace_all(known, "_", ".");
+  if (is_shared_by_jobs(known)) {
+    if (source_in_key(known))
+      throw UsageError("a source is attached beforehand, with --attach NAME=TARGET or the settings.");
+    throw UsageError(fmt::format("{0} is fixed at the start. Give --set {0}=VALUE, or put it in the settings.", known));
+  }
+  if (!specs_.contains(known)) reject_key({known});
+  return known;
 }
 
 std::string SettingsSchema::check(const Settings::Entry& entry) const {

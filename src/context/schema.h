@@ -17,8 +17,10 @@ class SettingsSchema {
   /// Throws UsageError.
   SettingsSchema(const std::vector<Plugin>& plugins, const Settings& settings);
 
-  /// The defaults, then the plugins' defaults, the context's settings and those of one job. Throws UsageError.
-  Configuration configure(const Settings& job = {}) const;
+  /// The defaults, then the plugins' defaults, the context's settings and the layers of one job. Throws UsageError.
+  Configuration configure(std::initializer_list<const Settings*> job = {}) const;
+  /// The key that SET means, in which case is ignored. Throws UsageError if there is none, or if it is fixed.
+  std::string changeable_key(const std::string& key) const;
 
   const std::vector<SourceSpec>& sources() const { return sources_; }
 

@@ -5,7 +5,7 @@
 #include "dalang/context.h"
 #include "dalang/text.h"
 #include "program/steps.h"
-#include "sql/lexer.h"
+#include "sql/listings.h"
 
 namespace dalang {
 namespace {
@@ -19,10 +19,7 @@ Table make_table(const std::shared_ptr<ContextState>& context, Step step, const 
 
 /// The table that add_table() gave this name, or null.
 StepPtr named_table(ContextState& context, const Token& name) {
-  if (!name.is_name()) return nullptr;
-  const std::scoped_lock lock(context.names_mutex);
-  const auto found = context.named_tables.find(to_lower(name.text));
-  return found != context.named_tables.end() ? found->second : nullptr;
+  return name.is_name() ? context.definitions.table(name.text) : nullptr;
 }
 
 }  // namespace
@@ -42,12 +39,16 @@ Table Context::sql(std::string text, const Bindings& bindings) const {
     inputs.push_back(*rows);
   }
   // Only the parser can tell which of these stand for tables. The others are never lowered.
-  for (const auto& token : tokenize(text)) {
-    StepPtr table = named_table(*state_, token);
-    if (!table || !taken.insert(to_lower(token.text)).second) continue;
-    names.push_back(token.text);
+  const auto add = [&](const std::string& name, StepPtr table) {
+    if (!table || !taken.insert(to_lower(name)).second) return;
+    names.push_back(name);
     inputs.push_back({state_, std::move(table)});
+  };
+  const std::vector<Token> tokens = tokenize(text);
+  if (may_list_tables(tokens)) {
+    for (auto& [name, table] : state_->definitions.tables()) add(name, std::move(table));
   }
+  for (const auto& token : tokens) add(token.text, named_table(*state_, token));
   Step step{.op = "sql", .arguments = {{"text", std::move(text)}, {"names", names}}};
   steps::set_parameters(step, parameters);
   return make_table(state_, std::move(step), inputs);
@@ -85,10 +86,7 @@ void Context::add_table(const std::string& name, const Rows& rows) {
   if (rows.flow().context != state_) {
     throw UsageError(fmt::format("the rows for \"{}\" belong to another context", printable(name)));
   }
-  // The old table is dropped after the lock, since that may run users' destructors.
-  StepPtr step = rows.flow().step;
-  const std::scoped_lock lock(state_->names_mutex);
-  state_->named_tables[to_lower(name)].swap(step);
+  state_->definitions.add_table({name, rows.flow().step});
 }
 
 }  // namespace dalang

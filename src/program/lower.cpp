@@ -14,6 +14,7 @@
 #include "dalang/text.h"
 #include "dataflow/text_source.h"
 #include "program/convert.h"
+#include "program/explain_rows.h"
 #include "program/operators.h"
 #include "program/plain_operators.h"
 #include "program/sources.h"
@@ -24,12 +25,18 @@
 #include "sql/lower_plan.h"
 #include "sql/lower_recursion.h"
 #include "sql/resolver.h"
+#include "sql/script.h"
+#include "sql/statement.h"
+#include "support/at_exit.h"
 
 namespace dalang {
 namespace {
 
 /// How often a loop that may end early is expected to run.
 constexpr int64_t kGuardedIterations = 10;
+
+/// Reading a view recurses.
+constexpr size_t kDeepestViews = 100;
 
 /// Whether the step has hints that need Hinted nodes around its operators.
 bool is_fenced(const Step& step) {
@@ -55,11 +62,14 @@ const Relation& with_known_columns(const Relation& rows) {
 class ProgramLowerer {
  public:
   ProgramLowerer(const std::vector<StepPtr>& results, const LoweringTools& tools)
-      : tools_(tools), facts_(survey(results, tools.plugins)) {}
+      : tools_(tools),
+        facts_(survey(results, tools.plugins)),
+        only_result_(results.size() == 1 ? results[0].get() : nullptr) {}
 
   LoweredProgram lower(const std::vector<StepPtr>& steps) && {
     std::vector<Relation> results;
     for (const auto& step : steps) results.push_back(lowered(*step));
+    forget_unread(results);
     for (const auto& cache : program_.unfilled) results.push_back(caches_.at(cache.get()));
     for (const auto& result : results) program_.results.push_back(result.fields());
 
@@ -86,6 +96,19 @@ class ProgramLowerer {
     std::vector<std::vector<Field>> variables;
     std::set<size_t> read;
   };
+
+  /// DESCRIBE and SHOW lower rows only for their columns, and those rows must not be computed or reported.
+  void forget_unread(const std::vector<Relation>& results) {
+    if (!program_.fallback_reason && program_.unfilled.empty()) return;
+    std::unordered_set<NodePtr> read;
+    for (const auto& result : results) {
+      for (const auto& node : post_order(result.node)) read.insert(node);
+    }
+    if (std::ranges::none_of(read, [](const NodePtr& node) { return node->is<RawSql>(); })) {
+      program_.fallback_reason.reset();
+    }
+    std::erase_if(program_.unfilled, [&](const auto& cache) { return !read.contains(caches_.at(cache.get()).node); });
+  }
 
   /// Whether each reader is better off with a source of its own, into which its filters can move.
   bool is_repeated(const Step& step) const {
@@ -156,7 +179,7 @@ class ProgramLowerer {
     } catch (const StepError&) {
       throw;
     } catch (const QueryError& error) {
-      if (facts_.size() == 1 && step.op == "sql" && step.hints.name.empty()) throw;
+      if (&step == only_result_ && step.inputs.empty() && step.op == "sql" && step.hints.name.empty()) throw;
       throw StepError(step, error);
     }
   }
@@ -189,11 +212,16 @@ class ProgramLowerer {
     if (auto rows = lower_plain(step, inputs, columns_)) return *std::move(rows);
     std::vector<std::string> names;
     while (names.size() < inputs.size()) names.push_back(input_name(names.size()));
-    return lower_through_sql(
-        step, inputs, [&](const std::string& text) { return bind(step, text, names, QueryText::Author::Program); });
+    return lower_through_sql(step, inputs, [&](const std::string& text) {
+      return bind(step, text, names, {.author = QueryText::Author::Program});
+    });
   }
 
   Relation scan(const std::string& from) {
+    if (const auto tokens = tokenize(from); tokens.size() == 1 && tokens[0].kind != Token::Kind::String) {
+      const auto view = tools_.views.find(to_lower(tokens[0].text));
+      if (view != tools_.views.end()) return read_view(view->second);
+    }
     TablePtr& table = tables_[from];
     if (!table) {
       const QueryText text(from, QueryText::Author::Program);
@@ -204,15 +232,49 @@ class ProgramLowerer {
     return whole(scan_table(table, columns_));
   }
 
-  Relation query(const Step& step) {
+  Relation query(const Step& step, bool is_view = false) {
+    const std::string text = one_statement(step.arguments.text("text"));
+    if (const auto statement = read_explain(QueryText(text))) return explain(step, *statement);
     const auto names = step.inputs.empty() ? std::vector<std::string>() : step.arguments.texts("names");
-    return bind(step, step.arguments.text("text"), names, QueryText::Author::User);
+    return bind(step, text, names, {.is_view = is_view});
   }
 
-  Relation bind(const Step& step, const std::string& text, const std::vector<std::string>& names,
-                QueryText::Author author) {
-    QueryScope scope{.columns = &columns_, .author = author};
+  Relation explain(const Step& step, const ExplainStatement& statement) {
+    Step explained = step;
+    explained.arguments["text"] = statement.query;
+    const Report report = tools_.explain(steps::make(std::move(explained)), statement.analyze);
+    if (&step == only_result_) program_.explained = report;
+    return explain_rows(report, statement.as_json, columns_);
+  }
+
+  /// Each reader gets a copy of its own, into which its filters can move.
+  Relation read_view(const SqlView& view) {
+    const auto first = std::ranges::find(open_views_, view.name);
+    if (first != open_views_.end()) {
+      throw QueryError(fmt::format("a view cannot read itself: {} reads {}. For a source's table, write source.table.",
+                                   printable(join({first, open_views_.end()}, " reads ")), printable(view.name)));
+    }
+    if (open_views_.size() == kDeepestViews) {
+      throw QueryError(fmt::format("views are nested more than {} deep.", kDeepestViews));
+    }
+    facts_.merge(survey({view.query}, tools_.plugins));
+    open_views_.push_back(view.name);
+    const AtExit close([&] { open_views_.pop_back(); });
+    try {
+      return view.with_names(query(*view.query, true));
+    } catch (const StepError&) {
+      throw;
+    } catch (const QueryError& error) {
+      throw StepError(fmt::format("in the view \"{}\": {}", printable(view.name), error.what()));
+    }
+  }
+
+  Relation bind(const Step& step, const std::string& text, const std::vector<std::string>& names, QueryScope scope) {
+    scope.columns = &columns_;
     for (size_t i = 0; i < names.size(); ++i) scope.inputs.push_back({names[i], [&, i] { return read(step, i); }});
+    for (const auto& [key, view] : tools_.views) {
+      scope.inputs.push_back({view.name, [this, &view = view] { return read_view(view); }});
+    }
     BoundQuery bound =
         bind_query(text, steps::parameters_of(step), tools_.catalogs, tools_.database, tools_.connection(), scope);
     program_.catalogs.merge(bound.catalogs);
@@ -319,7 +381,8 @@ class ProgramLowerer {
   }
 
   const LoweringTools& tools_;
-  const std::unordered_map<const Step*, StepFacts> facts_;
+  std::unordered_map<const Step*, StepFacts> facts_;
+  const Step* only_result_;  ///< Null if there are several.
   LoweredProgram program_;
   ColumnFactory columns_;
   /// By step, and by the lowerings of the loops that it depends on.
@@ -328,7 +391,8 @@ class ProgramLowerer {
   std::unordered_set<NodePtr> readers_;  ///< What share() made.
   std::map<std::string, TablePtr> tables_;
   std::map<const Cache*, Relation> caches_;
-  std::deque<OpenLoop> loops_;  ///< Innermost first.
+  std::vector<std::string> open_views_;  ///< Outermost first.
+  std::deque<OpenLoop> loops_;           ///< Innermost first.
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 
 #include "dalang/dataflow/step.h"
 #include "dalang/platform/plugin.h"
+#include "dalang/report.h"
+#include "program/view.h"
 #include "sql/front_end.h"
 
 namespace dalang {
@@ -14,6 +16,9 @@ struct LoweringTools {
   EmbeddedDatabase& database;
   /// Called only if the program has SQL in it. It gives the same connection each time.
   std::function<EmbeddedConnection&()> connection;
+  const SqlViews& views;
+  /// Plans the query of an EXPLAIN in a job of its own, and runs it to analyze it.
+  std::function<Report(const StepPtr& query, bool analyze)> explain;
 };
 
 struct LoweredProgram {
@@ -26,6 +31,8 @@ struct LoweredProgram {
   std::vector<std::shared_ptr<Cache>> unfilled;
   /// Why a query runs whole in DuckDB, or nothing when all were lowered.
   std::optional<std::string> fallback_reason;
+  /// If the program is one EXPLAIN, the report that it shows.
+  std::optional<Report> explained;
   /// The catalog that found each table.
   std::map<const SourceTable*, Catalog*> catalogs;
 };

@@ -14,6 +14,7 @@ namespace dalang {
 class StepError : public QueryError {
  public:
   StepError(const Step& step, const QueryError& cause);
+  explicit StepError(const std::string& message) : QueryError(message) {}
 };
 
 struct StepFacts {

@@ -6,53 +6,17 @@
 #include <utility>
 
 #include "dalang/text.h"
+#include "sql/decimal_averages.h"
+#include "sql/listings.h"
 #include "sql/lower_expression.h"
 #include "sql/lower_plan.h"
 #include "sql/parameters.h"
 #include "sql/resolver.h"
+#include "sql/script.h"
+#include "sql/statement.h"
 
 namespace dalang {
 namespace {
-
-std::optional<size_t> error_offset(const Json& error) {
-  const std::string position(text_of(error, "position"));
-  return position.empty() ? std::nullopt : std::optional(std::stoul(position));
-}
-
-/// DuckDB's parser counts characters, where all else counts bytes.
-size_t byte_offset(const std::string& sql, size_t characters) {
-  size_t offset = 0;
-  for (; offset < sql.size(); ++offset) {
-    if ((sql[offset] & 0xC0) != 0x80 && characters-- == 0) break;
-  }
-  return offset;
-}
-
-/// The query without the semicolons at its end.
-std::string one_statement(const std::string& sql) {
-  const QueryText text(sql);
-  if (!is_utf8(sql) || sql.find('\0') != std::string::npos)
-    throw QueryError("the query is not UTF-8 text without zero bytes.");
-  auto tokens = text.tokens();
-  while (!tokens.empty() && tokens.back().is(';')) tokens.pop_back();
-  if (tokens.empty()) throw QueryError("the query is empty.");
-  for (const auto& token : tokens) {
-    if (token.is(';')) throw text.error_at(token.start, "give one query at a time.");
-  }
-  return sql.substr(0, tokens.back().end);
-}
-
-/// Whether a statement that has no syntax tree is a query all the same, as one with a PIVOT is.
-bool is_pivot_query(const std::vector<Token>& tokens) {
-  const auto has = [&](std::initializer_list<const char*> words, size_t count) {
-    return std::any_of(tokens.begin(), tokens.begin() + static_cast<ptrdiff_t>(count), [&](const Token& token) {
-      return std::ranges::any_of(words, [&](const char* word) { return token.is_word(word); });
-    });
-  };
-  const bool starts_as_query = tokens[0].is('(') || has({"select", "from", "with", "pivot", "pivot_wider"}, 1);
-  return starts_as_query && has({"pivot", "pivot_wider"}, tokens.size()) &&
-         !has({"insert", "update", "delete", "merge"}, tokens.size());
-}
 
 /// A table's fields under names that differ in more than case, as DuckDB needs them.
 std::vector<Field> distinct_fields(const SourceTable& table) {
@@ -66,12 +30,24 @@ std::vector<Field> distinct_fields(const SourceTable& table) {
   return fields;
 }
 
+/// A stand-in has no constraints, so DuckDB would say that every column may be NULL.
+std::string description_start(const SourceTable& table) {
+  std::vector<std::string> required;
+  for (const auto& field : distinct_fields(table)) {
+    if (!field.nullable) required.push_back(quote_text(field.name));
+  }
+  if (required.empty()) return "FROM (DESCRIBE FROM";
+  return fmt::format(R"(SELECT * REPLACE (if(column_name IN ({}), 'NO', 'YES') AS "null") FROM (DESCRIBE FROM)",
+                     join(required, ", "));
+}
+
 class Binder {
  public:
   Binder(const std::string& sql, const Arguments& parameters, EmbeddedConnection& connection, const QueryScope& scope)
-      : text_(one_statement(sql), scope.author),
+      : text_(spell_out_decimal_averages(QueryText(one_statement(sql), scope.author)), scope.author),
         parameters_(parameters, text_),
         connection_(connection),
+        scope_(scope),
         inputs_(scope.inputs),
         columns_(scope.columns != nullptr ? *scope.columns : own_columns_) {}
 
@@ -87,6 +63,7 @@ class Binder {
   BoundQuery bind_to_tables(const std::vector<NamedCatalog>& catalogs, EmbeddedDatabase& database) {
     connection_.execute("PRAGMA disable_optimizer");
     const bool has_tree = parse();
+    replace_listings(text_, catalogs, scope_.inputs, connection_);
     inputs_.resolve(references_, text_);
     BoundQuery query;
     try {
@@ -104,7 +81,9 @@ class Binder {
       return query;
     }
 
-    const Json bound = bound_plan();
+    Json bound = bound_plan();
+    restore_described_names(bound);
+    if (scope_.is_view) refuse_collated_columns();
     const std::vector<Field> result = result_fields();
     try {
       if (bound.at("error")) throw NotLowered("an operator that DuckDB does not describe");
@@ -118,45 +97,28 @@ class Binder {
 
   /// Finds the table references. False if DuckDB has no tree for the query.
   bool parse() {
-    const Json tree = serialize(connection_, "json_serialize_sql", text_.original());
-    if (!tree.at("error")) {
-      refuse_listings(tree);
-      references_ = find_references(tree.at("statements").at(0), text_);
-      return true;
-    }
-    if (text_of(tree, "error_type") == "parser") {
-      const auto position = error_offset(tree);
-      throw text_.error_at(position ? std::optional(byte_offset(text_.original(), *position)) : std::nullopt,
-                           std::string(text_of(tree, "error_message")));
-    }
-    if (!is_pivot_query(text_.tokens())) {
-      throw text_.error_at(text_.tokens()[0].start, "only queries can be run, and this statement is not one.");
-    }
-    references_ = guess_references(text_);
-    return false;
+    const auto tree = query_tree(text_, connection_);
+    references_ = tree ? find_references(tree->at("statements").at(0), text_) : guess_references(text_);
+    return tree.has_value();
   }
 
-  /// DuckDB would list its own, empty catalog, which would read as if the sources had no tables.
-  void refuse_listings(const Json& tree) const {
-    for_each_object(tree, [&](const Json& node) {
-      if (text_of(node, "type") != "SHOW_REF" || !node.at("query").is_null()) return;
-      throw text_.error_at(text_.tokens()[0].start,
-                           "SHOW cannot list the sources' tables. DESCRIBE shows one table's columns.");
-    });
+  const Token& token_before(const TableReference& reference) const {
+    return text_.tokens().at(text_.token_at(reference.start).value() - 1);
   }
 
-  static std::string alias_clause(const TableReference& reference) {
-    return reference.has_alias ? " " : " AS " + quote_name(reference.alias) + " ";
+  /// What follows the reference's stand-in.
+  std::string alias_clause(const TableReference& reference) const {
+    const std::string alias = reference.has_alias ? " " : " AS " + quote_name(reference.alias) + " ";
+    return token_before(reference).describes() ? alias + ")" : alias;
   }
 
   /// `TABLE t`, `DESCRIBE t` and `ONLY t` take only a name, so they become forms that take a call too.
   void allow_call_at(const TableReference& reference) {
-    const Token& before = text_.tokens().at(text_.token_at(reference.start).value() - 1);
+    const Token& before = token_before(reference);
     if (before.is_word("table")) text_.replace(before.start, before.end, "FROM");
     if (before.is_word("only")) text_.replace(before.start, before.end, "");
-    for (const char* word : {"describe", "desc", "show", "summarize"}) {
-      if (before.is_word(word)) text_.replace(before.start, before.end, before.text + " FROM");
-    }
+    if (before.is_word("summarize")) text_.replace(before.start, before.end, "SUMMARIZE FROM");
+    if (before.describes()) text_.replace(before.start, before.end, description_start(*reference.table));
   }
 
   void add_stand_ins(EmbeddedDatabase& database) {
@@ -177,6 +139,32 @@ class Binder {
       text = replace_all(text, stand_ins_[i]->sql(), written);
     }
     return text;
+  }
+
+  /// DESCRIBE has its rows in the plan, and a column that is named after a subquery names the tables in it.
+  void restore_described_names(Json& plan) const {
+    if (plan.contains("collection") && !plan["collection"].at("values").empty()) {
+      for (Json& name : plan["collection"]["values"][0]) {
+        if (!text_of(name, "value").empty()) name["value"] = without_stand_ins(name["value"]);
+      }
+    }
+    for (const char* member : {"plans", "children"}) {
+      if (!plan.contains(member)) continue;
+      for (Json& child : plan[member]) restore_described_names(child);
+    }
+  }
+
+  /// Our types have no collation, so the view's readers would compare such a column by its bytes.
+  void refuse_collated_columns() const {
+    const auto& tokens = text_.tokens();
+    const auto collate = std::ranges::find_if(tokens, [](const Token& token) { return token.is_word("collate"); });
+    if (collate == tokens.end()) return;
+    const Json bound = serialize(connection_, "json_serialize_plan", "FROM (" + text_.edited() + ")");
+    if (bound.at("error")) return;
+    for_each_object(bound.at("plans").at(0).value("expressions", Json()), [&](const Json& type) {
+      if (text_of(type, "collation").empty()) return;
+      throw text_.error_at(collate->start, "a view's column cannot have a collation. Write COLLATE where it is read.");
+    });
   }
 
   /// The plan, or an error that is not the query's fault.
@@ -236,6 +224,7 @@ class Binder {
   QueryText text_;
   ParameterBinder parameters_;
   EmbeddedConnection& connection_;
+  const QueryScope& scope_;
   InputTables inputs_;
   ColumnFactory own_columns_;
   ColumnFactory& columns_;

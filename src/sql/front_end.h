@@ -33,6 +33,7 @@ struct QueryScope {
   /// If set, the plan takes its ids from it.
   ColumnFactory* columns = nullptr;
   QueryText::Author author = QueryText::Author::User;
+  bool is_view = false;
 };
 
 /// Throws QueryError, with the place in `sql`, and the sources' errors. It changes settings of `connection`.

@@ -33,9 +33,11 @@ ParameterBinder::ParameterBinder(const Arguments& values, QueryText& text) : tex
   for (const auto& [name, value] : values) names.push_back(name);
   const char* or_bind = text.author() == QueryText::Author::Program ? "bind() or " : "";
   for (const auto& token : text.tokens()) {
-    if (token.is('?'))
-      throw text.error_at(token.start, "write a parameter as $NAME, and give it with --param NAME=VALUE.");
     if (token.kind != Token::Kind::Parameter || token.text.empty()) continue;
+    // Its number would depend on how the program put the query together.
+    if (text.author() == QueryText::Author::Program && text.original()[token.start] == '?') {
+      throw text.error_at(token.start, "write a parameter as $NAME, and give it with bind() or --param NAME=VALUE.");
+    }
     const Argument* found = find_parameter(values, token.text);
     if (found == nullptr) {
       throw text.error_at(

@@ -12,6 +12,14 @@ namespace {
 /// How much of a long line is shown on each side of the place.
 constexpr size_t kContextBytes = 60;
 
+size_t start_of_line(std::string_view sql, size_t at) { return at == 0 ? 0 : sql.rfind('\n', at - 1) + 1; }
+
+std::string place_of(std::string_view sql, size_t at) {
+  const size_t start = start_of_line(sql, at);
+  return fmt::format("at line {}, column {}", std::ranges::count(sql.substr(0, at), '\n') + 1,
+                     utf8_length(sql.substr(start, at - start)) + 1);
+}
+
 }  // namespace
 
 std::optional<size_t> QueryText::token_at(size_t offset) const {
@@ -47,8 +55,9 @@ QueryError QueryText::error_at(std::optional<size_t> offset, const std::string& 
   if (!offset) return QueryError(message);
   const std::string_view sql = original_;
   const size_t at = std::min(*offset, sql.size());
-  const size_t line_start = at == 0 ? 0 : sql.rfind('\n', at - 1) + 1;
-  size_t first = std::max(line_start, at - std::min(at, kContextBytes));
+  // Blanks stand for the script's statements before this one.
+  const size_t text_start = tokens_.empty() ? 0 : std::min(tokens_[0].start, at);
+  size_t first = std::max({start_of_line(sql, at), text_start, at - std::min(at, kContextBytes)});
   size_t last = std::min({sql.find_first_of("\r\n", at), at + kContextBytes, sql.size()});
   const auto continues = [&](size_t i) { return i < sql.size() && (sql[i] & 0xC0) == 0x80; };
   while (first < at && continues(first)) ++first;
@@ -60,9 +69,12 @@ QueryError QueryText::error_at(std::optional<size_t> offset, const std::string& 
   if (author_ == Author::Program) {
     return QueryError(fmt::format("{}\n  {}{}\n  {:{}}^", message, before, shown(at, last), "", utf8_length(before)));
   }
-  return QueryError(fmt::format(
-      "{}\nat line {}, column {}:\n  {}{}\n  {:{}}^", message, std::count(sql.begin(), sql.begin() + at, '\n') + 1,
-      utf8_length(sql.substr(line_start, at - line_start)) + 1, before, shown(at, last), "", utf8_length(before)));
+  return QueryError(fmt::format("{}\n{}:\n  {}{}\n  {:{}}^", message, place_of(sql, at), before, shown(at, last), "",
+                                utf8_length(before)));
+}
+
+QueryError QueryText::error_without_text(size_t offset, const std::string& message) const {
+  return QueryError(fmt::format("{}\n{}", message, place_of(original_, offset)));
 }
 
 }  // namespace dalang

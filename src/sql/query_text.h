@@ -32,6 +32,8 @@ class QueryText {
 
   /// An error with the line and column of an offset in the original, and that line.
   QueryError error_at(std::optional<size_t> offset, const std::string& message) const;
+  /// With only the line and the column, for text that may hold a password.
+  QueryError error_without_text(size_t offset, const std::string& message) const;
 
  private:
   struct Edit {

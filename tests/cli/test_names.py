@@ -51,7 +51,3 @@ def test_mistake_is_shown_with_its_place_and_the_nearest_name(dalang, shop, seco
     result = dalang.sql(f"SELECT\n{second_line}", *shop).failed(mistake, *fragments)
     assert re.search(r"line 2|\b2:\d|^ *2 \|", result.stderr, re.IGNORECASE | re.MULTILINE), result
     assert result.stdout == ""
-
-
-def test_show_tables_is_refused_and_not_empty(dalang, shop):
-    assert dalang.sql("SHOW TABLES", *shop).failed("SHOW").stdout == ""

@@ -43,9 +43,6 @@ SELECT try(v + 1) AS a FROM (SELECT txt::INTEGER AS v FROM entries);
 -- case: table-statement
 TABLE teams UNION ALL SELECT * FROM ONLY teams;
 
--- case: describe-table
-SELECT column_name FROM (DESCRIBE teams);
-
 -- case: rows-without-names
 SELECT (1, id) AS r, {'a': (id, name)} AS s, [(name, '550e8400-e29b-41d4-a716-446655440000'::UUID)] AS l FROM teams;
 
@@ -61,3 +58,15 @@ SELECT a.id, b.id AS other FROM c a LEFT JOIN c b ON a.team_id = b.team_id AND b
 SELECT id, EXISTS (
     SELECT 1 FROM (SELECT count(*) AS n FROM sales WHERE qty < p.id) s WHERE n IN (SELECT id * 11 FROM teams)
 ) AS e FROM people p;
+
+-- case: first-rows-of-each-partition-of-a-join
+SELECT a, team_id FROM (
+    SELECT n.a, p.team_id, row_number() OVER (PARTITION BY n.a, p.team_id ORDER BY s.qty) AS position
+    FROM sales s JOIN (SELECT DISTINCT id::SMALLINT AS a FROM nums) n ON s.id = n.a JOIN people p ON s.qty = p.team_id
+) WHERE position <= 2;
+
+-- case: first-rows-of-each-partition-keep-duplicates
+SELECT id, qty FROM (
+    SELECT s.id, s.qty, row_number() OVER (PARTITION BY s.item ORDER BY s.id) AS position
+    FROM sales s JOIN people p ON s.person_id = p.team_id
+) WHERE position <= 2;

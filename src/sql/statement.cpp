@@ -1,0 +1,192 @@
+#include "sql/statement.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dalang/text.h"
+#include "sql/parameters.h"
+#include "sql/script.h"
+#include "sql/set_statement.h"
+#include "sql/token_reader.h"
+
+namespace dalang {
+namespace {
+
+constexpr const char* kWritesRefused = "statements that write are refused, and only queries, views and SET can be run.";
+
+bool is_any_word(const Token& token, std::string_view words) {
+  return std::ranges::any_of(split(words, ' '), [&](const std::string& word) { return token.is_word(word); });
+}
+
+/// Takes the words up to and with VIEW, if the statement makes one.
+std::optional<CreateViewStatement> accept_create_view(TokenReader& reader) {
+  if (!reader.accept({"create"})) return std::nullopt;
+  CreateViewStatement view;
+  if (reader.accept({"or", "replace"})) view.if_taken = CreateViewStatement::IfTaken::Replace;
+  while (reader.peek() != nullptr && is_any_word(*reader.peek(), "local temp temporary")) reader.take();
+  return reader.accept({"view"}) ? std::optional(view) : std::nullopt;
+}
+
+bool changes_context(const QueryText& text) {
+  TokenReader reader(text);
+  return is_any_word(text.tokens()[0], "set reset") || reader.accept({"drop", "view"}) || accept_create_view(reader);
+}
+
+/// These are told by their first word and never shown, since some hold passwords.
+void refuse_other_statements(const QueryText& text) {
+  static const std::vector<std::pair<const char*, const char*>> refusals = {
+      {"insert update delete merge truncate copy create drop alter comment import export vacuum checkpoint",
+       kWritesRefused},
+      {"begin start commit end rollback abort", "there are no transactions, since no statement writes."},
+      {"attach detach", "sources are attached beforehand, with --attach NAME=TARGET or the settings."},
+      {"use", "USE is refused. Name a table with its source, as in source.table."},
+      {"install load force pragma call", "statements that reach DuckDB's own settings and extensions are refused."},
+      {"prepare execute deallocate", "prepared statements are refused. Write $NAME, and give --param NAME=VALUE."},
+  };
+  const Token& first = text.tokens()[0];
+  if (changes_context(text)) {
+    throw text.error_without_text(first.start,
+                                  "a query is needed here, and this statement gives no rows. It can be run by itself, "
+                                  "with Context::execute() or `dalang sql`.");
+  }
+  if (first.is_word("explain")) throw text.error_without_text(first.start, "EXPLAIN must start its statement.");
+  for (const auto& [words, reason] : refusals) {
+    if (is_any_word(first, words)) throw text.error_without_text(first.start, reason);
+  }
+}
+
+/// DuckDB's parser counts characters, where all else counts bytes.
+size_t byte_offset(const std::string& sql, size_t characters) {
+  size_t offset = 0;
+  for (; offset < sql.size(); ++offset) {
+    if ((sql[offset] & 0xC0) != 0x80 && characters-- == 0) break;
+  }
+  return offset;
+}
+
+/// The syntax tree, or an error that says that the statement is no SELECT.
+Json parse(const QueryText& text, EmbeddedConnection& connection) {
+  Json tree = serialize(connection, "json_serialize_sql", text.original());
+  const std::string message(text_of(tree, "error_message"));
+  if (!tree.at("error") || message.starts_with("Only SELECT")) return tree;
+  const auto position = error_offset(tree);
+  throw text.error_at(position ? std::optional(byte_offset(text.original(), *position)) : std::nullopt, message);
+}
+
+/// Whether a statement that has no syntax tree is a query all the same, as one with a PIVOT is.
+bool is_pivot_query(const std::vector<Token>& tokens) {
+  const auto has = [&](std::string_view words) {
+    return std::ranges::any_of(tokens, [&](const Token& token) { return is_any_word(token, words); });
+  };
+  const bool starts_as_query = tokens[0].is('(') || is_any_word(tokens[0], "select from with pivot pivot_wider");
+  return starts_as_query && has("pivot pivot_wider") && !has("insert update delete merge");
+}
+
+std::string view_name(TokenReader& reader, const QueryText& text) {
+  const size_t start = reader.offset();
+  const std::vector<std::string> parts = reader.dotted_name();
+  if (parts.size() > 1) {
+    throw text.error_at(start,
+                        fmt::format("a view is kept by dalang and never in a source, so its name cannot be qualified. "
+                                    "Write only {}.",
+                                    printable(quote_name(parts.back()))));
+  }
+  if (parts.empty() || parts[0].empty()) throw text.error_at(start, "a view needs a name.");
+  return parts[0];
+}
+
+/// DuckDB has found the syntax right.
+CreateViewStatement read_create_view(CreateViewStatement view, TokenReader& reader, const QueryText& text) {
+  if (reader.accept({"if", "not", "exists"})) view.if_taken = CreateViewStatement::IfTaken::Keep;
+  view.name = view_name(reader, text);
+  if (reader.accept('(')) {
+    while (!reader.accept(')')) {
+      if (!reader.accept(',')) view.columns.push_back(reader.take().text);
+    }
+  }
+  if (!reader.accept({"as"})) throw text.error_at(reader.offset(), "a view takes no options: AS must come here.");
+  view.query = rest_from(text, reader.take()).in_place();
+  return view;
+}
+
+DropViewStatement read_drop_view(TokenReader& reader, const QueryText& text) {
+  DropViewStatement drop{.if_exists = reader.accept({"if", "exists"})};
+  drop.name = view_name(reader, text);
+  // As in DuckDB, neither looks at the views that read this one.
+  if (!reader.accept({"cascade"})) reader.accept({"restrict"});
+  if (reader.peek() != nullptr) throw text.error_at(reader.offset(), "DROP VIEW takes one name, and nothing more.");
+  return drop;
+}
+
+void read_explain_option(TokenReader& reader, const QueryText& text, ExplainStatement& explain) {
+  if (reader.accept({"analyze"}) || reader.accept({"analyse"})) {
+    explain.analyze = reader.accept({"true"}) || !reader.accept({"false"});
+    return;
+  }
+  const size_t start = reader.offset();
+  const std::string format = reader.accept({"format"}) ? to_lower(join(reader.dotted_name(), ".")) : "";
+  if (format != "text" && format != "json") {
+    throw text.error_at(start, "the options of EXPLAIN are ANALYZE, FORMAT text and FORMAT json.");
+  }
+  explain.as_json = format == "json";
+}
+
+bool starts_query(const Token& token) {
+  return token.is('(') ||
+         is_any_word(token,
+                     "select from with values table pivot unpivot pivot_wider pivot_longer show describe desc "
+                     "summarize");
+}
+
+}  // namespace
+
+StatementForm read_statement(const std::string& sql, const Arguments& parameters, EmbeddedConnection& connection) {
+  QueryText text(sql);
+  if (auto set = read_set_statement(text, parameters)) return *std::move(set);
+  StatementForm form;
+  TokenReader reader(text);
+  if (reader.accept({"drop", "view"})) {
+    form = read_drop_view(reader, text);
+  } else if (const auto view = accept_create_view(reader)) {
+    parse(text, connection);
+    form = read_create_view(*view, reader, text);
+  } else if (const auto explain = read_explain(text)) {
+    query_tree(QueryText(explain->query), connection);
+  } else {
+    query_tree(text, connection);
+  }
+  const ParameterBinder all_have_values(parameters, text);
+  return form;
+}
+
+std::optional<ExplainStatement> read_explain(const QueryText& text) {
+  TokenReader reader(text);
+  if (!reader.accept({"explain"})) return std::nullopt;
+  ExplainStatement explain{.analyze = reader.accept({"analyze"}) || reader.accept({"analyse"})};
+  if (reader.peek(1) != nullptr && !starts_query(*reader.peek(1)) && reader.accept('(')) {
+    do {
+      read_explain_option(reader, text, explain);
+    } while (reader.accept(','));
+    if (!reader.accept(')')) throw text.error_at(reader.offset(), "the options of EXPLAIN must end with \")\".");
+  }
+  if (reader.peek() == nullptr) throw text.error_at(reader.offset(), "EXPLAIN needs a query.");
+  explain.query = rest_from(text, reader.take()).in_place();
+  refuse_other_statements(QueryText(explain.query));
+  return explain;
+}
+
+std::optional<Json> query_tree(const QueryText& text, EmbeddedConnection& connection) {
+  refuse_other_statements(text);
+  Json tree = parse(text, connection);
+  if (!tree.at("error")) return tree;
+  if (!is_pivot_query(text.tokens())) throw text.error_at(text.tokens()[0].start, kWritesRefused);
+  return std::nullopt;
+}
+
+std::optional<size_t> error_offset(const Json& error) {
+  const std::string position(text_of(error, "position"));
+  return position.empty() ? std::nullopt : std::optional(std::stoul(position));
+}
+
+}  // namespace dalang
