@@ -15,12 +15,43 @@ namespace {
 struct Entry {
   std::string name;
   fs::path path;
+  bool is_named = false;  ///< By the user, who wants an error if it is no table.
 };
+
+CsvOptions csv_options(const Configuration& settings, const std::string& source) {
+  const Configuration own = settings.source(source);
+  CsvOptions options{settings.flag(kTypedHeaders), equals_ignoring_case(own.text("csv_style"), "calcite")};
+  const std::string delimiter = own.text("csv_delimiter") == "\\t" ? "\t" : own.text("csv_delimiter");
+  if (delimiter.empty()) return options;
+  if (delimiter.size() > 1 || delimiter.find_first_of(std::string_view("\"\r\n\0", 4)) == 0) {
+    throw UsageError(
+        fmt::format("sources.{}.csv_delimiter must be one ASCII character, and no quote or line end", source));
+  }
+  options.delimiter = delimiter[0];
+  return options;
+}
+
+/// The tables that the setting `tables` names, with paths that start from `root`.
+std::vector<Entry> named_tables(const Configuration& settings, const std::string& source, const fs::path& root) {
+  std::vector<Entry> tables;
+  for (const auto& item : split(settings.source(source).text("tables"), ',')) {
+    const size_t equals = item.find('=');
+    if (equals == 0 || equals >= item.size() - 1) {
+      throw UsageError(fmt::format("each item of sources.{}.tables must be NAME=PATH", source));
+    }
+    tables.push_back({item.substr(0, equals), root / expand_home(item.substr(equals + 1)), true});
+  }
+  return tables;
+}
 
 class FileCatalog : public Catalog {
  public:
   FileCatalog(std::string source, fs::path root, EmbeddedDatabase& database, const JobEnvironment& job)
-      : source_(std::move(source)), root_(std::move(root)), job_(database, job) {}
+      : source_(std::move(source)),
+        root_(std::move(root)),
+        job_(database, job),
+        csv_(csv_options(job.settings, source_)),
+        named_(named_tables(job.settings, source_, root_)) {}
 
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
     std::vector<std::vector<TablePtr>> found;
@@ -64,20 +95,28 @@ class FileCatalog : public Catalog {
     if (entries_) return *entries_;
     std::error_code error;
     if (!fs::is_directory(root_, error)) {
+      if (!named_.empty())
+        throw SourceError(fmt::format("{} is no folder, which sources.{}.tables needs", root_.string(), source_));
       const bool is_glob = has_glob(root_) && !fs::exists(root_, error);
       if (!is_glob) resolve_path(root_, job_);
       return entries_.emplace(1, Entry{is_glob ? source_ : table_name(root_), root_});
     }
     const std::vector<fs::path> paths = visible_entries(root_);
-    if (std::ranges::any_of(paths, is_partition)) {
+    if (named_.empty() && std::ranges::any_of(paths, is_partition)) {
       return entries_.emplace(1, Entry{table_name(fs::weakly_canonical(root_, error)), root_});
     }
-    entries_.emplace();
-    for (const auto& path : paths) entries_->push_back({table_name(path), path});
+    entries_ = named_;
+    for (const auto& path : paths) {
+      Entry entry{table_name(path), path};
+      const auto hides_it = [&](const Entry& named) { return equals_ignoring_case(named.name, entry.name); };
+      if (std::ranges::none_of(named_, hides_it)) entries_->push_back(std::move(entry));
+    }
     return *entries_;
   }
 
-  bool is_table(const Entry& entry) const { return entry.path == root_ || !data_files(entry.path).empty(); }
+  bool is_table(const Entry& entry) const {
+    return entry.is_named || entry.path == root_ || !data_files(entry.path).empty();
+  }
 
   std::vector<Entry> tables() {
     std::vector<Entry> tables = entries();
@@ -105,11 +144,13 @@ class FileCatalog : public Catalog {
     return matches;
   }
 
-  TablePtr open(const Entry& entry) { return open_table(source_ + "." + entry.name, entry.path, job_); }
+  TablePtr open(const Entry& entry) { return open_table(source_ + "." + entry.name, entry.path, csv_, job_); }
 
   std::string source_;
   fs::path root_;
   JobDatabase job_;
+  CsvOptions csv_;
+  std::vector<Entry> named_;
   std::optional<std::vector<Entry>> entries_;
 };
 
@@ -130,6 +171,15 @@ class FileSource : public Instance {
 };
 
 }  // namespace
+
+std::vector<SettingSpec> file_source_settings() {
+  using enum SettingSpec::Kind;
+  return {
+      {"tables", Text, "", "More tables of a folder, each as NAME=PATH"},
+      {"csv_delimiter", Text, "", "The character between values; empty is a guess"},
+      {"csv_style", Choice, "auto", "Whether headers follow Calcite's rules", {"auto", "calcite"}},
+  };
+}
 
 std::unique_ptr<Instance> attach_files(const std::string& name, const std::string& target, EmbeddedDatabase& database) {
   return std::make_unique<FileSource>(name, expand_home(target), database);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "arrow_files.h"
 #include "dalang/text.h"
@@ -46,12 +47,16 @@ std::string file_argument(const std::vector<DataFile>& files) {
   return paths.size() == 1 ? paths[0] : "[" + join(paths, ", ") + "]";
 }
 
-void choose_reader(FileTable& table, JobDatabase& job) {
+void choose_reader(FileTable& table, CsvOptions csv, JobDatabase& job) {
   const std::string files = file_argument(table.files);
   switch (table.files[0].format) {
-    case Format::Csv:
     case Format::Tsv:
-      table.from = csv_reader(table.files, files, job.connection());
+      csv.delimiter = '\t';
+      [[fallthrough]];
+    case Format::Csv:
+      table.typed_csv = TypedCsv::open(table.files, csv, job.connection());
+      table.from =
+          table.typed_csv ? table.typed_csv->reader(files) : csv_reader(table.files, files, csv, job.connection());
       break;
     case Format::Json:
       table.from = json_reader(table.files, files);
@@ -93,7 +98,7 @@ std::vector<DataFile> resolve_path(const fs::path& path, JobDatabase& job) {
                   shown, kFormats));
 }
 
-TablePtr open_table(std::string name, const fs::path& path, JobDatabase& job) {
+TablePtr open_table(std::string name, const fs::path& path, const CsvOptions& csv, JobDatabase& job) {
   auto table = std::make_shared<FileTable>();
   table->name = std::move(name);
   table->platform = kPlatform;
@@ -106,7 +111,7 @@ TablePtr open_table(std::string name, const fs::path& path, JobDatabase& job) {
   }
 
   try {
-    choose_reader(*table, job);
+    choose_reader(*table, csv, job);
     table->fields = job.connection().describe("FROM " + table->from);
   } catch (const Cancelled&) {
     throw;
@@ -117,6 +122,21 @@ TablePtr open_table(std::string name, const fs::path& path, JobDatabase& job) {
     throw SourceError(fmt::format("cannot read {}: {}", shown, error.what()));
   }
   return table;
+}
+
+std::optional<std::string> locate_in_files(const NodePtr& plan, const std::string& error,
+                                           EmbeddedConnection& connection) {
+  std::set<const Node*> seen;
+  for (std::vector<const Node*> pending = {plan.get()}; !pending.empty();) {
+    const Node* node = pending.back();
+    pending.pop_back();
+    if (!seen.insert(node).second) continue;
+    for (const auto& input : node->inputs) pending.push_back(input.get());
+    const auto* table = node->is<Scan>() ? dynamic_cast<const FileTable*>(node->as<Scan>()->table.get()) : nullptr;
+    if (table == nullptr || !table->typed_csv) continue;
+    if (auto message = table->typed_csv->locate(error, connection)) return message;
+  }
+  return std::nullopt;
 }
 
 void stop_caching_footers(EmbeddedConnection& connection) {

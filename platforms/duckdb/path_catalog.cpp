@@ -9,13 +9,16 @@ namespace {
 
 class PathCatalog : public Catalog {
  public:
-  PathCatalog(EmbeddedDatabase& database, const JobEnvironment& job) : job_(database, job) {}
+  PathCatalog(EmbeddedDatabase& database, const JobEnvironment& job)
+      : job_(database, job), csv_{.typed_headers = job.settings.flag(kTypedHeaders)} {}
 
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
     std::vector<std::vector<TablePtr>> found;
     for (const auto& name : names) {
       auto& tables = found.emplace_back();
-      if (name.kind == TableName::Kind::Path) tables.push_back(open_table(name.text, expand_home(name.text), job_));
+      if (name.kind == TableName::Kind::Path) {
+        tables.push_back(open_table(name.text, expand_home(name.text), csv_, job_));
+      }
       if (name.kind == TableName::Kind::Call) tables.push_back(open_call(name.text));
     }
     return found;
@@ -40,6 +43,7 @@ class PathCatalog : public Catalog {
   }
 
   JobDatabase job_;
+  CsvOptions csv_;
 };
 
 }  // namespace

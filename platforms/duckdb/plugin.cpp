@@ -3,6 +3,7 @@
 #include "database_source.h"
 #include "duckdb_platform.h"
 #include "file_source.h"
+#include "file_table.h"
 #include "path_catalog.h"
 #include "recursion.h"
 
@@ -31,9 +32,12 @@ class Engine : public Instance {
 Plugin plugin() {
   const auto make_engine = [](EmbeddedDatabase& database) { return std::make_unique<Engine>(database); };
   return {.name = kPlatform,
-          .sources = {{"files", {}, {}, attach_files}, {"duckdb", {kDatabasePrefix}, {}, attach_database}},
+          .sources = {{"files", {}, file_source_settings(), attach_files},
+                      {"duckdb", {kDatabasePrefix}, {}, attach_database}},
           .engines = {{kPlatform, make_engine}},
-          .mappings = {recursion_mapping()}};
+          .mappings = {recursion_mapping()},
+          .settings = {
+              {kTypedHeaders, SettingSpec::Kind::Flag, "true", "Whether id:int in a CSV header is a name and a type"}}};
 }
 
 }  // namespace dalang::duck

@@ -4,6 +4,7 @@
 
 #include "dalang/sqlgen/writer.h"
 #include "dalang/text.h"
+#include "file_table.h"
 
 namespace dalang::duck {
 namespace {
@@ -63,7 +64,12 @@ void Statement::run(StageIo& io) {
   has_run_ = true;
   const auto* raw = fragment_.root->as<RawSql>();
   if (raw != nullptr && raw->columns.empty()) return stream_unknown_columns(io.output);
-  connection_->stream(sql_, io.output);
+  try {
+    connection_->stream(sql_, io.output);
+  } catch (const DataError& error) {
+    if (const auto located = locate_in_files(fragment_.root, error.what(), *connection_)) throw DataError(*located);
+    throw;
+  }
 }
 
 /// The columns depend on the data, so the statement cannot be described before it has run.

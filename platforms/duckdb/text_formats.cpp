@@ -6,6 +6,7 @@
 
 #include "costs.h"
 #include "dalang/text.h"
+#include "typed_csv.h"
 
 namespace dalang::duck {
 namespace {
@@ -46,9 +47,14 @@ double count_objects(std::string_view text) {
 
 }  // namespace
 
-std::string csv_reader(const std::vector<DataFile>& files, const std::string& argument,
+std::string csv_reader(const std::vector<DataFile>& files, const std::string& argument, const CsvOptions& csv,
                        EmbeddedConnection& connection) {
-  const std::string options = (files[0].format == Format::Tsv ? ", delim = '\t'" : "") + sample_option(files);
+  std::string options = sample_option(files);
+  if (const auto mixed = mixed_delimiter_options(files[0], csv, connection)) {
+    return "read_csv(" + argument + options + *mixed + ")";
+  }
+  if (csv.delimiter) options += ", delim = " + quote_text(std::string(1, *csv.delimiter));
+  if (csv.for_calcite) options += ", header = true";
   // Several files may each have a dialect of their own, and an empty one has nothing to find.
   if (files.size() > 1 || files[0].bytes == 0) return "read_csv(" + argument + options + ")";
 
