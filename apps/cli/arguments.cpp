@@ -17,7 +17,8 @@ void add_repeated(CLI::App& app, const std::string& name, std::vector<std::strin
 void add_source_options(CLI::App& app, Arguments& arguments) {
   add_repeated(app, "-a,--attach", arguments.attachments, "NAME=TARGET",
                "Attach postgresql://..., sqlite:PATH, duckdb:PATH, a folder or a file");
-  app.add_option("-c,--config", arguments.config_file, "Settings in TOML; ./dalang.toml by default")
+  app.add_option("-c,--config", arguments.config_file,
+                 "Settings in TOML, Wayang's properties or a Calcite model; ./dalang.toml by default")
       ->option_text("FILE");
   add_repeated(app, "--set", arguments.settings, "KEY=VALUE", "Change a setting");
 }
@@ -35,7 +36,7 @@ void add_job_options(CLI::App& app, Arguments& arguments, const std::string& for
       ->option_text("A,B");
   app.add_option("--prefer", arguments.prefer, "Put there all that it can run exactly, whatever the cost")
       ->option_text("PLATFORM");
-  app.add_option("-o,--output", arguments.output, "Write to a file, in the format of its extension")
+  app.add_option("-o,--output,--outputPath", arguments.output, "Write to a file, in the format of its extension")
       ->option_text("PATH");
   app.add_option("--format", arguments.format, formats)->option_text("FORMAT");
   app.add_option("--stats", arguments.stats_file, "Write the run's figures as JSON, on failure too")
@@ -58,6 +59,20 @@ void reject_unknown_command(const std::string& word) {
   if (word.starts_with('-') || std::ranges::find(commands, word) != commands.end()) return;
   throw UsageError("unknown command" + (may_hold_password(word) ? "" : " \"" + printable(word) + "\"") + "." +
                    did_you_mean(word, commands) + " The commands are " + join(commands, ", ") + ".");
+}
+
+/// The arguments in reverse, as CLI11 takes them. Wayang's command starts with a class, and its long options may have
+/// one dash, which here would make `-query` the option `-q` with the value `uery`.
+std::vector<std::string> words_of(int argc, const char* const* argv) {
+  std::vector<std::string> words;
+  for (int i = argc - 1; i > 0; --i) {
+    const std::string word = argv[i];
+    if (i == 2 && word.starts_with("org.apache.wayang.") && word.ends_with(".SqlContext")) continue;
+    const std::string option = word.substr(0, word.find('='));
+    const bool is_long = option == "-config" || option == "-query" || option == "-outputPath" || option == "-platforms";
+    words.push_back(is_long ? "-" + word : word);
+  }
+  return words;
 }
 
 }  // namespace
@@ -94,7 +109,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
 
   if (argc > 1) reject_unknown_command(argv[1]);
   try {
-    app.parse(argc, argv);
+    app.parse(words_of(argc, argv));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;

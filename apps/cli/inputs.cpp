@@ -106,7 +106,7 @@ Output output_from(const Arguments& arguments) {
     output.format = *format;
   } else if (output.path.has_extension()) {
     throw UsageError("cannot tell the format of " + printable(arguments.output) +
-                     " from its extension. Use .csv, .json, .jsonl, .parquet or .arrow, or give --format.");
+                     " from its extension. Use .csv, .json, .jsonl, .parquet, .arrow or .txt, or give --format.");
   } else {
     output.format = on_terminal ? Format::Table : Format::Csv;
   }

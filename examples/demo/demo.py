@@ -55,6 +55,7 @@ def main(folder: Path) -> None:
     write_customers(folder / "shop.db", rng)
     write_orders(folder / "files" / "orders.parquet", rng)
     shutil.copy(Path(__file__).with_name("query.sql"), folder)
+    shutil.copytree(Path(__file__).with_name("wayang"), folder / "wayang", dirs_exist_ok=True)
 
     print(f"$ cd {shlex.quote(str(folder))}")
     show(["cat", "query.sql"], folder)

@@ -10,7 +10,7 @@
 
 namespace DALANG_API dalang {
 
-/// Arrow is its IPC file format. Text is one line for each row of a single column, with no header or quotes.
+/// Arrow is its IPC file format. Text is one line for each row, with no header: its only value, or `[a, b]`.
 enum class Format : uint8_t { Table, Csv, Json, JsonLines, Parquet, Arrow, Text };
 
 /// Reads `table`, `csv`, `json`, `jsonl`, `parquet`, `arrow` or `text`. Throws UsageError.

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -18,8 +19,10 @@ class Settings {
   Settings& set(const std::string& key, std::string value, std::string origin = {});
   /// Sets `sources.NAME.target`.
   Settings& attach(const std::string& name, std::string target);
-  /// Adds a TOML file's settings, expanding `${VARIABLE}`. Throws UsageError.
+  /// Adds the settings of a TOML file, expanding `${VARIABLE}`, or of Wayang's properties or a Calcite model. If parts
+  /// of those have no meaning here, a line that says which goes to standard error, or to `notify`. Throws UsageError.
   Settings& read_file(const std::filesystem::path& path);
+  Settings& read_file(const std::filesystem::path& path, const std::function<void(const std::string&)>& notify);
   /// Adds the `DALANG_*` variables: `DALANG_MEMORY_LIMIT` is `memory.limit`.
   Settings& read_environment();
 

@@ -1,11 +1,14 @@
-// Settings from a TOML file. Any line may hold a password, so messages give places and never text.
+// Settings from a file. Any line may hold a password, so messages give places and never text.
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
 
+#include "context/wayang/import.h"
+#include "context/wayang/java_text.h"
 #include "dalang/error.h"
 #include "dalang/settings.h"
 #include "dalang/text.h"
@@ -64,17 +67,9 @@ void add_table(const toml::table& table, const std::string& prefix, const std::s
   }
 }
 
-}  // namespace
-
-Settings& Settings::read_file(const std::filesystem::path& path) {
-  const std::string file = printable(path.string());
-  std::ifstream in(path, std::ios::binary);
-  if (!in) throw UsageError(fmt::format("cannot read the settings file {}: {}", file, errno_text()));
-  if (std::filesystem::is_directory(path)) throw UsageError(fmt::format("the settings file {} is a folder", file));
-  std::ostringstream text;
-  text << in.rdbuf();
+void add_toml(std::string_view text, const std::string& file, Settings& settings) {
   try {
-    add_table(toml::parse(text.view()), "", file, *this);
+    add_table(toml::parse(text), "", file, settings);
   } catch (const toml::parse_error& error) {
     // The description reads "Error while parsing string: ...", and the rest of it quotes the file.
     const std::string_view description = error.description();
@@ -82,6 +77,58 @@ Settings& Settings::read_file(const std::filesystem::path& path) {
                                  error.source().begin.column,
                                  to_lower(description.substr(0, description.find_first_of(":'")))));
   }
+}
+
+enum class SettingsSyntax : uint8_t { Toml, Properties, Model };
+
+SettingsSyntax syntax_of(const std::filesystem::path& path, std::string_view text) {
+  const std::string extension = to_lower(path.extension().string());
+  if (extension == ".toml") return SettingsSyntax::Toml;
+  if (extension == ".properties") return SettingsSyntax::Properties;
+  if (extension == ".yaml" || extension == ".yml") {
+    throw UsageError(printable(path.string()) + ": a Calcite model in YAML is not supported. Write it as JSON.");
+  }
+  // No TOML starts like JSON or its comments, and none of our keys like Wayang's.
+  if (extension == ".json" || trim(text).starts_with('{') || trim(text).starts_with('/')) return SettingsSyntax::Model;
+  const auto is_wayangs = [](const std::string& line) { return line.starts_with("wayang."); };
+  return std::ranges::any_of(split(text, '\n'), is_wayangs) ? SettingsSyntax::Properties : SettingsSyntax::Toml;
+}
+
+std::string contents_of(const std::filesystem::path& path) {
+  const std::string file = printable(path.string());
+  std::ifstream in(path, std::ios::binary);
+  if (!in) throw UsageError(fmt::format("cannot read the settings file {}: {}", file, errno_text()));
+  if (std::filesystem::is_directory(path)) throw UsageError(fmt::format("the settings file {} is a folder", file));
+  std::ostringstream text;
+  text << in.rdbuf();
+  if (text.view().find('\0') != std::string_view::npos) {
+    throw UsageError(fmt::format("the settings file {} is not text, or is in UTF-16", file));
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  return std::string(text.view().substr(text.view().starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+}
+
+}  // namespace
+
+Settings& Settings::read_file(const std::filesystem::path& path) {
+  return read_file(path, [](const std::string& notice) { fmt::print(stderr, "notice: {}\n", notice); });
+}
+
+Settings& Settings::read_file(const std::filesystem::path& path,
+                              const std::function<void(const std::string&)>& notify) {
+  // Wayang takes its file as a URL.
+  const std::filesystem::path local = without_file_scheme(path.string());
+  const std::string file = printable(local.string());
+  const std::string text = contents_of(local);
+  const SettingsSyntax syntax = syntax_of(local, text);
+  if (syntax == SettingsSyntax::Toml) {
+    add_toml(text, file, *this);
+    return *this;
+  }
+  const auto [entries, ignored] =
+      syntax == SettingsSyntax::Model ? import_calcite_model(text, local) : import_wayang_properties(text, local);
+  entries_.insert(entries_.end(), entries.begin(), entries.end());
+  if (!ignored.empty()) notify(fmt::format("{}: ignored {}", file, join(ignored, "; ")));
   return *this;
 }
 

@@ -22,7 +22,7 @@ constexpr std::array<Spelling, 7> kNames = {{{"table", Format::Table},
                                              {"arrow", Format::Arrow},
                                              {"text", Format::Text}}};
 
-constexpr std::array<Spelling, 9> kExtensions = {{{".txt", Format::Table},
+constexpr std::array<Spelling, 9> kExtensions = {{{".txt", Format::Text},
                                                   {".csv", Format::Csv},
                                                   {".json", Format::Json},
                                                   {".jsonl", Format::JsonLines},

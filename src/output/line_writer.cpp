@@ -1,9 +1,8 @@
 #include "output/line_writer.h"
 
-#include <fmt/format.h>
-
 #include "dalang/platform/columns.h"
 #include "dalang/platform/elements.h"
+#include "dalang/text.h"
 #include "output/text_rows.h"
 
 namespace dalang {
@@ -14,34 +13,39 @@ class LineWriter : public RowWriter {
   explicit LineWriter(Destination& destination) : destination_(destination) {}
 
   void add_line(const Cell& line) {
-    ++lines_;
-    if (!line) fail("is NULL");
-    if (line->find('\n') != std::string_view::npos || line->ends_with('\r')) fail("has a line break");
-    destination_.write(*line);
+    add_value(line);
     destination_.write("\n");
   }
-  void add_row(const std::vector<Cell>& cells) override { add_line(cells[0]); }
+  void add_row(const std::vector<Cell>& cells) override {
+    if (cells.size() == 1) return add_line(cells[0]);
+    for (size_t i = 0; i < cells.size(); ++i) {
+      destination_.write(i == 0 ? "[" : ", ");
+      add_value(cells[i]);
+    }
+    destination_.write("]\n");
+  }
   void finish() override {}
 
  private:
-  [[noreturn]] void fail(std::string_view fault) const {
-    throw DataError(fmt::format("cannot write {} as text: row {} {}. CSV and JSON can hold that.", destination_.name(),
-                                lines_, fault));
+  void add_value(const Cell& cell) {
+    const std::string_view text = cell.value_or("null");
+    if (text.find('\n') == std::string_view::npos && text.find('\r') == std::string_view::npos) {
+      destination_.write(text);
+    } else {
+      destination_.write(replace_all(replace_all(text, "\n", "\\n"), "\r", "\\r"));
+    }
   }
 
   Destination& destination_;
-  int64_t lines_ = 0;
 };
 
 }  // namespace
 
 void write_lines(const ResultStream& result, const OutputTools& tools, Destination& destination) {
-  if (result.fields.size() != 1) {
-    throw UsageError(fmt::format("cannot write {} as text: that takes one column, and the result has {}.",
-                                 destination.name(), result.fields.size()));
-  }
   LineWriter writer(destination);
-  if (result.fields[0].type != TypeId::Text) return write_text_rows(result, false, tools, writer);
+  if (result.fields.size() != 1 || result.fields[0].type != TypeId::Text) {
+    return write_text_rows(result, false, tools, writer);
+  }
   while (const auto batch = result.reader.next()) {
     // Strings go out as the bytes that they are, just as read_text takes them in.
     const ElementType* type = batch->element_type();

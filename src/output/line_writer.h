@@ -5,7 +5,8 @@
 
 namespace dalang {
 
-/// Writes the one column of a result as lines. A value that would not read back as one line is a DataError.
+/// Writes each row as one line: its only value as it is, or several as `[a, b]`, which is how Wayang writes a record.
+/// NULL is `null`, and a line break is `\n` or `\r`.
 void write_lines(const ResultStream& result, const OutputTools& tools, Destination& destination);
 
 }  // namespace dalang

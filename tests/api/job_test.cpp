@@ -134,18 +134,17 @@ TEST(Job, OneContextServesManyThreads) {
   for (int64_t i = 0; i < 8; ++i) EXPECT_EQ(sums[i].get(), 499'500 * i);
 }
 
-TEST(Job, TextIsWrittenOnlyIfItReadsBackAsTheSameLines) {
+TEST(Job, TextHasOneLineForEachRow) {
   const TempFolder folder;
   const Context context;
   const std::vector<std::string> lines = {"a,\"b\"", "", "caf\xe9"};
   context.collection(lines).write(folder / "out.txt");
   EXPECT_EQ(context.read_text(folder / "out.txt").collect(), lines);
 
-  const auto write = [&](const std::string& sql) { context.sql(sql).write(folder / "out.txt"); };
-  EXPECT_TRUE(has(message_of<DataError>([&] { write("VALUES ('a'), (chr(10))"); }), "row 2 has a line break"));
-  EXPECT_TRUE(has(message_of<DataError>([&] { write("SELECT NULL::DATE"); }), "row 1 is NULL"));
-  EXPECT_TRUE(has(message_of<UsageError>([&] { write("SELECT 1, 2"); }), "one column"));
-  EXPECT_EQ(context.read_text(folder / "out.txt").collect(), lines);
+  context.collection(std::vector<std::string>{"a\nb"}).write(folder / "out.txt");
+  EXPECT_EQ(context.read_text(folder / "out.txt").single(), "a\\nb");
+  context.sql("SELECT 1, NULL::DATE").write(folder / "out.txt");
+  EXPECT_EQ(context.read_text(folder / "out.txt").single(), "[1, null]");
 }
 
 TEST(ArrowStream, GivesTheSchemaAndAllRowsAndOutlivesItsContext) {
