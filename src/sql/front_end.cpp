@@ -20,6 +20,7 @@ namespace {
 
 /// A table's fields under names that differ in more than case, as DuckDB needs them.
 std::vector<Field> distinct_fields(const SourceTable& table) {
+  if (table.fields.empty()) throw QueryError(printable(table.name) + " has no columns, so it cannot be queried.");
   std::vector<Field> fields = table.fields;
   std::set<std::string> seen;
   for (size_t i = 0; i < fields.size(); ++i) {
