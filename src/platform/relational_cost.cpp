@@ -48,7 +48,7 @@ class Pricer {
     const double left = input_rows(0);
     const double right = input_rows(1);
     const double output = rows_ * (profile_.join_output + conditions(join.conditions));
-    if (keys.empty() && join.tests.empty())
+    if (keys.empty() && (join.tests.empty() || !join.conditions.empty()))
       return cpu(left * right * (profile_.loop_pair + conditions(join.conditions)) + output);
 
     // Engines build on the smaller side of most joins, but a subquery's result is always what they hash.
@@ -90,14 +90,18 @@ class Pricer {
   }
 
   std::vector<Method> operator()(const Window& window) const {
-    const double per_call = profile_.window_row + profile_.sort_comparison * std::log2(rows_ + 2);
-    return {{{.cpu_ns = rows_ * (static_cast<double>(window.calls.size()) * per_call + expressions()),
+    // DISTINCT and IGNORE NULLS take a pass of their own.
+    double passes = 0;
+    for (const auto& call : window.calls) passes += call.call.distinct || call.ignore_nulls ? 2 : 1;
+    return {{{.cpu_ns = passes * window_pass(rows_) + rows_ * expressions(),
               .memory_bytes = rows_ * estimates_.row_bytes(node_)}}};
   }
 
   std::vector<Method> operator()(const SetOperation& set) const {
     if (set.kind == SetOperation::Kind::Union) return cpu(rows_ * profile_.step);
-    return cpu(input_rows(0) * profile_.hash_build + input_rows(1) * profile_.hash_probe);
+    // To keep duplicates, most engines number them.
+    const double numbering = set.all ? window_pass(input_rows(0)) + window_pass(input_rows(1)) : 0;
+    return cpu(input_rows(0) * profile_.hash_build + input_rows(1) * profile_.hash_probe + numbering);
   }
 
   std::vector<Method> operator()(const Extension& extension) const {
@@ -117,6 +121,10 @@ class Pricer {
   static std::vector<Method> cpu(double nanoseconds) { return {{{.cpu_ns = nanoseconds}}}; }
   double rows(const NodePtr& node) const { return estimates_.rows(node).expected; }
   double input_rows(size_t index) const { return rows(node_->inputs[index]); }
+
+  double window_pass(double count) const {
+    return count * (profile_.window_row + profile_.sort_comparison * std::log2(count + 2));
+  }
 
   double work(const Expr& expr) const {
     if (expr.args.empty()) return 0;

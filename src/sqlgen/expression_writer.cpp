@@ -32,7 +32,7 @@ Sql find_form(const std::vector<FunctionRule>& rules, const CallSite& site) {
   return std::nullopt;
 }
 
-bool any_binding(const Expr& expr, const Scope& scope, const std::function<bool(const Binding&)>& test) {
+bool any_binding(const Expr& expr, const Scope& scope, const std::function<bool(const ColumnBinding&)>& test) {
   return any_part(expr, [&](const Expr& part) {
     const auto* ref = part.as<ColumnRef>();
     return ref != nullptr && test(scope.at(ref->id));
@@ -40,11 +40,19 @@ bool any_binding(const Expr& expr, const Scope& scope, const std::function<bool(
 }
 
 bool is_constant(const Expr& expr, const Scope& scope) {
-  return !is_volatile(expr) && !any_binding(expr, scope, [](const Binding& binding) { return !binding.constant; });
+  return !is_volatile(expr) &&
+         !any_binding(expr, scope, [](const ColumnBinding& binding) { return !binding.constant; });
 }
 
 bool is_equality(const Expr& comparison) {
   return !comparison.calls("<") && !comparison.calls("<=") && !comparison.calls(">") && !comparison.calls(">=");
+}
+
+/// Whether one argument alone decides which rows of a DISTINCT aggregate count, and in which order.
+bool is_plainly_distinct(const AggregateCall& call) {
+  if (call.function != "string_agg") return call.order.empty() && call.args.size() == 1;
+  return call.args.back()->as<Literal>() != nullptr &&
+         std::ranges::all_of(call.order, [&](const SortKey& key) { return equal(*key.expr, *call.args[0]); });
 }
 
 std::string list_form(const std::vector<std::string>& operands) {
@@ -63,7 +71,12 @@ std::string order_suffix(const SortKey& key) {
 }
 
 bool can_raise(const Expr& expr, const Scope& scope) {
-  return can_raise(expr) || any_binding(expr, scope, [](const Binding& binding) { return binding.can_raise; });
+  return can_raise(expr) || any_binding(expr, scope, [](const ColumnBinding& binding) { return binding.can_raise; });
+}
+
+std::string ExpressionWriter::truth(bool value) const {
+  if (dialect_.features.truths_as_numbers) return value ? "1" : "0";
+  return value ? "TRUE" : "FALSE";
 }
 
 void ExpressionWriter::refuse(std::string reason) {
@@ -96,7 +109,7 @@ std::string ExpressionWriter::write(const Expr& expr, const Scope& scope) {
   return call({expr.as<Call>()->function, expr.args, expr.type, step_can_raise(expr)}, false, {}, scope);
 }
 
-Binding ExpressionWriter::bind(const Expr& expr, const Scope& scope) {
+ColumnBinding ExpressionWriter::bind(const Expr& expr, const Scope& scope) {
   if (const auto* ref = expr.as<ColumnRef>()) return scope.at(ref->id);
   return {.sql = {write(expr, scope)},
           .computed = true,
@@ -141,7 +154,8 @@ std::string ExpressionWriter::condition(const Expr& expr, const Scope& scope) {
   std::ranges::stable_partition(operands, [&](const ExprPtr& operand) { return !can_raise(*operand, scope); });
   std::string sql = "(CASE";
   for (size_t i = 0; i + 1 < operands.size(); ++i) {
-    sql += " WHEN " + condition(*operands[i], scope) + (is_and ? " IS NOT TRUE THEN FALSE" : " THEN TRUE");
+    sql += fmt::format(" WHEN {}{} THEN {}", condition(*operands[i], scope), is_and ? " IS NOT " + truth(true) : "",
+                       truth(!is_and));
   }
   return sql + " ELSE " + condition(*operands.back(), scope) + " END)";
 }
@@ -161,7 +175,10 @@ std::string ExpressionWriter::call(const CallSite& site, bool aggregate, const P
   if (site.can_raise && std::ranges::all_of(site.args, [&](const auto& arg) { return is_constant(*arg, scope); })) {
     for (auto& operand : plain) operand = dialect_.unfolded(operand);
   }
+  std::vector<int> uses(plain.size());
   const auto argument = [&](size_t index, bool in_order) {
+    // Each copy of a volatile argument would have a value of its own.
+    if (++uses.at(index) == 2 && is_volatile(*site.args[index])) require(false, site.function + " of a volatile value");
     if (!in_order) return plain.at(index);
     const Sql sql = dialect_.ordered(plain.at(index), site.args[index]->type);
     if (!sql) require(false, "the order of " + site.args[index]->type.sql());
@@ -227,13 +244,41 @@ Sql ExpressionWriter::index_hint(const Expr& expr, const Scope& scope) {
   return fmt::format("({} {} {})", operands[0], comparison_operator(expr), operands[1]);
 }
 
+Sql ExpressionWriter::stored_comparison(const Expr& expr, const Scope& scope) {
+  const bool can_seek = expr.calls("=") || expr.calls("in") || (is_comparison(expr) && !is_equality(expr));
+  if (!can_seek || is_volatile(expr)) return std::nullopt;
+  std::vector<Comparand> operands;
+  for (const auto& arg : expr.args) {
+    operands.push_back({write(*arg, scope)});
+    // A cast may be written as nothing, as that of an enum to text is.
+    const auto* ref = (arg->as<Cast>() != nullptr ? arg->args[0] : arg)->as<ColumnRef>();
+    if (ref == nullptr) continue;
+    const ColumnBinding& binding = scope.at(ref->id);
+    if (binding.sql.value != operands.back().value) continue;
+    operands.back() = {binding.sql.value, binding.table, binding.field, binding.bare};
+  }
+  if (std::ranges::none_of(operands, &Comparand::table)) return std::nullopt;
+  return dialect_.stored_comparison(expr, operands, write(expr, scope));
+}
+
 std::string ExpressionWriter::predicate(const Expr& expr, const Scope& scope) {
+  if (Sql sql = stored_comparison(expr, scope)) return *std::move(sql);
   const Sql hint = index_hint(expr, scope);
   if (!hint) return condition(expr, scope);
   // The exact condition of a join stays plain, since it may be the only one that can be hashed.
   const auto varying = std::ranges::count_if(expr.args, [&](const auto& arg) { return !is_constant(*arg, scope); });
   const std::string exact = write(expr, scope);
   return (varying == 1 ? dialect_.recheck(exact) : exact) + " AND " + *hint;
+}
+
+std::string ExpressionWriter::join_predicate(const Expr& expr, const Scope& scope) {
+  const auto varies = [&](const ExprPtr& side) { return !is_constant(*side, scope); };
+  if (expr.calls("is_not_distinct") && std::ranges::all_of(expr.args, varies)) {
+    const Sql left = dialect_.null_safe_key(key(*expr.args[0], scope), expr.args[0]->type);
+    const Sql right = dialect_.null_safe_key(key(*expr.args[1], scope), expr.args[1]->type);
+    if (left && right) return fmt::format("({} = {})", *left, *right);
+  }
+  return predicate(expr, scope);
 }
 
 std::string ExpressionWriter::order_by(const std::vector<SortKey>& keys, const Scope& scope) {
@@ -252,7 +297,7 @@ std::string ExpressionWriter::aggregate(const AggregateCall& call, bool ignore_n
   const DialectFeatures& features = dialect_.features;
   if (call.distinct) {
     for (const auto& arg : call.args) key(*arg, scope);
-    require(features.duckdb_syntax || (call.order.empty() && call.args.size() == 1), "this DISTINCT aggregate");
+    require(features.duckdb_syntax || is_plainly_distinct(call), "this DISTINCT aggregate");
   }
   std::vector<SortKey> order;
   std::ranges::copy_if(call.order, std::back_inserter(order),
@@ -262,7 +307,8 @@ std::string ExpressionWriter::aggregate(const AggregateCall& call, bool ignore_n
   parentheses.close += ignore_nulls ? " IGNORE NULLS)" : ")";
   if (call.filter) parentheses.close += " FILTER (WHERE " + condition(*call.filter, scope) + ")";
   parentheses.close += over;
-  return this->call({call.function, call.args, call.column.type, false}, true, parentheses, scope);
+  return this->call({call.function, call.args, call.column.type, false, &call, !over.empty()}, true, parentheses,
+                    scope);
 }
 
 std::string ExpressionWriter::frame(const WindowCall& window, const Scope& scope) {

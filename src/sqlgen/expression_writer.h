@@ -8,7 +8,7 @@
 namespace dalang {
 
 /// How a column is written at some point of a SELECT.
-struct Binding {
+struct ColumnBinding {
   ColumnSql sql;
   bool computed = false;  ///< It is an expression, which an outer join would not turn into NULL.
   bool can_raise = false;
@@ -19,7 +19,7 @@ struct Binding {
   std::string bare;
 };
 
-using Scope = std::unordered_map<ColumnId, Binding>;
+using Scope = std::unordered_map<ColumnId, ColumnBinding>;
 
 /// What the dialect cannot write is remembered as a refusal, and the text is then of no use.
 class ExpressionWriter {
@@ -27,11 +27,13 @@ class ExpressionWriter {
   explicit ExpressionWriter(const Dialect& dialect) : dialect_(dialect) {}
 
   std::string write(const Expr& expr, const Scope& scope);
-  Binding bind(const Expr& expr, const Scope& scope);
+  ColumnBinding bind(const Expr& expr, const Scope& scope);
   /// For a place that asks only whether `expr` is true. Within it, operands of AND and OR protect those that can fail.
   std::string condition(const Expr& expr, const Scope& scope);
   /// Like condition(), adding a condition on the stored columns where that lets an index be used.
   std::string predicate(const Expr& expr, const Scope& scope);
+  /// Like predicate(), in a form that the engine can join by.
+  std::string join_predicate(const Expr& expr, const Scope& scope);
   /// An expression by which rows are told apart.
   std::string key(const Expr& expr, const Scope& scope);
   std::string ordered(const Expr& expr, const Scope& scope);
@@ -39,6 +41,8 @@ class ExpressionWriter {
   Sql sort_key(const SortKey& key, const Scope& scope);
   std::string aggregate(const AggregateCall& call, const Scope& scope);
   std::string window(const WindowCall& window, const Scope& scope);
+
+  std::string truth(bool value) const;
 
   void refuse(std::string reason);
   void require(bool able, std::string_view what);
@@ -57,6 +61,7 @@ class ExpressionWriter {
   std::string aggregate(const AggregateCall& call, bool ignore_nulls, const std::string& over, const Scope& scope);
   std::string order_by(const std::vector<SortKey>& keys, const Scope& scope);
   std::string frame(const WindowCall& window, const Scope& scope);
+  Sql stored_comparison(const Expr& expr, const Scope& scope);
   Sql index_hint(const Expr& expr, const Scope& scope);
 
   const Dialect& dialect_;

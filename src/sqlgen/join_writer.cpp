@@ -63,16 +63,16 @@ std::string QueryWriter::conditions(const Exprs& predicates, const Scope& scope)
   for (const auto& predicate : predicates) {
     // As in a filter, a condition that can fail is protected by those before it. An equality may be the join's key.
     if (!texts.empty() && !predicate->calls("=") && can_raise(*predicate, scope)) {
-      std::string guarded = fmt::format("(CASE WHEN {} THEN {} ELSE FALSE END)", dalang::join(texts, " AND "),
-                                        expressions_.condition(*predicate, scope));
+      std::string guarded = fmt::format("(CASE WHEN {} THEN {} ELSE {} END)", dalang::join(texts, " AND "),
+                                        expressions_.condition(*predicate, scope), expressions_.truth(false));
       texts = repeatable;
       texts.push_back(std::move(guarded));
     } else {
-      texts.push_back(expressions_.predicate(*predicate, scope));
+      texts.push_back(expressions_.join_predicate(*predicate, scope));
       if (!is_volatile(*predicate)) repeatable.push_back(texts.back());
     }
   }
-  return texts.empty() ? "TRUE" : dalang::join(texts, " AND ");
+  return texts.empty() ? expressions_.truth(true) : dalang::join(texts, " AND ");
 }
 
 /// Adds a join's conditions to its right input, for use as a subquery of the left one.
@@ -101,10 +101,6 @@ void QueryWriter::correlate(Select& right, const Scope& left, const Node& node) 
 Select QueryWriter::table_join(const Join& join, const Node& node) {
   const bool inner = join.kind == JoinKind::Inner;
   const bool full = join.kind == JoinKind::Full;
-  if (full && dialect_.features.full_join_needs_equality) {
-    const auto is_plain = [](const ExprPtr& key) { return key->calls("="); };
-    expressions_.require(std::ranges::any_of(join_keys(node), is_plain), "a full join without an equality");
-  }
   Select left = join_input(node, 0, !full, !full);
   const Select right = join_input(node, 1, inner, inner);
   left.scope = both(left.scope, right.scope);
@@ -130,6 +126,14 @@ std::string QueryWriter::membership(const Exprs& comparisons, const Scope& left,
   }
   return fmt::format("(({}) {} ({}))", dalang::join(probes, ", "),
                      equality ? "IN" : comparison_operator(*comparisons[0]) + " ANY", right.text(candidates));
+}
+
+/// ANY without its keyword: TRUE is sought among the outcomes of the test.
+std::string QueryWriter::any_pair(const Join& join, const Scope& left, const Select& right) {
+  const Expr& test = *join.tests[0];
+  expressions_.require(!is_volatile(*test.args[0]), "a volatile function before ANY");
+  return fmt::format("({} IN ({}))", expressions_.truth(true),
+                     right.text({expressions_.write(test, both(left, right.scope))}));
 }
 
 Select QueryWriter::semi_join(const Join& join, const Node& node) {
@@ -205,8 +209,9 @@ Select QueryWriter::subquery_join(const Join& join, const Node& node) {
     }
   } else if (join.tests.empty()) {
     define(join.mark, "(EXISTS (" + right.text({}) + "))");
+  } else if (!join.tests[0]->calls("=") && !dialect_.features.any_comparisons) {
+    define(join.mark, any_pair(join, left.scope, right));
   } else {
-    expressions_.require(join.tests[0]->calls("=") || dialect_.features.any_comparisons, "a comparison with ANY");
     expressions_.require(join.tests.size() == 1 || dialect_.features.row_in, "IN on several columns");
     define(join.mark, membership(join.tests, left.scope, right));
   }

@@ -34,7 +34,7 @@ bool inlines_too_much(const Operator& op, const Scope& scope) {
   for_each_expr(op, [&](const ExprPtr& expr) {
     const bool tries = any_part(*expr, [](const Expr& part) { return part.calls("try"); });
     for (ColumnId id : columns_of(*expr)) {
-      const Binding& binding = scope.at(id);
+      const ColumnBinding& binding = scope.at(id);
       too_much |= binding.computed && (tries || binding.sql.value.size() > kLongestInlined);
     }
   });
@@ -43,17 +43,19 @@ bool inlines_too_much(const Operator& op, const Scope& scope) {
 
 }  // namespace
 
-WrittenQuery QueryWriter::write(const Node& root, bool stored_outputs) {
-  if (const auto* raw = root.as<RawSql>(); raw != nullptr && raw->columns.empty()) return {raw_text(*raw, root), {}};
-  const Select top = select(root);
+WrittenQuery QueryWriter::write(const NodePtr& root, bool stored_outputs) {
+  for (const auto& node : post_order(root)) emulator_.avoid(*node);
+  if (const auto* raw = root->as<RawSql>(); raw != nullptr && raw->columns.empty()) return {raw_text(*raw, *root), {}};
+  const Select top = select(*root);
   WrittenQuery query;
   std::vector<std::string> outputs;
-  for (const auto& column : root.columns) {
-    const Binding& binding = top.scope.at(column.id);
+  for (const auto& column : root->columns) {
+    const ColumnBinding& binding = top.scope.at(column.id);
     const bool stored = stored_outputs && binding.table != nullptr;
     outputs.push_back(stored ? binding.bare : dialect_.output(binding.sql.value, column.type));
     query.stored.push_back(stored ? std::optional(std::pair(binding.table, binding.field)) : std::nullopt);
   }
+  if (outputs.empty()) outputs.push_back(expressions_.truth(true));
   if (expressions_.refusal()) throw InternalError("a stage cannot be written: " + *expressions_.refusal());
   query.sql = (shared_queries_.empty() ? "" : "WITH " + join(shared_queries_, ", ") + " ") + top.text(outputs);
   return query;
@@ -61,6 +63,9 @@ WrittenQuery QueryWriter::write(const Node& root, bool stored_outputs) {
 
 std::optional<std::string> QueryWriter::refusal(const Node& node) {
   alone_ = true;
+  placeholders_ = node.inputs;
+  emulator_.avoid(node);
+  for (const auto& input : node.inputs) emulator_.avoid(*input);
   select(node);
   if (!node.is<Scan>()) {
     for (const auto& column : node.columns) expressions_.require_type(column.type);
@@ -69,11 +74,12 @@ std::optional<std::string> QueryWriter::refusal(const Node& node) {
 }
 
 Select QueryWriter::select(const Node& node) {
+  if (const NodePtr simpler = emulator_.replacement(node)) return select(*replacements_.emplace_back(simpler));
   return std::visit([&](const auto& op) { return select(op, node); }, node.op);
 }
 
 Select QueryWriter::input(const Node& node, size_t index) {
-  if (!alone_) return select(*node.inputs[index]);
+  if (std::ranges::count(placeholders_, node.inputs[index]) == 0) return select(*node.inputs[index]);
   Select placeholder{.from = "t"};
   for (const auto& column : node.inputs[index]->columns) placeholder.scope[column.id].sql.value = "c";
   return placeholder;
@@ -129,15 +135,17 @@ Select QueryWriter::at_most(Phase latest, Select select, const std::vector<Colum
 
 void QueryWriter::add_predicates(Select& select, const Exprs& predicates, const std::vector<Column>& columns) {
   for (const auto& predicate : predicates) {
-    const bool risky = can_raise(*predicate, select.scope);
+    // SQLite tests a volatile condition as soon as it has the columns, and so once for many rows of a join.
+    const bool risky = can_raise(*predicate, select.scope) ||
+                       (!dialect_.features.duckdb_syntax && select.hides_filters && is_volatile(*predicate));
     const bool grouped = select.phase == Phase::Grouped;
     if (risky && (select.hides_filters || (grouped && !select.where.empty())))
       select = fence(std::move(select), columns);
     auto& clause = select.phase == Phase::Grouped ? select.having : select.where;
     if (risky && !clause.empty()) {
       // Engines order conditions as they like, but CASE binds them.
-      std::string guarded = fmt::format("(CASE WHEN {} THEN {} ELSE FALSE END)", join(clause, " AND "),
-                                        expressions_.condition(*predicate, select.scope));
+      std::string guarded = fmt::format("(CASE WHEN {} THEN {} ELSE {} END)", join(clause, " AND "),
+                                        expressions_.condition(*predicate, select.scope), expressions_.truth(false));
       // The new condition implies an earlier CASE, which would otherwise be repeated ever more often.
       std::erase_if(clause, [](const std::string& condition) { return condition.starts_with("(CASE WHEN"); });
       clause.push_back(std::move(guarded));
@@ -177,7 +185,7 @@ Select QueryWriter::select(const Values& values, const Node& /*node*/) {
   const auto add_row = [&](const Exprs& row) {
     std::vector<std::string> cells;
     for (const auto& cell : row) cells.push_back(expressions_.write(*cell, {}));
-    rows.push_back("(" + (cells.empty() ? "TRUE" : join(cells, ", ")) + ")");
+    rows.push_back("(" + (cells.empty() ? "1" : join(cells, ", ")) + ")");
   };
   for (const auto& row : values.rows) add_row(row);
   if (values.rows.empty()) {
@@ -192,7 +200,7 @@ Select QueryWriter::select(const Values& values, const Node& /*node*/) {
   shared_queries_.push_back(
       fmt::format("{}({}) AS (VALUES {})", name, names.empty() ? "c" : join(names, ", "), join(rows, ", ")));
   Select select = over(name, values.columns);
-  if (values.rows.empty()) select.where.emplace_back("FALSE");
+  if (values.rows.empty()) select.where.push_back(expressions_.truth(false));
   return select;
 }
 
@@ -216,6 +224,8 @@ Select QueryWriter::select(const Project& project, const Node& node) {
     select = wrap(std::move(select), node.inputs[0]->columns, true);
   }
   for (const auto& [column, expr] : project.computed) select.scope[column.id] = expressions_.bind(*expr, select.scope);
+  // SQLite would merge the subquery, and call the function again for each use of its column.
+  if (changing && !dialect_.features.duckdb_syntax) seal(select);
   return changing ? wrap(std::move(select), node.columns, true) : select;
 }
 
@@ -231,7 +241,7 @@ Select QueryWriter::select(const Aggregate& aggregate, const Node& node) {
   bool plain = true;
   for (const auto& [column, expr] : aggregate.groups) {
     expressions_.key(*expr, select.scope);
-    const Binding& binding = select.scope[column.id] = expressions_.bind(*expr, select.scope);
+    const ColumnBinding& binding = select.scope[column.id] = expressions_.bind(*expr, select.scope);
     plain &= !binding.computed && texts.insert(binding.sql.value).second;
     keys.push_back(column);
   }
@@ -396,7 +406,7 @@ std::optional<std::string> sql_refusal(const Node& node, const Dialect& dialect)
 }
 
 WrittenQuery write_sql(const NodePtr& root, const Dialect& dialect, const WriteOptions& options, bool stored_outputs) {
-  return QueryWriter(dialect, options).write(*root, stored_outputs);
+  return QueryWriter(dialect, options).write(root, stored_outputs);
 }
 
 }  // namespace dalang

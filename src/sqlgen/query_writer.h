@@ -1,8 +1,9 @@
 // Operators as SQL. Joins are in join_writer.cpp, plugins' operators in form_writer.cpp, and all others in
-// query_writer.cpp.
+// query_writer.cpp. What a dialect has no syntax for is first replaced by the Emulator.
 #pragma once
 
 #include "dalang/sqlgen/writer.h"
+#include "sqlgen/emulator.h"
 #include "sqlgen/select.h"
 
 namespace dalang {
@@ -10,16 +11,16 @@ namespace dalang {
 class QueryWriter {
  public:
   QueryWriter(const Dialect& dialect, WriteOptions options)
-      : dialect_(dialect), options_(std::move(options)), expressions_(dialect) {}
+      : dialect_(dialect), options_(std::move(options)), expressions_(dialect), emulator_(dialect) {}
 
-  WrittenQuery write(const Node& root, bool stored_outputs);
+  WrittenQuery write(const NodePtr& root, bool stored_outputs);
   std::optional<std::string> refusal(const Node& node);
 
  private:
   using Phase = Select::Phase;
 
   Select select(const Node& node);
-  /// One of a node's inputs; a placeholder when only the node itself is being tried.
+  /// One of a node's inputs; a placeholder for those of a node that is only being tried.
   Select input(const Node& node, size_t index);
 
   Select select(const Scan& scan, const Node& node);
@@ -56,6 +57,7 @@ class QueryWriter {
   Select packed_subquery(Select left, const Select& right, const Node& node);
   void correlate(Select& right, const Scope& left, const Node& node);
   std::string conditions(const Exprs& predicates, const Scope& scope);
+  std::string any_pair(const Join& join, const Scope& left, const Select& right);
   std::string membership(const Exprs& comparisons, const Scope& left, const Select& right);
 
   /// Makes `select` a subquery with these columns. With `keep_order` the new SELECT sorts as the old one did.
@@ -74,7 +76,10 @@ class QueryWriter {
   const Dialect& dialect_;
   WriteOptions options_;
   ExpressionWriter expressions_;
+  Emulator emulator_;
+  Nodes replacements_;  ///< Kept alive, since shared nodes are known by their addresses.
   bool alone_ = false;
+  Nodes placeholders_;
   size_t aliases_ = 0;
   std::map<const Node*, std::string> shared_names_;
   std::vector<std::string> shared_queries_;

@@ -5,7 +5,7 @@
 namespace dalang {
 
 std::string Select::text(const std::vector<std::string>& items) const {
-  std::string sql = "SELECT " + (items.empty() ? "TRUE" : join(items, ", "));
+  std::string sql = "SELECT " + (items.empty() ? "1" : join(items, ", "));
   if (!from.empty()) sql += " FROM " + from;
   if (!where.empty()) sql += " WHERE " + join(where, " AND ");
   if (!group_by.empty()) sql += " GROUP BY " + group_by;

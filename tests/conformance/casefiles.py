@@ -35,6 +35,8 @@ class Case:
 def connect_to_data():
     """The awkward data set in plain DuckDB."""
     connection = connect()
+    # Above a join, this rule of DuckDB 1.5.1 loses duplicate rows.
+    connection.execute("SET disabled_optimizers = 'top_n_window_elimination'")
     connection.execute(Path(__file__).with_name("data.sql").read_text())
     return connection
 

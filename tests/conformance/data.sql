@@ -67,7 +67,8 @@ INSERT INTO moments VALUES
     (3, '2024-03-10 02:30:00-08', '2021-01-03 00:00:00', '2020-12-31', '12:00:00.25', 13),
     (4, '2000-01-01 00:00:00+05:30', '2000-12-31 23:00:00', '2001-01-01', '06:07:08', 0),
     (5, '1900-03-01 01:02:03+00', '1899-12-31 01:02:03.004', '0987-06-05', '01:02:03.004', -400),
-    (6, NULL, NULL, NULL, NULL, 2), (7, '2024-12-30 00:00:00+00', '2024-12-30 00:00:00', '2024-02-29', '18:45:00', NULL);
+    (6, NULL, NULL, NULL, NULL, 2),
+    (7, '2024-12-30 00:00:00+00', '2024-12-30 00:00:00', '2024-02-29', '18:45:00', NULL);
 
 CREATE TABLE blobs (id INTEGER, bytes BLOB);
 INSERT INTO blobs VALUES
@@ -81,3 +82,9 @@ INSERT INTO spellings VALUES
     (5, 'good', NULL, NULL, NULL, NULL), (6, 'good', '1_000', ' 7. ', 'Y', '2000-01-01 00:00:00+05:30'),
     (7, 'odd', '0x1F', 'NaN', 'on', '2023-02-29'), (8, 'odd', '', 'inf', '', 'today'),
     (9, 'odd', '9223372036854775808', '1,5', 'tr', '01/02/2024'), (10, 'odd', '1e2', '1e400', '2', 'infinity');
+
+CREATE TABLE oddities (
+    "group" INTEGER, "Mixed Case" VARCHAR, "a""b" VARCHAR, "ü.{0}" INTEGER, "true" INTEGER, "false" INTEGER,
+    c0 INTEGER, t1 INTEGER
+);
+INSERT INTO oddities VALUES (1, 'x', 'y', 2, 0, 1, 3, 4), (2, NULL, '"', 5, NULL, 7, 1, 2), (0, '', '', 6, 0, 1, -1, 9);

@@ -13,15 +13,19 @@ _SQLITE_VALUES = {
 }
 
 
+def _quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
 def create_table(source, table, type_names):
     relation = source.table(table)
     types = [type_names.get(str(each), str(each)) for each in relation.types]
-    return f"CREATE TABLE {table} ({', '.join(map(' '.join, zip(relation.columns, types, strict=True)))})"
+    return f"CREATE TABLE {table} ({', '.join(map(' '.join, zip(map(_quoted, relation.columns), types, strict=True)))})"
 
 
 def portable_rows(relation):
     """Values as text that the databases parse, except blobs and lists, which their drivers take as they are."""
-    columns = zip(relation.columns, relation.types, strict=True)
+    columns = zip(map(_quoted, relation.columns), relation.types, strict=True)
     select = ", ".join(name if each.id in ("blob", "list") else f"{name}::VARCHAR" for name, each in columns)
     return relation.project(select).fetchall()
 

@@ -32,8 +32,10 @@ class TypeSet {
 struct CallSite {
   const std::string& function;
   const Exprs& args;
-  const Type& type;  ///< Of the result.
-  bool can_raise;    ///< For a scalar call: whether this step itself can fail, as by overflow.
+  const Type& type;                          ///< Of the result.
+  bool can_raise;                            ///< For a scalar call: whether this step itself can fail, as by overflow.
+  const AggregateCall* aggregate = nullptr;  ///< For an aggregate or window function: its DISTINCT and ORDER BY.
+  bool in_window = false;
 };
 
 /// How one function is written for some argument types. The first rule that matches and gives a form is used.
@@ -61,12 +63,22 @@ struct ColumnSql {
   bool stored_in_order = false;
 };
 
+/// What the engine has syntax for. The writer builds most of what it lacks from plain joins, groups and windows.
+/// An operand of a comparison or of IN.
+struct Comparand {
+  std::string value;
+  /// If that is the value of a table's column: the column, and its bare name.
+  const SourceTable* table = nullptr;
+  size_t field = 0;
+  std::string bare;
+};
+
 struct DialectFeatures {
   bool semi_join_keyword = false;  ///< SEMI JOIN and ANTI JOIN.
   bool semi_join_as_in = false;    ///< It runs `(a, b) IN (SELECT ...)` better than EXISTS.
-  bool any_comparisons = false;    ///< `a < ANY (SELECT ...)`; IN is assumed.
+  bool any_comparisons = false;    ///< `a < ANY (SELECT ...)`, without testing each pair of rows. IN is assumed.
   bool row_in = false;             ///< `(a, b) IN (SELECT ...)` treats NULLs as DuckDB does.
-  bool scalar_subqueries = false;  ///< A scalar subquery fails on a second row.
+  bool scalar_subqueries = false;  ///< A scalar subquery fails on a second row. If not, `error` needs a rule.
   bool full_join_needs_equality = false;
   /// It knows less about its inputs than the plan does, and keeps the plan's join order if each join is a subquery.
   bool joins_as_subqueries = false;
@@ -76,7 +88,8 @@ struct DialectFeatures {
   bool range_offsets = false;  ///< RANGE frames with integer offsets.
   /// DuckDB's own: UNNEST, IGNORE NULLS, DISTINCT and ORDER BY in a window's call, frame offsets that are not constant.
   bool duckdb_syntax = false;
-  std::string no_limit = "ALL";  ///< What follows LIMIT when there is only an OFFSET.
+  bool truths_as_numbers = false;  ///< It takes 1 and 0, and would read TRUE or FALSE as a column of that name.
+  std::string no_limit = "ALL";    ///< What follows LIMIT when there is only an OFFSET.
 };
 
 /// The writer itself writes AND, OR, NOT, CASE, COALESCE, IN, the NULL tests and the comparisons, in standard SQL.
@@ -109,6 +122,12 @@ class Dialect {
   virtual ColumnSql column(const SourceTable& table, size_t field, const std::string& alias) const = 0;
   /// Whether two stored columns may be compared with each other, and not only with values.
   virtual bool compares_stored_columns() const { return false; }
+  /// For columns that need more than ColumnSql::stored: a condition that is true just when `exact` is, and that indexes
+  /// serve. The comparison is one of `= < <= > >=` and IN, and has a table's column among its operands.
+  virtual Sql stored_comparison(const Expr& /*comparison*/, const std::vector<Comparand>& /*operands*/,
+                                const std::string& /*exact*/) const {
+    return std::nullopt;
+  }
   /// An exact condition beside its twin on a stored column, in a form that the engine's estimate does not count again.
   virtual std::string recheck(const std::string& condition) const { return condition; }
   /// A constant operand of a step that can fail, in a form that the engine does not compute while it plans.
@@ -125,6 +144,9 @@ class Dialect {
   virtual Sql into_form(const std::string& /*operand*/, const Type& /*type*/) const { return std::nullopt; }
   /// A column of an SqlForm's result, whatever type and collation that text gave it, as an operand.
   virtual Sql out_of_form(const std::string& /*column*/, const Type& /*type*/) const { return std::nullopt; }
+
+  /// For an engine that cannot join by IS NOT DISTINCT FROM: `operand` in a form in which `=` means that.
+  virtual Sql null_safe_key(const std::string& /*operand*/, const Type& /*type*/) const { return std::nullopt; }
 };
 
 }  // namespace DALANG_API dalang

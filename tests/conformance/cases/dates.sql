@@ -1,4 +1,5 @@
 -- Dates and timestamps: month ends, leap days, fractions and days before 1970.
+-- section: Dates and times
 
 -- case: compare
 SELECT id FROM people WHERE born >= DATE '1999-12-31' AND seen < TIMESTAMP '2024-02-29 00:00:00';
@@ -16,18 +17,22 @@ SELECT id, extract(dow FROM born), extract(doy FROM born), extract(week FROM bor
 SELECT id, hour(seen), minute(seen), extract(second FROM seen) FROM people;
 
 -- case: add-days
+-- shows: date + days, date - date
 SELECT id, born + 1, born - 366, born - DATE '2000-01-01' FROM people;
 
 -- case: add-months
+-- shows: timestamp + interval
 SELECT id, born + INTERVAL 1 MONTH, born - INTERVAL 1 YEAR FROM people;
 
 -- case: add-time
+-- shows: timestamp + interval
 SELECT id, seen + INTERVAL 36 HOUR, seen - INTERVAL 1 SECOND FROM people;
 
 -- case: constant-interval
 SELECT id FROM sales WHERE sold < DATE '2023-11-30' + INTERVAL 1 MONTH;
 
 -- case: truncate
+-- shows: date_trunc
 SELECT id, date_trunc('month', born), date_trunc('hour', seen) FROM people;
 
 -- case: group-by-month

@@ -1,18 +1,23 @@
 -- Predicates, with three-valued logic and text compared by bytes.
+-- section: Queries
 
 -- case: all-columns
 SELECT * FROM people;
 
 -- case: comparisons
+-- shows: WHERE
 SELECT id FROM people WHERE age >= 19 AND age < 64 AND team_id <> 2;
 
 -- case: or-with-nulls
+-- shows: WHERE
 SELECT id FROM people WHERE age > 50 OR active;
 
 -- case: not-unknown
+-- shows: WHERE
 SELECT id FROM people WHERE NOT (age > 30 AND active);
 
 -- case: is-null
+-- shows: WHERE
 SELECT id FROM people WHERE name IS NULL OR (age IS NULL AND pay IS NOT NULL);
 
 -- case: distinct-from
@@ -31,9 +36,11 @@ SELECT id FROM people WHERE pay BETWEEN 0.3 AND 100.1;
 SELECT id FROM nums WHERE a > 6.5 AND a <> 7.1;
 
 -- case: text-equality
+-- shows: WHERE
 SELECT id FROM words WHERE w = 'apple';
 
 -- case: text-range
+-- shows: WHERE
 SELECT id FROM words WHERE w > 'Z' AND w <= 'straße';
 
 -- case: infinities

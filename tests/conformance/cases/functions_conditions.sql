@@ -67,3 +67,12 @@ SELECT id, greatest(w, 'Zebra'), least(w, 'apple', NULL) FROM words;
 -- shows: greatest, least
 SELECT id, greatest(dt, stamp), least(dt, DATE '2001-01-01'),
     greatest(instant, TIMESTAMPTZ '2000-01-01 00:00:00+00') FROM moments;
+
+-- case: error-behind-case
+-- shows: error
+SELECT id, CASE WHEN age < 0 THEN error('not born yet') ELSE age END FROM people;
+
+-- case: error
+-- shows: error
+-- error: too young: émile
+SELECT id, CASE WHEN age = 7 THEN error('too young: ' || name) ELSE age END FROM people;

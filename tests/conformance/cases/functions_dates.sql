@@ -148,3 +148,7 @@ SELECT id, instant AT TIME ZONE 'America/Los_Angeles' FROM moments;
 -- case: current-date
 -- shows: now, current_date
 SELECT id, instant < now(), dt < current_date FROM moments;
+
+-- case: other-intervals-from-column
+-- shows: to_years, to_weeks, to_minutes
+SELECT id, dt + INTERVAL (n) YEAR, dt - INTERVAL (n) WEEK, stamp + INTERVAL (n) MINUTE FROM moments;

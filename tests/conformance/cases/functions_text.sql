@@ -92,3 +92,12 @@ SELECT id, hex(bytes) FROM blobs;
 -- case: encode
 -- shows: encode
 SELECT id, encode(w) FROM words;
+
+-- case: negated-patterns
+-- shows: ILIKE, LIKE with ESCAPE
+SELECT id, w NOT ILIKE 'A%', w NOT LIKE '%!_%' ESCAPE '!', w ILIKE '%!_OFF' ESCAPE '!', w NOT ILIKE 'A!*%' ESCAPE '!'
+FROM words;
+
+-- case: part-of-a-split
+-- shows: string_split(...)[n]
+SELECT id, string_split(w, 'p')[1], string_split(w, ' ')[-1] FROM words;

@@ -1,4 +1,5 @@
 -- Every kind of join, over NULL keys, duplicates and empty inputs.
+-- section: Joins
 
 -- case: inner
 SELECT p.id, t.name FROM people p JOIN teams t ON p.team_id = t.id;
@@ -11,6 +12,7 @@ WHERE s.person_id = p.id AND p.team_id = t.id AND t.name = 'core';
 SELECT a.id, b.id FROM words a JOIN words b ON a.w = b.w;
 
 -- case: two-keys
+-- shows: USING
 SELECT a.id, b.id FROM people a JOIN people b USING (team_id, age);
 
 -- case: mixed-type-key
@@ -47,12 +49,14 @@ SELECT p.id, t.name FROM people p RIGHT JOIN teams t ON p.team_id = t.id AND p.a
 SELECT p.id, t.name FROM people p FULL JOIN teams t ON p.team_id = t.id;
 
 -- case: full-using
+-- shows: USING
 SELECT id, p.name, t.name FROM (FROM people WHERE active) p FULL JOIN teams t USING (id);
 
 -- case: full-non-equi
 SELECT p.id, t.name FROM people p FULL JOIN teams t ON p.pay > t.budget + 300;
 
 -- case: cross
+-- shows: CROSS JOIN
 SELECT p.id, t.name FROM people p CROSS JOIN teams t;
 
 -- case: non-equi

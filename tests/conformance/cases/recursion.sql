@@ -1,4 +1,5 @@
 -- Recursive CTEs are loops. A case that needs the whole query in DuckDB is in tests/cli/test_fallback.py.
+-- section: Queries
 
 -- case: count
 WITH RECURSIVE r(n) AS (SELECT min(id) FROM teams UNION ALL SELECT n + 1 FROM r WHERE n < 12) FROM r;
@@ -57,11 +58,13 @@ WITH RECURSIVE days(d) AS (SELECT min(sold) FROM sales UNION ALL SELECT d + 7 FR
 SELECT d, count(id) FROM days LEFT JOIN sales ON sold = d GROUP BY d;
 
 -- case: term-reads-itself-twice
+-- shows: WITH RECURSIVE
 WITH RECURSIVE r(a, b) AS (
     SELECT id, parent_id FROM teams UNION SELECT x.a, y.b FROM r x JOIN r y ON x.b = y.a)
 FROM r;
 
 -- case: read-twice
+-- shows: WITH RECURSIVE
 WITH RECURSIVE r(n) AS (SELECT min(id) FROM teams UNION ALL SELECT n + 1 FROM r WHERE n < 6)
 SELECT a.n, b.n FROM r a JOIN r b ON a.n = b.n * 2;
 
@@ -69,6 +72,7 @@ SELECT a.n, b.n FROM r a JOIN r b ON a.n = b.n * 2;
 WITH RECURSIVE r(n) AS (SELECT min(id) FROM teams UNION ALL SELECT n + 1 FROM r WHERE n < 9) FROM r WHERE n > 6;
 
 -- case: aggregate-in-the-term
+-- shows: WITH RECURSIVE
 WITH RECURSIVE r(step, total) AS (
     SELECT 0, id FROM teams UNION ALL SELECT step + 1, sum(total) + step FROM r WHERE step < 4 GROUP BY step)
 FROM r;
@@ -84,6 +88,7 @@ WITH RECURSIVE r(n, place) AS (
 FROM r;
 
 -- case: union-in-the-term
+-- shows: WITH RECURSIVE
 WITH RECURSIVE r(n) AS (
     SELECT id FROM teams WHERE id = 4
     UNION
@@ -149,6 +154,7 @@ WITH RECURSIVE r(n) AS (
 FROM r;
 
 -- case: limit-ends-it
+-- shows: WITH RECURSIVE
 WITH RECURSIVE r(n) AS (SELECT min(id) FROM teams UNION ALL SELECT n + 1 FROM r) SELECT n * 2 FROM r LIMIT 5 OFFSET 2;
 
 -- case: limit-ends-it-behind-a-filter

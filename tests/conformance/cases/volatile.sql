@@ -1,6 +1,8 @@
 -- A volatile call is made once per row and never duplicated; now() is fixed for the job.
+-- section: Numbers
 
 -- case: random-per-row
+-- shows: random
 SELECT count(DISTINCT r) > 100, min(r) >= 0, max(r) < 1 FROM (SELECT random() AS r FROM sales);
 
 -- case: random-read-twice

@@ -1,4 +1,5 @@
 -- Window functions, with ties, NULL keys and each kind of frame.
+-- section: Windows
 
 -- case: row-number
 SELECT id, row_number() OVER (PARTITION BY team_id ORDER BY pay DESC, id) FROM people;
@@ -18,25 +19,31 @@ SELECT id, first_value(pay) OVER w, last_value(pay) OVER w, nth_value(pay, 2) OV
 WINDOW w AS (PARTITION BY team_id ORDER BY id);
 
 -- case: whole-partition
+-- shows: PARTITION BY
 SELECT id, sum(price) OVER (PARTITION BY item), count(*) OVER (), max(item) OVER () FROM sales;
 
 -- case: running-with-peers
+-- shows: RANGE
 SELECT id, sum(pay) OVER (ORDER BY age) FROM people;
 
 -- case: rows-frame
+-- shows: ROWS
 SELECT id, sum(qty) OVER w, avg(price) OVER w FROM sales
 WINDOW w AS (ORDER BY id ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING);
 
 -- case: range-frame
+-- shows: RANGE with an offset
 SELECT id, count(*) OVER (ORDER BY age RANGE BETWEEN 15 PRECEDING AND CURRENT ROW) FROM people;
 
 -- case: filter-clause
+-- shows: FILTER
 SELECT id, count(*) FILTER (active) OVER (ORDER BY id) FROM people;
 
 -- case: over-aggregate
 SELECT item, sum(qty), rank() OVER (ORDER BY sum(qty) DESC) FROM sales GROUP BY item;
 
 -- case: qualify
+-- shows: QUALIFY
 SELECT id FROM sales QUALIFY row_number() OVER (PARTITION BY item ORDER BY price, id) <= 2;
 
 -- case: filter-stays-above

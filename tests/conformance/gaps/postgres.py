@@ -29,10 +29,6 @@ GAPS = {
     "it counts differently from a position before the first": ["text/substring-out-of-range"],
     "LIKE with ESCAPE has no translation": ["text/like-escape"],
     "sqrt, power and sign have no translation": ["arithmetic/powers"],
-    "it treats NULLs in an IN of several columns differently": [
-        "regressions/constant-in-row-not-in-subquery",
-        "subqueries/mark-on-two-columns",
-    ],
     "random() has no translation": [
         "regressions/random-guards-join-condition",
         "volatile/random-above-join",
@@ -43,7 +39,6 @@ GAPS = {
     ],
     "it rounds doubles differently": ["arithmetic/round-doubles", "casts/double-to-decimal"],
     "it fails where a double overflows, so the job is planned again": ["arithmetic/double-overflows-to-infinity"],
-    "its FULL JOIN needs an equality": ["joins/full-non-equi"],
     "it has no arrays of arrays": ["upload/arrays/list"],
     "it has no translation": [
         "functions_aggregates/any-value",
@@ -150,5 +145,19 @@ GAPS = {
         "functions_windows/lag-backwards",
         "functions_windows/lag-by-column",
         "functions_windows/moving-median",
+    ],
+    "a RANGE offset must be an integer": [
+        "frames/range-of-dates",
+        "frames/range-of-decimals",
+        "frames/range-of-doubles",
+        "frames/range-of-timestamps",
+    ],
+    "a frame's offset must be a constant": ["frames/offset-from-column"],
+    "DISTINCT needs a frame that only grows": ["frames/distinct-moving"],
+    "it takes no ORDER BY in a window function's call": ["frames/ordered-call"],
+    "only the nearest value that is not NULL can be found": ["frames/nth-ignore-nulls"],
+    "a query cannot raise an error of its own there": [
+        "functions_conditions/error",
+        "functions_conditions/error-behind-case",
     ],
 }

@@ -29,10 +29,6 @@ GAPS = {
     "it counts differently from a position before the first": ["text/substring-out-of-range"],
     "LIKE with ESCAPE has no translation": ["text/like-escape"],
     "sqrt, power and sign have no translation": ["arithmetic/powers"],
-    "it treats NULLs in an IN of several columns differently": [
-        "regressions/constant-in-row-not-in-subquery",
-        "subqueries/mark-on-two-columns",
-    ],
     "random() has no translation": [
         "regressions/random-guards-join-condition",
         "volatile/random-above-join",
@@ -42,21 +38,6 @@ GAPS = {
         "volatile/random-read-twice",
     ],
     "it has no variance": ["aggregates/statistics"],
-    "it has no grouping sets": [
-        "aggregates/cube-filtered-after",
-        "aggregates/grouping-sets-of-nothing",
-        "aggregates/rollup",
-        "regressions/grouping-call-above-join",
-        "regressions/grouping-call-above-union",
-    ],
-    "it has no INTERSECT ALL or EXCEPT ALL": ["sets/except-all", "sets/intersect-all"],
-    "it has no ANY or ALL": ["regressions/constant-compared-with-all", "subqueries/any-all"],
-    "its scalar subqueries ignore a second row": [
-        "subqueries/scalar-correlated",
-        "subqueries/scalar-correlated-too-many-rows",
-        "subqueries/scalar-no-row",
-        "subqueries/scalar-too-many-rows",
-    ],
     "trim has no translation": ["text/trim", "text/trim-unicode-spaces"],
     "RANGE with an offset has no translation": ["windows/range-frame"],
     "it is given no UUIDs or lists": ["upload/temp_table/list", "upload/temp_table/uuid"],
@@ -174,4 +155,14 @@ GAPS = {
         "functions_windows/moving-median",
         "functions_windows/moving-variance",
     ],
+    "a RANGE offset must be an integer": [
+        "frames/range-of-dates",
+        "frames/range-of-decimals",
+        "frames/range-of-doubles",
+        "frames/range-of-timestamps",
+    ],
+    "a frame's offset must be a constant": ["frames/offset-from-column"],
+    "DISTINCT needs a frame that only grows": ["frames/distinct-moving"],
+    "it takes no ORDER BY in a window function's call": ["frames/ordered-call"],
+    "only the nearest value that is not NULL can be found": ["frames/nth-ignore-nulls"],
 }

@@ -1,0 +1,141 @@
+#include <algorithm>
+
+#include "dalang/plan/effects.h"
+#include "dalang/plan/properties.h"
+#include "sqlgen/emulator.h"
+
+namespace dalang {
+namespace {
+
+constexpr const char* kSecondRow = "more than one row returned by a subquery used as an expression";
+
+bool any_volatile(const Exprs& exprs) {
+  return std::ranges::any_of(exprs, [](const ExprPtr& expr) { return is_volatile(*expr); });
+}
+
+/// The join's conditions, each with its left side first, if they are all equalities between its inputs.
+std::optional<Exprs> only_keys(const Node& node) {
+  Exprs keys = join_keys(node);
+  if (keys.size() != node.as<Join>()->conditions.size() || any_volatile(keys)) return std::nullopt;
+  return keys;
+}
+
+Exprs sides(const Exprs& comparisons, size_t side) {
+  Exprs operands;
+  for (const auto& comparison : comparisons) operands.push_back(comparison->args[side]);
+  return operands;
+}
+
+ExprPtr unknown() { return make_literal({}, TypeId::Boolean); }
+
+ExprPtr choice(Exprs conditions_and_truths) { return make_test("case", std::move(conditions_and_truths)); }
+
+/// `truth`, or NULL if one of `operands` is.
+ExprPtr unless_null(const Exprs& operands, bool truth) {
+  Exprs tests;
+  for (const auto& operand : operands) tests.push_back(make_test("is_null", {operand}));
+  return choice({make_or(std::move(tests)), unknown(), make_boolean(truth)});
+}
+
+}  // namespace
+
+NodePtr Emulator::join(const Join& join, const Node& node) {
+  const DialectFeatures& features = dialect_.features;
+  if (join.kind == JoinKind::Full && features.full_join_needs_equality) return keyless_full_join(join, node);
+  if (join.kind == JoinKind::Single && !features.scalar_subqueries) return single_join(join, node);
+  if (join.tests.empty() || any_volatile(join.tests)) return nullptr;
+  if (join.tests.size() > 1) return features.row_in ? nullptr : row_membership(join, node);
+  return join.tests[0]->calls("=") || features.any_comparisons ? nullptr : any_comparison(join, node);
+}
+
+/// All rows get the same key.
+NodePtr Emulator::keyless_full_join(const Join& join, const Node& node) {
+  if (std::ranges::any_of(join_keys(node), [](const ExprPtr& key) { return key->calls("="); })) return nullptr;
+  NodePtr left = node.inputs[0];
+  NodePtr right = node.inputs[1];
+  Exprs conditions = {make_test("=", {add_column(left, "one", number(1)), add_column(right, "one", number(1))})};
+  conditions.insert(conditions.end(), join.conditions.begin(), join.conditions.end());
+  return make_join(JoinKind::Full, std::move(conditions), left, right);
+}
+
+/// A left join that counts each row's matches.
+NodePtr Emulator::single_join(const Join& join, const Node& node) {
+  if (std::ranges::count(dialect_.functions, "error", &FunctionRule::function) == 0) return nullptr;
+  NodePtr left = node.inputs[0];
+  NodePtr right = node.inputs[1];
+  NodePtr joined;
+  ExprPtr matches;
+  if (const auto keys = only_keys(node)) {
+    if (keys->empty()) right = make_node(Limit{.count = 2}, {right});
+    matches = add_count(right, sides(*keys, 1));
+    joined = make_join(JoinKind::Left, join.conditions, left, right);
+  } else {
+    const ExprPtr row = add_row_number(left, {});
+    joined = make_join(JoinKind::Left, join.conditions, left, right);
+    matches = add_count(joined, {row});
+  }
+  const ExprPtr failure = make_test("error", {make_literal(std::string(kSecondRow), TypeId::Text)});
+  return make_filter({choice({make_test(">", {matches, number(1)}), failure, make_boolean(true)})}, joined);
+}
+
+/// Whether any value passes depends only on the least, the greatest, and whether one is NULL.
+NodePtr Emulator::any_comparison(const Join& join, const Node& node) {
+  const Expr& test = *join.tests[0];
+  const ExprPtr& probe = test.args[0];
+  const ExprPtr& candidate = test.args[1];
+  const auto keys = only_keys(node);
+  const bool holds_of_least = test.calls(">") || test.calls(">=") || test.calls("<>");
+  const bool holds_of_greatest = test.calls("<") || test.calls("<=") || test.calls("<>");
+  if (!keys || (!holds_of_least && !holds_of_greatest)) return nullptr;
+
+  Aggregate summary;
+  Exprs conditions;
+  for (const auto& key : *keys) {
+    const Column group = new_column("key", key->args[1]->type);
+    summary.groups.push_back({group, key->args[1]});
+    conditions.push_back(make_test(key->as<Call>()->function, {key->args[0], make_ref(group)}));
+  }
+  const auto summarize = [&](const char* function, const Type& type, Exprs args) {
+    summary.calls.push_back({new_column(function, type), function, std::move(args)});
+    return make_ref(summary.calls.back().column);
+  };
+  const auto passes = [&](const char* extreme) {
+    return make_test(test.as<Call>()->function, {probe, summarize(extreme, candidate->type, {candidate})});
+  };
+  Exprs outcomes;
+  if (holds_of_least) outcomes.push_back(passes("min"));
+  if (holds_of_greatest) outcomes.push_back(passes("max"));
+  const ExprPtr rows = summarize("count", TypeId::Int64, {});
+  const ExprPtr has_null = make_test(">", {rows, summarize("count", TypeId::Int64, {candidate})});
+  outcomes.push_back(choice({has_null, unknown(), make_boolean(false)}));
+  const ExprPtr mark = choice({make_test(">", {rows, number(0)}), make_or(std::move(outcomes)), make_boolean(false)});
+
+  const NodePtr right = make_node(std::move(summary), {node.inputs[1]});
+  return make_project({{join.mark, mark}}, make_join(JoinKind::Left, std::move(conditions), node.inputs[0], right));
+}
+
+/// To DuckDB, a row with a NULL in it is NULL as a whole. The standard would let its other columns rule a match out.
+NodePtr Emulator::row_membership(const Join& join, const Node& node) {
+  if (!join.conditions.empty()) return nullptr;
+  Aggregate distinct;
+  Exprs equalities;
+  for (const auto& test : join.tests) {
+    const Column key = new_column("key", test->args[1]->type);
+    distinct.groups.push_back({key, test->args[1]});
+    equalities.push_back(make_test("=", {test->args[0], make_ref(key)}));
+  }
+  const NodePtr candidates = make_node(std::move(distinct), {node.inputs[1]});
+  const Exprs keys = sides(equalities, 1);
+
+  // TRUE is never among FALSEs, so this is NULL where a NULL on either side leaves a doubt, and otherwise FALSE.
+  const Column gap = new_column("gap", TypeId::Boolean);
+  const NodePtr gaps = make_node(Aggregate{.groups = {{gap, unless_null(keys, false)}}}, {reader(candidates)});
+  const Join doubt{.kind = JoinKind::Mark,
+                   .tests = {make_test("=", {unless_null(sides(equalities, 0), true), make_ref(gap)})},
+                   .mark = new_column("doubt", TypeId::Boolean)};
+  const NodePtr left = make_node(doubt, {node.inputs[0], gaps});
+  const ExprPtr mark = make_or({make_test("is_not_null", {keys[0]}), make_ref(doubt.mark)});
+  return make_project({{join.mark, mark}}, make_join(JoinKind::Left, std::move(equalities), left, reader(candidates)));
+}
+
+}  // namespace dalang

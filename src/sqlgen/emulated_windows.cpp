@@ -1,0 +1,94 @@
+#include <algorithm>
+
+#include "dalang/plan/effects.h"
+#include "sqlgen/emulator.h"
+
+namespace dalang {
+namespace {
+
+using Bound = FrameBound::Kind;
+
+bool is_repeatable(const WindowCall& window) {
+  bool repeatable = true;
+  const Operator op = Window{{window}};
+  for_each_expr(op, [&](const ExprPtr& expr) { repeatable &= !is_volatile(*expr); });
+  return repeatable;
+}
+
+/// The same frame, seen from the other end of the order.
+void mirror(WindowCall& window) {
+  for (auto& key : window.order) key = {key.expr, !key.descending, !key.nulls_first};
+  std::swap(window.frame.start, window.frame.end);
+  for (FrameBound* edge : {&window.frame.start, &window.frame.end}) {
+    if (edge->offset) edge->kind = edge->kind == Bound::Preceding ? Bound::Following : Bound::Preceding;
+  }
+}
+
+}  // namespace
+
+/// Replaces one call. The others stay in a window above it, which gets its own turn.
+NodePtr Emulator::window(const Window& window, const Node& node) {
+  for (auto call = window.calls.begin(); call != window.calls.end(); ++call) {
+    if (call->call.distinct == call->ignore_nulls || !call->call.order.empty() || !is_repeatable(*call)) continue;
+    const NodePtr rows =
+        call->ignore_nulls ? window_without_nulls(*call, node.inputs[0]) : distinct_window(*call, node.inputs[0]);
+    if (!rows) continue;
+    Window others{{window.calls.begin(), call}};
+    others.calls.insert(others.calls.end(), call + 1, window.calls.end());
+    return others.calls.empty() ? rows : make_node(std::move(others), {rows});
+  }
+  return nullptr;
+}
+
+/// Counts only the first row with each value. That needs frames which hold it whenever they hold a later one.
+NodePtr Emulator::distinct_window(WindowCall window, NodePtr input) {
+  const Frame& frame = window.frame;
+  const bool splits_ties = frame.unit == Frame::Unit::Rows && frame.end.kind != Bound::Unbounded;
+  if (frame.start.kind != Bound::Unbounded || splits_ties || frame.exclude != Frame::Exclude::Nothing) return nullptr;
+
+  AggregateCall& call = window.call;
+  Exprs alike = window.partition;
+  alike.insert(alike.end(), call.args.begin(), call.args.end());
+  Exprs counted;
+  if (call.filter) {
+    const ExprPtr passes = make_test("case", {call.filter, make_boolean(true), make_boolean(false)});
+    counted.push_back(alike.emplace_back(add_column(input, "passes", passes)));
+  }
+  counted.push_back(make_test("=", {add_row_number(input, std::move(alike), window.order), number(1)}));
+  call.filter = make_and(std::move(counted));
+  call.distinct = false;
+  return make_node(Window{{std::move(window)}}, {input});
+}
+
+/// Numbers the rows, finds the first or last number in the frame whose value is not NULL, and looks that row up.
+NodePtr Emulator::window_without_nulls(WindowCall window, NodePtr input) {
+  const AggregateCall call = window.call;
+  const bool takes_last = call.function == "last_value" || call.function == "lag";
+  if (call.args.size() != 1 || (!takes_last && call.function != "first_value" && call.function != "lead"))
+    return nullptr;
+  if (call.function == "lag") window.frame = {Frame::Unit::Rows, {}, {Bound::Preceding, number(1)}};
+  if (call.function == "lead") window.frame = {Frame::Unit::Rows, {Bound::Following, number(1)}, {}};
+
+  const ExprPtr value = add_column(input, "value", call.args[0]);
+  const ExprPtr place = add_row_number(input, {}, window.order);
+  // The frame must break ties as the numbers do. But a row's peers are found by the keys.
+  if (window.frame.unit == Frame::Unit::Rows) {
+    if (window.frame.exclude > Frame::Exclude::CurrentRow) return nullptr;
+    window.order = {{place}};
+  }
+  // An engine may compute an extreme anew whenever the frame's start moves.
+  if (window.frame.start.kind != Bound::Unbounded && window.frame.end.kind == Bound::Unbounded) mirror(window);
+  const Column wanted = new_column("wanted", TypeId::Int64);
+  window.ignore_nulls = false;
+  window.call = {.column = wanted,
+                 .function = takes_last ? "max" : "min",
+                 .args = {place},
+                 .filter = make_test("is_not_null", {value})};
+
+  const Column found = new_column("found", TypeId::Int64);
+  return make_join(JoinKind::Left, {make_test("=", {make_ref(wanted), make_ref(found)})},
+                   make_node(Window{{std::move(window)}}, {reader(input)}),
+                   make_node(Reuse{{{found, place}, {call.column, value}}}, {input}));
+}
+
+}  // namespace dalang

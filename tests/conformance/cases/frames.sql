@@ -1,0 +1,211 @@
+-- Each kind of window frame, and the clauses of a window's call.
+-- section: Windows
+
+-- case: rows
+-- shows: ROWS
+SELECT id,
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN CURRENT ROW AND CURRENT ROW),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 FOLLOWING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN 3 PRECEDING AND 1 PRECEDING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN 1 PRECEDING AND CURRENT ROW),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN 1 PRECEDING AND 3 FOLLOWING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN 1 PRECEDING AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN CURRENT ROW AND 1 FOLLOWING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN 1 FOLLOWING AND 3 FOLLOWING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN 0 PRECEDING AND 0 FOLLOWING),
+    sum(id) OVER (ORDER BY age DESC, id ROWS BETWEEN 1 PRECEDING AND 3 PRECEDING)
+FROM people;
+
+-- case: groups
+-- shows: GROUPS
+SELECT id,
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN CURRENT ROW AND CURRENT ROW),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN UNBOUNDED PRECEDING AND 1 FOLLOWING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN 2 PRECEDING AND 1 PRECEDING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN 1 PRECEDING AND CURRENT ROW),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN 1 PRECEDING AND 2 FOLLOWING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN 1 PRECEDING AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN CURRENT ROW AND 1 FOLLOWING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN 1 FOLLOWING AND 2 FOLLOWING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN 0 PRECEDING AND 0 FOLLOWING),
+    sum(id) OVER (ORDER BY team_id GROUPS BETWEEN 1 PRECEDING AND 2 PRECEDING)
+FROM people;
+
+-- case: range
+-- shows: RANGE
+SELECT id,
+    sum(id) OVER (ORDER BY name DESC NULLS FIRST RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+    sum(id) OVER (ORDER BY name DESC NULLS FIRST RANGE BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY name DESC NULLS FIRST RANGE BETWEEN CURRENT ROW AND CURRENT ROW),
+    sum(id) OVER (ORDER BY name DESC NULLS FIRST RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
+FROM people;
+
+-- case: range-of-integers
+-- shows: RANGE with an offset
+SELECT id,
+    sum(id) OVER (ORDER BY age RANGE BETWEEN UNBOUNDED PRECEDING AND 12 PRECEDING),
+    sum(id) OVER (ORDER BY age RANGE BETWEEN UNBOUNDED PRECEDING AND 12 FOLLOWING),
+    sum(id) OVER (ORDER BY age RANGE BETWEEN 30 PRECEDING AND 12 PRECEDING),
+    sum(id) OVER (ORDER BY age RANGE BETWEEN 12 PRECEDING AND CURRENT ROW),
+    sum(id) OVER (ORDER BY age RANGE BETWEEN 12 PRECEDING AND 30 FOLLOWING),
+    sum(id) OVER (ORDER BY age RANGE BETWEEN 12 PRECEDING AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY age RANGE BETWEEN CURRENT ROW AND 12 FOLLOWING),
+    sum(id) OVER (ORDER BY age RANGE BETWEEN 12 FOLLOWING AND 30 FOLLOWING),
+    sum(id) OVER (ORDER BY age RANGE BETWEEN 12 FOLLOWING AND UNBOUNDED FOLLOWING),
+    sum(id) OVER (ORDER BY age RANGE BETWEEN 0 PRECEDING AND 0 FOLLOWING),
+    sum(id) OVER (ORDER BY age RANGE BETWEEN 12 PRECEDING AND 30 PRECEDING)
+FROM people;
+
+-- case: range-descending
+-- shows: RANGE with an offset
+SELECT id, count(*) OVER w, sum(pay) OVER w, min(id) OVER w FROM people
+WINDOW w AS (ORDER BY age DESC NULLS FIRST RANGE BETWEEN 17 PRECEDING AND 7 FOLLOWING);
+
+-- case: range-of-decimals
+-- shows: RANGE with an offset
+SELECT id, count(*) OVER w, sum(pay) OVER w, min(id) OVER w FROM people
+WINDOW w AS (ORDER BY pay RANGE BETWEEN 100.1 PRECEDING AND 0.3 FOLLOWING);
+
+-- case: range-of-doubles
+-- shows: RANGE with an offset
+SELECT id, count(*) OVER w, sum(pay) OVER w, min(id) OVER w FROM people
+WINDOW w AS (ORDER BY score RANGE BETWEEN 1 PRECEDING AND 2.75 FOLLOWING);
+
+-- case: range-of-dates
+-- shows: RANGE with an offset
+SELECT id, sum(qty) OVER w FROM sales
+WINDOW w AS (ORDER BY sold RANGE BETWEEN INTERVAL 7 DAY PRECEDING AND CURRENT ROW);
+
+-- case: range-of-timestamps
+-- shows: RANGE with an offset
+SELECT id, count(*) OVER w, sum(pay) OVER w, min(id) OVER w FROM people
+WINDOW w AS (ORDER BY seen RANGE BETWEEN INTERVAL 1 MONTH PRECEDING AND INTERVAL 1 HOUR FOLLOWING);
+
+-- case: offset-from-column
+-- shows: ROWS
+SELECT id, count(*) OVER w, sum(pay) OVER w, min(id) OVER w FROM people
+WINDOW w AS (ORDER BY id ROWS BETWEEN id % 3 PRECEDING AND CURRENT ROW);
+
+-- case: exclude-current-row
+-- shows: EXCLUDE
+SELECT id,
+    sum(id) OVER (ORDER BY team_id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW),
+    count(*) OVER (ORDER BY team_id GROUPS BETWEEN 1 PRECEDING AND CURRENT ROW EXCLUDE CURRENT ROW),
+    max(pay) OVER (ORDER BY team_id RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW)
+FROM people;
+
+-- case: exclude-group
+-- shows: EXCLUDE
+SELECT id,
+    sum(id) OVER (ORDER BY team_id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE GROUP),
+    count(*) OVER (ORDER BY team_id GROUPS BETWEEN 1 PRECEDING AND CURRENT ROW EXCLUDE GROUP),
+    max(pay) OVER (ORDER BY team_id RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING EXCLUDE GROUP)
+FROM people;
+
+-- case: exclude-ties
+-- shows: EXCLUDE
+SELECT id,
+    sum(id) OVER (ORDER BY team_id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE TIES),
+    count(*) OVER (ORDER BY team_id GROUPS BETWEEN 1 PRECEDING AND CURRENT ROW EXCLUDE TIES),
+    max(pay) OVER (ORDER BY team_id RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING EXCLUDE TIES)
+FROM people;
+
+-- case: exclude-no-others
+-- shows: EXCLUDE
+SELECT id,
+    sum(id) OVER (ORDER BY team_id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE NO OTHERS),
+    count(*) OVER (ORDER BY team_id GROUPS BETWEEN 1 PRECEDING AND CURRENT ROW EXCLUDE NO OTHERS),
+    max(pay) OVER (ORDER BY team_id RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING EXCLUDE NO OTHERS)
+FROM people;
+
+-- case: exclude-from-values
+-- shows: EXCLUDE
+SELECT id, first_value(age) OVER w, last_value(age) OVER w, nth_value(age, 2) OVER w FROM people
+WINDOW w AS (ORDER BY id ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW);
+
+-- case: partitions
+-- shows: PARTITION BY
+SELECT id, count(*) OVER (PARTITION BY w), count(*) OVER (PARTITION BY id % 3, length(w) > 4),
+    count(*) OVER (PARTITION BY 1) FROM words;
+
+-- case: constant-order
+-- shows: PARTITION BY
+SELECT id, rank() OVER (ORDER BY 1), count(*) OVER (PARTITION BY team_id ORDER BY 'x') FROM people;
+
+-- case: empty-input
+-- shows: PARTITION BY
+SELECT id, row_number() OVER (), sum(id) OVER (PARTITION BY w) FROM vacant;
+
+-- case: window-of-window
+-- shows: PARTITION BY
+SELECT id, sum(n) OVER (ORDER BY id) FROM (SELECT id, rank() OVER (ORDER BY age) AS n FROM people);
+
+-- case: filtered
+-- shows: FILTER
+SELECT id, sum(pay) FILTER (active) OVER w, avg(age) FILTER (id > 3) OVER w, max(name) FILTER (false) OVER w
+FROM people
+WINDOW w AS (ORDER BY id ROWS 2 PRECEDING);
+
+-- case: distinct-in-partition
+-- shows: DISTINCT
+SELECT id, count(DISTINCT qty) OVER w, sum(DISTINCT qty) OVER w, count(*) OVER w, count(DISTINCT item) OVER ()
+FROM sales WINDOW w AS (PARTITION BY person_id);
+
+-- case: distinct-running
+-- shows: DISTINCT
+SELECT id, count(DISTINCT qty) OVER w, avg(DISTINCT qty) FILTER (price > 4) OVER w,
+    count(DISTINCT qty) OVER (ORDER BY sold DESC GROUPS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING)
+FROM sales WINDOW w AS (PARTITION BY item ORDER BY sold);
+
+-- case: distinct-moving
+-- shows: DISTINCT
+SELECT id, count(DISTINCT team_id) OVER w FROM people
+WINDOW w AS (ORDER BY id ROWS 2 PRECEDING);
+
+-- case: ordered-call
+-- shows: ORDER BY in the call
+SELECT id, string_agg(name, '|' ORDER BY id DESC) OVER (PARTITION BY team_id) FROM people;
+
+-- case: fill-forwards-and-backwards
+-- shows: IGNORE NULLS
+SELECT id, last_value(nullif(qty % 3, 0) IGNORE NULLS) OVER w, last_value(qty) OVER w,
+    first_value(item IGNORE NULLS) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
+FROM sales WINDOW w AS (PARTITION BY person_id ORDER BY id DESC);
+
+-- case: ignore-nulls-in-frames
+-- shows: IGNORE NULLS
+SELECT id, first_value(pay IGNORE NULLS) OVER (ORDER BY id ROWS BETWEEN 1 FOLLOWING AND 1 FOLLOWING),
+    last_value(age IGNORE NULLS) OVER (ORDER BY id ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW),
+    first_value(name IGNORE NULLS) OVER (ORDER BY seen, id GROUPS BETWEEN 2 FOLLOWING AND UNBOUNDED FOLLOWING),
+    last_value(born IGNORE NULLS) OVER (PARTITION BY active ORDER BY id RANGE BETWEEN 1 PRECEDING AND UNBOUNDED
+    FOLLOWING)
+FROM people;
+
+-- case: lag-lead-ignore-nulls
+-- shows: IGNORE NULLS
+SELECT id, lag(nullif(qty % 3, 0) IGNORE NULLS) OVER w, lead(item IGNORE NULLS) OVER w FROM sales
+WINDOW w AS (PARTITION BY person_id ORDER BY price, id);
+
+-- case: nth-ignore-nulls
+-- shows: IGNORE NULLS
+SELECT id, nth_value(age, 3 IGNORE NULLS) OVER w, lag(age, 2 IGNORE NULLS) OVER w
+FROM people WINDOW w AS (ORDER BY id);
+
+-- case: qualify-named
+-- shows: QUALIFY
+SELECT id, rank() OVER (PARTITION BY active ORDER BY age) AS r FROM people WHERE id > 1 QUALIFY r = 1 OR id = 7;
+
+-- case: qualify-after-having
+-- shows: QUALIFY
+SELECT item, person_id FROM sales GROUP BY item, person_id HAVING count(*) > 3
+QUALIFY sum(qty) = max(sum(qty)) OVER (PARTITION BY item);
