@@ -243,6 +243,8 @@ Select QueryWriter::select(const Aggregate& aggregate, const Node& node) {
     expressions_.key(*expr, select.scope);
     const ColumnBinding& binding = select.scope[column.id] = expressions_.bind(*expr, select.scope);
     plain &= !binding.computed && texts.insert(binding.sql.value).second;
+    // PostgreSQL moves a cast inside a COLLATE, after which the key no longer matches.
+    plain &= binding.sql.value.find(" COLLATE \"default\"") == std::string::npos;
     keys.push_back(column);
   }
   if (!plain) {
