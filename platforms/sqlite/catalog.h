@@ -7,7 +7,7 @@ namespace dalang::sqlite {
 
 class SqliteCatalog final : public Catalog {
  public:
-  explicit SqliteCatalog(Connection& connection) : connection_(connection) {}
+  SqliteCatalog(Connection& connection, const JobEnvironment& job);
 
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override;
   std::vector<std::string> list() override;
@@ -16,8 +16,11 @@ class SqliteCatalog final : public Catalog {
 
  private:
   TablePtr find_one(const std::string& name);
+  void check_column_types();
 
   Connection& connection_;
+  std::vector<ColumnType> column_types_;
+  bool column_types_checked_ = false;
   std::map<std::string, TablePtr> tables_;  ///< By stored name.
   std::weak_ptr<WriteTransaction> writes_;
 };

@@ -22,14 +22,18 @@ constexpr int64_t kMappedBytes = int64_t{1} << 31;
 
 /// SQLite has no code for these, only messages.
 bool names_a_limit(std::string_view message) {
-  constexpr std::array kLimits = {"tables in a join", "too many terms",        "too many columns", "tree is too large",
-                                  "Recursion limit",  "parser stack overflow", "too many FROM"};
+  constexpr std::array kLimits = {"tables in a join",  "too many terms",     "too many columns",
+                                  "tree is too large", "Recursion limit",    "parser stack overflow",
+                                  "too many FROM",     "too many arguments", "too many references",
+                                  "too big",           "statement too long"};
   return std::ranges::any_of(kLimits, [&](const char* limit) { return message.find(limit) != std::string_view::npos; });
 }
 
 }  // namespace
 
 bool Statement::step() {
+  // An aggregate can fail unheard, when a statement is ended early.
+  connection_->helpers().failure = nullptr;
   const int status = sqlite3_step(handle());
   if (status != SQLITE_ROW && status != SQLITE_DONE) connection_->fail();
   return status == SQLITE_ROW;
@@ -37,13 +41,15 @@ bool Statement::step() {
 
 std::string Statement::text(int column) const { return std::string(text_of(value(column))); }
 
-Connection::Connection(std::string source, std::string path, const JobEnvironment& job)
+Connection::Connection(std::string source, std::string path, const JobEnvironment& job, EmbeddedDatabase& embedded)
     : source_(std::move(source)),
       path_(std::move(path)),
+      feature_past_limits_(job.avoided.contains(kWholeFragments) ? kScanFilters : kWholeFragments),
       lock_timeout_(job.settings.source(source_).duration("lock_timeout")),
       statement_timeout_(job.settings.source(source_).duration("statement_timeout")),
       threads_(job.settings.count("threads")),
-      job_stop_(job.stop) {}
+      job_stop_(job.stop),
+      helpers_(source_, embedded, job) {}
 
 sqlite3* Connection::handle() {
   if (!handle_) {
@@ -84,7 +90,7 @@ void Connection::open() {
   };
   sqlite3_progress_handler(handle, kStepsBetweenChecks, must_end, this);
   sqlite3_busy_handler(handle, try_again, this);
-  register_functions(handle);
+  register_functions(handle, helpers_);
 }
 
 void Connection::begin_snapshot() {
@@ -135,6 +141,7 @@ Statement Connection::prepare(const std::string& sql, std::stop_token stop) {
   if (is_stopped()) throw Cancelled();
   if (sqlite3_get_autocommit(database) != 0) fail_with("an earlier failure ended the snapshot", "Run the job again.");
   started_ = Clock::now();
+  helpers_.failure = nullptr;
   sqlite3_stmt* statement = nullptr;
   if (sqlite3_prepare_v2(database, sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) fail();
   return {*this, statement};
@@ -174,7 +181,7 @@ void Connection::fail() {
   const int code = sqlite3_extended_errcode(handle_.get());
   const std::string message = sqlite3_errmsg(handle_.get());
   if (is_stopped()) throw Cancelled();
-  if (code == kDataErrorCode) throw DataError(message);
+  if (code == SQLITE_ERROR && helpers_.failure) std::rethrow_exception(std::exchange(helpers_.failure, nullptr));
   fail_if_writing(code, message);
   switch (code & 0xff) {
     case SQLITE_NOMEM:
@@ -201,8 +208,9 @@ void Connection::fail() {
     case SQLITE_FULL:
       fail_with("there is no space left for temporary data", "Point SQLITE_TMPDIR at a larger disk.");
     default:
-      if (names_a_limit(message))
-        throw Declined(source_, kWholeFragments, "the query is too big for SQLite: " + message);
+      if (names_a_limit(message)) {
+        throw Declined(source_, feature_past_limits_, "the query is too big for SQLite: " + message);
+      }
       fail_with(message, "");
   }
 }

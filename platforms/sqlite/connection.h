@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "dalang/platform/plugin.h"
+#include "functions/helper_state.h"
 
 namespace dalang::sqlite {
 
@@ -43,7 +44,7 @@ class Connection {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Connection(std::string source, std::string path, const JobEnvironment& job);
+  Connection(std::string source, std::string path, const JobEnvironment& job, EmbeddedDatabase& embedded);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
@@ -51,6 +52,7 @@ class Connection {
   const std::string& source() const { return source_; }
   sqlite3* handle();
   bool is_utf8();
+  HelperState& helpers() { return helpers_; }
 
   /// Starts the clock of `statement_timeout`. `stop` ends the statement early, as the job's own token always does.
   /// Only a query may be given one: SQLite answers an interrupted write by ending the transaction.
@@ -88,6 +90,7 @@ class Connection {
 
   std::string source_;
   std::string path_;
+  const char* feature_past_limits_;
   std::chrono::milliseconds lock_timeout_;
   std::chrono::milliseconds statement_timeout_;
   int64_t threads_;
@@ -96,10 +99,13 @@ class Connection {
   Clock::time_point started_;
   Clock::time_point locked_since_;
   bool writing_ = false;
+  HelperState helpers_;
   std::unique_ptr<sqlite3, Close> handle_;
 };
 
 /// The feature that is declined when a query exceeds one of SQLite's limits. Without it SQLite only scans.
 inline constexpr const char* kWholeFragments = "whole fragments";
+/// The one that is declined when even a scan exceeds a limit.
+inline constexpr const char* kScanFilters = "filters of scans";
 
 }  // namespace dalang::sqlite

@@ -7,14 +7,12 @@
 #include "dalang/plan/effects.h"
 #include "dalang/text.h"
 #include "functions/functions.h"
-#include "rules.h"
+#include "functions/money.h"
+#include "rules/rules.h"
 #include "table.h"
 
 namespace dalang::sqlite {
 namespace {
-
-constexpr TypeSet kInstants = {TypeId::Date, TypeId::Timestamp, TypeId::TimestampTz};
-constexpr TypeSet kSignedIntegers = {TypeId::Int8, TypeId::Int16, TypeId::Int32, TypeId::Int64};
 
 std::string as_operand(const std::string& number) { return number.starts_with('-') ? "(" + number + ")" : number; }
 
@@ -35,12 +33,19 @@ std::string text_literal(const std::string& text) {
 
 }  // namespace
 
-SqliteDialect::SqliteDialect(bool zone_is_utc) : zone_is_utc_(zone_is_utc) {
+SqliteDialect::SqliteDialect(bool zone_is_utc, bool unusual_text)
+    : zone_is_utc_(zone_is_utc), unusual_text_(unusual_text) {
   kind = "sqlite";
   features.semi_join_as_in = true;
   features.ordered_aggregates = true;
+  features.truths_as_numbers = true;
   features.no_limit = "-1";
-  functions = function_rules();
+  features.range_offsets = true;
+  for (const auto& rules : {number_rules(), text_rules(unusual_text), date_rules(zone_is_utc)}) {
+    functions.insert(functions.end(), rules.begin(), rules.end());
+  }
+  functions.push_back(decimal_division_rule());
+  functions.push_back({"error", {TypeSet{TypeId::Text}}, "dl_error({0})"});
   aggregates = aggregate_rules();
 }
 
@@ -86,18 +91,13 @@ Sql SqliteDialect::literal(const Value& value, const Type& type) const {
 }
 
 bool SqliteDialect::can_cast(const Type& from, const Type& to) const {
-  if (kInstants.contains(from) && kInstants.contains(to)) {
-    return zone_is_utc_ || (from != TypeId::TimestampTz && to != TypeId::TimestampTz);
-  }
-  if (to == TypeId::Text) {
-    // DuckDB leaves out the zero before the point when the type has no digit there.
-    if (from.id() == TypeId::Decimal) return from.width() > from.scale();
-    return from.is_integer() || from == TypeId::Boolean || from == TypeId::Date;
-  }
-  if (from == TypeId::Boolean) return to.is_integer() || to == TypeId::Double;
-  if (from == TypeId::Float) return to == TypeId::Double;
-  if (from == TypeId::Double) return kSignedIntegers.contains(to) || to.id() == TypeId::Decimal;
-  return from.is_exact_number() && (to.is_exact_number() || to == TypeId::Double || to == TypeId::Boolean);
+  if (!zone_is_utc_ && (from == TypeId::TimestampTz || to == TypeId::TimestampTz)) return false;
+  const auto is_numeric = [](const Type& type) { return type.is_number() || type == TypeId::Boolean; };
+  const auto is_temporal = [](const Type& type) { return kInstants.contains(type) || type == TypeId::Time; };
+  if (from == TypeId::Text) return unusual_text_ && (is_numeric(to) || is_temporal(to));
+  if (to == TypeId::Text) return from.is_floating() ? unusual_text_ : is_numeric(from) || is_temporal(from);
+  if (to == TypeId::Time) return from == TypeId::Timestamp;
+  return (kInstants.contains(from) && kInstants.contains(to)) || (is_numeric(from) && is_numeric(to));
 }
 
 Sql SqliteDialect::cast(const Expr& cast, const std::string& operand) const {
@@ -108,7 +108,7 @@ Sql SqliteDialect::cast(const Expr& cast, const std::string& operand) const {
   if (!can_cast(from, to)) return {};
   const bool same_instant =
       kInstants.contains(from) && kInstants.contains(to) && from != TypeId::Date && to != TypeId::Date;
-  if (from == TypeId::Float || same_instant) return operand;
+  if ((from == TypeId::Float && to == TypeId::Double) || same_instant) return operand;
 
   const bool null_on_failure = cast.as<Cast>()->null_on_failure;
   const bool only_widens = !null_on_failure && from.is_exact_number() && to.is_exact_number() &&
@@ -133,13 +133,14 @@ std::string SqliteDialect::table(const SourceTable& table) const {
 ColumnSql SqliteDialect::column(const SourceTable& source, size_t field, const std::string& alias) const {
   const auto& table = static_cast<const SqliteTable&>(source);
   const Storage& storage = table.storage[field];
-  const std::string stored = alias + "." + quote_name(table.fields[field].name);
+  const std::string column = alias + "." + quote_name(table.fields[field].name);
+  if (storage.takes_anything) return {"dl_bytes(" + column + ")"};
   // The plus drops the affinity, which would keep a join from indexing the computed column on its other side.
   std::string value = storage.always_fits
-                          ? "(+" + stored + ")"
-                          : fmt::format("dl_read({}, {}, {})", stored, type_code(table.fields[field].type),
+                          ? "(+" + column + ")"
+                          : fmt::format("dl_read({}, {}, {})", column, type_code(table.fields[field].type),
                                         quote_text(table.label(field)));
-  return {std::move(value), storage.equatable ? stored : "", storage.in_order};
+  return {std::move(value), storage.equatable ? table.stored(field, alias) : "", storage.in_order};
 }
 
 Sql SqliteDialect::into_form(const std::string& operand, const Type& type) const {

@@ -10,7 +10,8 @@ namespace dalang::sqlite {
 /// bare only as ColumnSql::stored.
 class SqliteDialect final : public Dialect {
  public:
-  explicit SqliteDialect(bool zone_is_utc);
+  /// `unusual_text` allows what may decline kUnusualText.
+  SqliteDialect(bool zone_is_utc, bool unusual_text);
 
   /// The file's encoding changes how text is ordered, but not what can be written.
   void set_utf8(bool utf8) { utf8_ = utf8; }
@@ -30,6 +31,7 @@ class SqliteDialect final : public Dialect {
   bool can_cast(const Type& from, const Type& to) const;
 
   bool zone_is_utc_;
+  bool unusual_text_;
   bool utf8_ = true;
 };
 

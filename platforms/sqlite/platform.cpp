@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "costs.h"
-#include "dalang/plan/properties.h"
+#include "dalang/plan/effects.h"
 #include "dalang/text.h"
+#include "join_keys.h"
 #include "representation.h"
 #include "result.h"
 
@@ -14,10 +15,13 @@ namespace dalang::sqlite {
 namespace {
 
 constexpr auto kTablePrefix = "dalang_input_";
+constexpr auto kTooBig = "the query is too big for SQLite";
+/// Shorter SQL is within all of SQLite's limits. The nearest is that of 64 tables in a join.
+constexpr size_t kShortSql = 2000;
 
 std::optional<std::string> reason_to_only_scan(const std::string& source, const JobEnvironment& job) {
   if (job.settings.source(source).text("pushdown") == "filters") return "sources." + source + ".pushdown is filters";
-  if (job.avoided.contains(kWholeFragments)) return "the query is too big for SQLite";
+  if (job.avoided.contains(kWholeFragments)) return kTooBig;
   return {};
 }
 
@@ -28,55 +32,34 @@ auto transfer_cost(const TransferProfile& profile) {
   };
 }
 
-/// Whether SQLite could index the values of `expr` over the rows of `node`. It indexes only columns that it holds:
-/// those of a table that need no conversion to be compared, and those of a subquery that it cannot merge.
-bool is_indexable(const Node& node, const Expr& expr, const Dialect& dialect, const std::string& platform) {
-  const auto* ref = expr.as<ColumnRef>();
-  if (ref == nullptr) return false;
-  if (const auto* scan = node.as<Scan>()) {
-    const auto column = std::ranges::find(scan->columns, ref->id, &Column::id);
-    if (scan->table->platform != platform || column == scan->columns.end()) return true;
-    return !dialect.column(*scan->table, scan->fields[column - scan->columns.begin()], "t").stored.empty();
-  }
-  if (const auto* project = node.as<Project>()) {
-    for (const Computed& computed : project->computed) {
-      if (computed.column.id == ref->id) return is_indexable(*node.inputs[0], *computed.expr, dialect, platform);
-    }
-  } else if (!node.is<Filter>() && !node.is<Join>()) {
-    return true;
-  }
-  return std::ranges::all_of(node.inputs, [&](const NodePtr& input) {
-    return !ids_of(input->columns).contains(ref->id) || is_indexable(*input, expr, dialect, platform);
-  });
-}
-
-/// Whether a join has keys, and SQLite would still try every pair of rows.
-bool loops_despite_keys(const Node& node, const Dialect& dialect, const std::string& platform) {
-  const Join& join = *node.as<Join>();
-  const Exprs keys = join_keys(node);
-  const bool runs_as_in = join.kind == JoinKind::Semi && keys.size() == join.conditions.size();
-  return !keys.empty() && !runs_as_in && std::ranges::none_of(keys, [&](const ExprPtr& key) {
-    return is_indexable(*node.inputs[1], *key->args[1], dialect, platform) ||
-           (join.kind == JoinKind::Inner && is_indexable(*node.inputs[0], *key->args[0], dialect, platform));
-  });
+bool joins_at_random(const Node& node) {
+  const auto* join = node.as<Join>();
+  return join != nullptr &&
+         std::ranges::any_of(join->conditions, [](const ExprPtr& test) { return is_volatile(*test); });
 }
 
 }  // namespace
 
 SqlitePlatform::SqlitePlatform(Connection& connection, const JobEnvironment& job)
     : connection_(connection),
-      dialect_(equals_ignoring_case(job.settings.text("time_zone"), "UTC")),
+      dialect_(equals_ignoring_case(job.settings.text("time_zone"), "UTC"), !job.avoided.contains(kUnusualText)),
+      range_search_(connection, dialect_),
       only_scans_(reason_to_only_scan(connection.source(), job)),
+      filters_scans_(!job.avoided.contains(kScanFilters)),
       takes_uploads_(!only_scans_ && job.settings.source(connection.source()).flag("temp_tables")),
       batch_rows_(static_cast<size_t>(job.settings.count("executor.batch_rows"))) {}
 
 std::optional<std::string> SqlitePlatform::refusal(const Node& node) {
-  return only_scans_ && !node.is<Scan>() ? only_scans_ : sql_refusal(node, dialect_);
+  const auto* scan = node.as<Scan>();
+  if (scan == nullptr && only_scans_) return only_scans_;
+  if (scan != nullptr && !scan->filters.empty() && !filters_scans_) return kTooBig;
+  if (joins_at_random(node)) return "it may test a volatile condition once for many pairs of rows";
+  return sql_refusal(node, dialect_);
 }
 
 std::vector<Method> SqlitePlatform::methods(const NodePtr& node, Estimates& estimates) {
   std::vector<Method> methods = relational_methods(node, name(), kProfile, estimates);
-  if (node->is<Join>() && loops_despite_keys(*node, dialect_, name())) {
+  if (node->is<Join>() && loops_despite_keys(*node, name())) {
     const double pairs = estimates.rows(node->inputs[0]).expected * estimates.rows(node->inputs[1]).expected;
     for (Method& method : methods) method.cost.cpu_ns += pairs * kProfile.loop_pair;
   }
@@ -99,8 +82,10 @@ std::vector<Conversion> SqlitePlatform::conversions() {
 WrittenQuery SqlitePlatform::write(const Fragment& fragment, const std::string& table_prefix) {
   dialect_.set_utf8(connection_.is_utf8());
   const WriteOptions options{
-      .input = [&](const Input& input) { return fmt::format("temp.{}{}", table_prefix, input.slot); }};
-  return write_sql(fragment.root, dialect_, options, /*stored_outputs=*/true);
+      .input = [&](const Input& input) { return fmt::format("temp.{}{}", table_prefix, input.slot); },
+      .restrict_scan = [&](const Scan& scan,
+                           const std::string& alias) { return range_search_.conditions(scan, alias); }};
+  return write_sql(with_checked_keys(fragment.root), dialect_, options, /*stored_outputs=*/true);
 }
 
 std::string SqlitePlatform::describe(const Fragment& fragment) { return write(fragment, kTablePrefix).sql; }
@@ -113,6 +98,15 @@ std::unique_ptr<SqlitePlatform::Prepared> SqlitePlatform::prepare(const Fragment
                                   fragment.root);
   }
   return prepared;
+}
+
+size_t SqlitePlatform::begin(const std::vector<const Fragment*>& fragments) {
+  // The job can be planned again only until it has given rows, so a limit is better met before any stage runs.
+  for (const Fragment* fragment : fragments) {
+    if (write(*fragment, kTablePrefix).sql.size() > kShortSql) connection_.prepare(prepare(*fragment)->query.sql);
+  }
+  // A second connection would not share the snapshot or the temporary tables.
+  return 1;
 }
 
 void SqlitePlatform::run(const Fragment& fragment, StageIo& io) {

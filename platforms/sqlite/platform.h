@@ -5,6 +5,7 @@
 #include "connection.h"
 #include "dalang/sqlgen/writer.h"
 #include "dialect.h"
+#include "index_search.h"
 #include "temp_table.h"
 
 namespace dalang::sqlite {
@@ -22,8 +23,7 @@ class SqlitePlatform final : public Platform {
   std::vector<Conversion> conversions() override;
   std::string describe(const Fragment& fragment) override;
 
-  /// A second connection would not share the snapshot or the temporary tables.
-  size_t begin(const std::vector<const Fragment*>& /*fragments*/) override { return 1; }
+  size_t begin(const std::vector<const Fragment*>& fragments) override;
   void end() override { kept_.clear(); }
   void run(const Fragment& fragment, StageIo& io) override;
 
@@ -39,7 +39,9 @@ class SqlitePlatform final : public Platform {
 
   Connection& connection_;
   SqliteDialect dialect_;
+  RangeSearch range_search_;
   std::optional<std::string> only_scans_;  ///< Why, if it may do nothing else.
+  bool filters_scans_;
   bool takes_uploads_;
   size_t batch_rows_;
   std::map<const Fragment*, std::unique_ptr<Prepared>> kept_;  ///< Of loops' bodies, between their runs.

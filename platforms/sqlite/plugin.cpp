@@ -12,8 +12,8 @@ constexpr std::string_view kPrefix = "sqlite:";
 
 class SqliteSession final : public Session {
  public:
-  SqliteSession(const std::string& name, const std::string& path, const JobEnvironment& job)
-      : connection_(name, path, job), catalog_(connection_), platform_(connection_, job) {}
+  SqliteSession(const std::string& name, const std::string& path, const JobEnvironment& job, EmbeddedDatabase& embedded)
+      : connection_(name, path, job, embedded), catalog_(connection_, job), platform_(connection_, job) {}
 
   Catalog& catalog() override { return catalog_; }
   Platform* platform() override { return &platform_; }
@@ -26,33 +26,37 @@ class SqliteSession final : public Session {
 
 class SqliteInstance final : public Instance {
  public:
-  SqliteInstance(std::string name, std::string path) : name_(std::move(name)), path_(std::move(path)) {}
+  SqliteInstance(std::string name, std::string path, EmbeddedDatabase& embedded)
+      : name_(std::move(name)), path_(std::move(path)), embedded_(embedded) {}
 
   std::unique_ptr<Session> open(JobEnvironment job) override {
-    return std::make_unique<SqliteSession>(name_, path_, job);
+    return std::make_unique<SqliteSession>(name_, path_, job, embedded_);
   }
 
   std::string check(JobEnvironment job) override {
-    Connection connection(name_, path_, job);
-    const size_t tables = SqliteCatalog(connection).list().size();
+    Connection connection(name_, path_, job, embedded_);
+    const size_t tables = SqliteCatalog(connection, job).list().size();
     return fmt::format("SQLite {}, {} table{}", sqlite3_libversion(), tables, tables == 1 ? "" : "s");
   }
 
  private:
   std::string name_;
   std::string path_;
+  EmbeddedDatabase& embedded_;
 };
 
-std::unique_ptr<Instance> attach(const std::string& name, const std::string& target, EmbeddedDatabase& /*embedded*/) {
+std::unique_ptr<Instance> attach(const std::string& name, const std::string& target, EmbeddedDatabase& embedded) {
   const std::string path = target.substr(target.starts_with(kPrefix) ? kPrefix.size() : 0);
   if (path.empty()) throw UsageError(fmt::format("source {} names no file. Attach it as {}=sqlite:PATH.", name, name));
-  return std::make_unique<SqliteInstance>(name, path);
+  return std::make_unique<SqliteInstance>(name, path, embedded);
 }
 
 }  // namespace
 
 Plugin plugin() {
-  return {.name = "sqlite", .sources = {{"sqlite", {std::string(kPrefix)}, database_settings(), attach}}};
+  std::vector<SettingSpec> settings = database_settings();
+  settings.push_back({"column_types", SettingSpec::Kind::Text, "", "Other types for columns: TABLE.COLUMN TYPE, ..."});
+  return {.name = "sqlite", .sources = {{"sqlite", {std::string(kPrefix)}, std::move(settings), attach}}};
 }
 
 }  // namespace dalang::sqlite

@@ -14,6 +14,7 @@ class UntimedSink final : public BatchSink {
 
   void push(Batch batch) override {
     const auto start = Connection::Clock::now();
+    connection_.helpers().has_given_rows = true;
     sink_.push(std::move(batch));
     connection_.excuse(Connection::Clock::now() - start);
   }
@@ -107,7 +108,10 @@ std::vector<ResultColumn> result_columns(const WrittenQuery& query, const std::v
     const Type& type = fields[i].type;
     if (i < query.stored.size() && query.stored[i]) {
       const auto [table, field] = *query.stored[i];
-      columns.push_back({appender_for<true>(type), type, static_cast<const SqliteTable*>(table)->label(field)});
+      const auto& stored = static_cast<const SqliteTable&>(*table);
+      const Append append =
+          stored.storage[field].takes_anything ? append_bytes<any_bytes, false> : appender_for<true>(type);
+      columns.push_back({append, type, stored.label(field)});
     } else {
       columns.push_back({appender_for<false>(type), type, ""});
     }

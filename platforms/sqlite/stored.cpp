@@ -49,9 +49,12 @@ std::optional<Int128> stored_decimal(sqlite3_value* value, int storage, const Ty
   return number && range_of(type).contains(*number) ? number : std::nullopt;
 }
 
-/// Text is never an integer, even if it spells one: the stored column would not compare as its value does.
 std::optional<Int128> stored_integer(sqlite3_value* value, int storage) {
   if (storage == SQLITE_INTEGER) return sqlite3_value_int64(value);
+  if (storage == SQLITE_TEXT) {
+    const auto number = parse_decimal(text_of(value), 0);
+    return number && range_of(TypeId::Int64).contains(*number) ? number : std::nullopt;
+  }
   if (storage != SQLITE_FLOAT) return {};
   const double real = sqlite3_value_double(value);
   if (real != std::trunc(real) || real < -kIntegerLimit || real >= kIntegerLimit) return {};
@@ -70,17 +73,39 @@ std::optional<Int128> stored_boolean(sqlite3_value* value, int storage) {
 }
 
 std::optional<Int128> date_from_text(std::string_view text) {
-  if (const auto days = parse_date(text)) return *days;
+  const auto days = parse_date(text.substr(0, kDateLength));
   // Many libraries write a date as its midnight.
+  if (!days || (text.size() > kDateLength && parse_timestamp(text) != *days * kMicrosPerDay)) return {};
+  return *days;
+}
+
+/// No real offset moves an instant further than to the next day, and searches of an index rely on that.
+std::optional<Int128> timestamp_from_text(std::string_view text) {
+  const auto days = parse_date(text.substr(0, kDateLength));
   const auto micros = parse_timestamp(text);
-  if (!micros || *micros % kMicrosPerDay != 0) return {};
-  return *micros / kMicrosPerDay;
+  if (!days || !micros || std::abs(floor_divide(*micros, kMicrosPerDay) - *days) > 1) return {};
+  return *micros;
+}
+
+/// Whether text from a UTF-16 file has half of a surrogate pair, which SQLite would join with whatever follows it.
+bool is_broken_utf16(sqlite3_value* value) {
+  if (sqlite3_value_encoding(value) == SQLITE_UTF8) return false;
+  const auto* units = static_cast<const char16_t*>(sqlite3_value_text16(value));
+  if (units == nullptr) throw std::bad_alloc();
+  constexpr int kKind = 0xfc00;
+  bool is_open = false;
+  for (const char16_t unit : std::u16string_view(units, sqlite3_value_bytes16(value) / sizeof(char16_t))) {
+    if (is_open != ((unit & kKind) == 0xdc00)) return true;
+    is_open = (unit & kKind) == 0xd800;
+  }
+  return is_open;
 }
 
 std::string shown(sqlite3_value* value) {
   const int storage = sqlite3_value_type(value);
   if (storage == SQLITE_INTEGER) return fmt::format("{}", sqlite3_value_int64(value));
   if (storage == SQLITE_FLOAT) return fmt::format("{}", sqlite3_value_double(value));
+  if (storage == SQLITE_TEXT && is_broken_utf16(value)) return "invalid UTF-16";
   const std::string_view bytes = storage == SQLITE_TEXT ? text_of(value) : blob_of(value);
   std::string_view start = bytes.substr(0, kShownBytes);
   const char* rest = bytes.size() > start.size() ? "..." : "";
@@ -92,20 +117,12 @@ std::string shown(sqlite3_value* value) {
                      value_text(std::string(start), TypeId::Blob), rest);
 }
 
-std::string_view view_expression(const Type& type) {
-  switch (type.id()) {
-    case TypeId::Text:
-      return "casts it to BLOB";
-    case TypeId::Decimal:
-      return "casts it to REAL or TEXT";
-    case TypeId::Date:
-    case TypeId::Time:
-    case TypeId::Timestamp:
-    case TypeId::TimestampTz:
-      return "casts it to TEXT or spells it in ISO 8601, as datetime(x, 'unixepoch') does";
-    default:
-      return "casts it to TEXT";
-  }
+/// A type that takes the value.
+std::string_view type_for(sqlite3_value* value, const Type& type) {
+  const int storage = sqlite3_value_type(value);
+  if (storage == SQLITE_FLOAT && type != TypeId::Blob) return "DOUBLE";
+  if (storage == SQLITE_INTEGER && type != TypeId::Blob && !type.is_number()) return "BIGINT";
+  return type != TypeId::Blob && stored_bytes(value, TypeId::Text) ? "VARCHAR" : "BLOB";
 }
 
 }  // namespace
@@ -128,7 +145,8 @@ std::optional<Int128> stored_number(sqlite3_value* value, const Type& type) {
   // A number could be a Julian day or a Unix time, and a guess would give wrong answers silently.
   if (storage != SQLITE_TEXT) return {};
   if (type.id() == TypeId::Date) return date_from_text(text_of(value));
-  return type.id() == TypeId::Time ? parse_time(text_of(value)) : parse_timestamp(text_of(value));
+  if (type.id() == TypeId::Time) return parse_time(text_of(value));
+  return timestamp_from_text(text_of(value));
 }
 
 std::optional<double> stored_real(sqlite3_value* value) {
@@ -150,19 +168,30 @@ std::optional<double> stored_real(sqlite3_value* value) {
 std::optional<std::string_view> stored_bytes(sqlite3_value* value, const Type& type) {
   const int storage = sqlite3_value_type(value);
   if (type.id() == TypeId::Blob) {
-    if (storage == SQLITE_BLOB) return blob_of(value);
-    return storage == SQLITE_TEXT ? std::optional(text_of(value)) : std::nullopt;
+    return storage == SQLITE_BLOB || storage == SQLITE_TEXT ? std::optional(any_bytes(value)) : std::nullopt;
   }
-  if (storage == SQLITE_BLOB) return {};
+  if (storage == SQLITE_BLOB || (storage == SQLITE_TEXT && is_broken_utf16(value))) return {};
   const std::string_view text = text_of(value);
   return is_utf8(text) ? std::optional(text) : std::nullopt;
 }
 
+std::string_view any_bytes(sqlite3_value* value) {
+  const int storage = sqlite3_value_type(value);
+  if (storage == SQLITE_TEXT && is_broken_utf16(value)) {
+    return {static_cast<const char*>(sqlite3_value_text16(value)), static_cast<size_t>(sqlite3_value_bytes16(value))};
+  }
+  return storage == SQLITE_BLOB ? blob_of(value) : text_of(value);
+}
+
 void reject_stored(sqlite3_value* value, const Type& type, std::string_view column) {
-  throw DataError(
-      fmt::format("column {} holds {}, which does not fit its type {}. Correct the value, or read the column through "
-                  "a view in the SQLite file that {}.",
-                  printable(column), shown(value), type.sql(), view_expression(type)));
+  constexpr std::string_view kSchema = ".main.";
+  const size_t schema = column.find(kSchema);
+  const std::string held = shown(value);
+  throw DataError(fmt::format(
+      "column {} holds {}, which does not fit its type {}. Correct the value, or read the column as another type by "
+      "setting sources.{}.column_types to '{} {}'.",
+      printable(column), held, type.sql(), column.substr(0, schema), printable(column.substr(schema + kSchema.size())),
+      type_for(value, type)));
 }
 
 }  // namespace dalang::sqlite

@@ -6,33 +6,43 @@
 
 #include "dalang/text.h"
 #include "declared_type.h"
+#include "index_search.h"
 
 namespace dalang::sqlite {
 namespace {
+
+constexpr const char* kBinary = "binary";
+
+struct IndexKey {
+  size_t field;
+  std::string collation;
+};
 
 struct StoredIndex {
   std::string name;
   bool unique = false;
   bool is_primary_key = false;
   bool partial = false;
+  std::vector<IndexKey> keys;  ///< The leading ones that SQLite can search by here.
 };
 
 class TableLoader {
  public:
-  TableLoader(Connection& connection, SqliteTable& table) : connection_(connection), table_(table) {}
+  TableLoader(Connection& connection, SqliteTable& table, const std::vector<ColumnType>& column_types)
+      : connection_(connection), table_(table), column_types_(column_types), utf8_(connection.is_utf8()) {}
 
   void load() {
     read_columns();
-    if (table_.is_computed) return;
+    if (table_.is_computed) return follow_origins();
     find_rowid();
     const std::vector<StoredIndex> indexes = list_indexes();
     // A primary key without an index of its own is the rowid.
     if (primary_key_.size() == 1 && std::ranges::none_of(indexes, &StoredIndex::is_primary_key)) {
       add_rowid_key(primary_key_[0]);
     }
-    for (const StoredIndex& index : indexes) {
-      if (!index.partial) add_index(index);
-    }
+    for (size_t field = 0; field < table_.fields.size(); ++field) choose_index(field, indexes);
+    for (const StoredIndex& index : indexes) add_index(index);
+    for (size_t field = 0; field < table_.fields.size(); ++field) finish(field);
   }
 
  private:
@@ -42,20 +52,24 @@ class TableLoader {
 
   void read_columns() {
     enum : uint8_t { kName = 1, kType, kNotNull, kDefault, kKeyPosition, kHidden };
-    const bool utf8 = connection_.is_utf8();
     for (Statement row = pragma("table_xinfo", table_.stored_name); row.step();) {
       if (row.integer(kHidden) == 1) continue;  // A virtual table's parameter.
       const std::string name = row.text(kName);
       const std::string declaration = is_untyped_in_view(name, row.text(kType)) ? "" : row.text(kType);
-      const Type type = type_from_declaration(declaration);
-      Storage storage{.generated = row.integer(kHidden) != 0};
-      if (type == TypeId::Int64 || has_text_affinity(declaration)) {
-        storage.equatable = has_known_collation(name);
-        storage.in_order = storage.equatable && (type == TypeId::Int64 || (utf8 && has_binary_collation(name)));
-      }
+      const Type declared = type_from_declaration(declaration);
+      const auto given = std::ranges::find_if(column_types_, [&](const ColumnType& entry) {
+        return equals_ignoring_case(entry.table, table_.stored_name) && equals_ignoring_case(entry.column, name);
+      });
+      const Type type = given != column_types_.end() ? given->type : declared;
+      // The affinity of such a column leaves each value only one way to be stored.
+      const bool equatable = type == declared && (type == TypeId::Int64 || has_text_affinity(declaration));
       if (row.integer(kKeyPosition) != 0) primary_key_.push_back(table_.fields.size());
       table_.fields.push_back({name, type, table_.is_computed || row.integer(kNotNull) == 0});
-      table_.storage.push_back(storage);
+      table_.storage.push_back({.equatable = equatable,
+                                .in_order = equatable && (type == TypeId::Int64 || (utf8_ && !table_.is_computed)),
+                                .generated = row.integer(kHidden) != 0,
+                                .takes_anything = given != column_types_.end() && type == TypeId::Blob,
+                                .collation = kBinary});
     }
   }
 
@@ -69,18 +83,31 @@ class TableLoader {
             type_from_declaration(sqlite3_column_decltype(handle, 0)) != TypeId::Blob);
   }
 
-  /// The program that wrote the file may have had collations of its own.
-  bool has_known_collation(const std::string& column) {
-    return has_binary_collation(column) ||
-           connection_.accepts(fmt::format("SELECT 1 FROM {} WHERE {} = ''", table_.from(), quote_name(column)));
+  /// A comparison of a view's column reaches the indexes of the table behind it.
+  void follow_origins() {
+    std::map<std::string, std::shared_ptr<const SqliteTable>> origins;
+    const Statement query = connection_.prepare("SELECT * FROM " + table_.from());
+    for (size_t field = 0; field < table_.fields.size(); ++field) {
+      Storage& storage = table_.storage[field];
+      const char* table = sqlite3_column_table_name(query.handle(), static_cast<int>(field));
+      const char* column = sqlite3_column_origin_name(query.handle(), static_cast<int>(field));
+      if (!storage.equatable || table == nullptr || column == nullptr) continue;
+      auto& origin = origins[table];
+      if (!origin) origin = load_table(connection_, table, false, {});
+      const auto found = std::ranges::find(origin->fields, column, &Field::name);
+      if (found == origin->fields.end() || found->type != table_.fields[field].type) continue;
+      const Storage& behind = origin->storage[found - origin->fields.begin()];
+      storage.equatable = behind.equatable;
+      storage.in_order &= behind.equatable;
+      storage.collation = behind.collation.empty() ? own_collation(table, column) : behind.collation;
+    }
   }
 
-  bool has_binary_collation(const std::string& column) {
+  std::string own_collation(const std::string& table, const std::string& column) {
     const char* collation = nullptr;
-    return !table_.is_computed &&
-           sqlite3_table_column_metadata(connection_.handle(), "main", table_.stored_name.c_str(), column.c_str(),
-                                         nullptr, &collation, nullptr, nullptr, nullptr) == SQLITE_OK &&
-           equals_ignoring_case(collation, "BINARY");
+    const int status = sqlite3_table_column_metadata(connection_.handle(), "main", table.c_str(), column.c_str(),
+                                                     nullptr, &collation, nullptr, nullptr, nullptr);
+    return status == SQLITE_OK ? to_lower(collation) : kBinary;
   }
 
   void find_rowid() {
@@ -96,45 +123,102 @@ class TableLoader {
     enum : uint8_t { kName = 1, kUnique, kOrigin, kPartial };
     std::vector<StoredIndex> indexes;
     for (Statement row = pragma("index_list", table_.stored_name); row.step();) {
-      indexes.push_back(
-          {row.text(kName), row.integer(kUnique) != 0, row.text(kOrigin) == "pk", row.integer(kPartial) != 0});
+      const bool partial = row.integer(kPartial) != 0;
+      indexes.push_back({row.text(kName), row.integer(kUnique) != 0 && !partial, row.text(kOrigin) == "pk", partial});
+      read_keys(indexes.back());
     }
     return indexes;
   }
 
+  void read_keys(StoredIndex& index) {
+    enum : uint8_t { kField = 1, kName, kDescending, kCollation, kIsKey };
+    for (Statement row = pragma("index_xinfo", index.name); row.step() && row.integer(kIsKey) != 0;) {
+      std::string collation = to_lower(row.text(kCollation));
+      // The program that wrote the file may have had collations of its own.
+      if (row.integer(kField) < 0 || (collation != kBinary && collation != "nocase" && collation != "rtrim")) {
+        index.unique = false;
+        return;
+      }
+      index.keys.push_back({static_cast<size_t>(row.integer(kField)), std::move(collation)});
+    }
+  }
+
   void add_rowid_key(size_t field) {
     table_.fields[field].nullable = false;
-    table_.storage[field].always_fits = true;
-    table_.storage[field].has_ends = true;
+    Storage& storage = table_.storage[field];
+    if (!storage.equatable) return;
+    storage.always_fits = storage.searchable = storage.has_ends = true;
     table_.indexes.push_back({{field}, true});
   }
 
-  /// Keeps the leading columns by which pushed SQL can search. Only on such columns do distinct stored values have
+  /// An index serves only comparisons in its own collation, and text that is equal by bytes is so in all of them.
+  /// So the field takes that of its best index: one that it leads, and then one in the order of bytes.
+  void choose_index(size_t field, const std::vector<StoredIndex>& indexes) {
+    Storage& storage = table_.storage[field];
+    if (storage.always_fits) return;
+    int best = 0;
+    for (const StoredIndex& index : indexes) {
+      const auto key = std::ranges::find(index.keys, field, &IndexKey::field);
+      if (key == index.keys.end()) continue;
+      const bool leads = key == index.keys.begin() && holds_all_values(index);
+      const int rank = (leads ? 3 : 1) + (key->collation == kBinary ? 1 : 0);
+      if (rank <= best) continue;
+      best = rank;
+      storage.collation = key->collation;
+      storage.searchable = leads;
+    }
+    if (!storage.searchable) return;
+    // Otherwise the column is read row by row, where a value that does not fit is an error.
+    storage.searchable = index_has_one_class(connection_, table_, field);
+    const Type& type = table_.fields[field].type;
+    storage.equatable = storage.searchable && (type == TypeId::Int64 || type == TypeId::Text);
+    storage.in_order = storage.equatable && (storage.in_order || type == TypeId::Int64);
+  }
+
+  /// A partial index does if it leaves out only NULLs.
+  bool holds_all_values(const StoredIndex& index) {
+    return !index.partial || connection_.accepts(fmt::format("SELECT 1 FROM {} INDEXED BY {} WHERE {} > 0",
+                                                             table_.from(), quote_name(index.name),
+                                                             quote_name(table_.fields[index.keys[0].field].name)));
+  }
+
+  /// Keeps the leading columns by which pushed SQL can search. Only on equatable ones do distinct stored values have
   /// to be distinct values: a date has many spellings.
   void add_index(const StoredIndex& stored) {
-    enum : uint8_t { kPosition, kField, kName, kDescending, kCollation, kIsKey };
+    if (stored.keys.empty() || !holds_all_values(stored)) return;
     Index index{.unique = stored.unique};
-    for (Statement row = pragma("index_xinfo", stored.name); row.step() && row.integer(kIsKey) != 0;) {
-      const bool is_column = row.integer(kField) >= 0;
-      const auto field = static_cast<size_t>(row.integer(kField));
-      // An index serves only comparisons in its own collation.
-      const bool binary = equals_ignoring_case(row.text(kCollation), "BINARY");
-      const bool usable = is_column && binary == has_binary_collation(table_.fields[field].name);
-      if (usable && row.integer(kPosition) == 0) {
+    for (const auto& [field, collation] : stored.keys) {
+      Storage& storage = table_.storage[field];
+      const bool usable = collation == storage.collation;
+      const bool leads = usable && index.fields.empty();
+      if (leads && !stored.partial) {
         table_.leading_fields[stored.name] = field;
-        if (binary) table_.storage[field].has_ends = true;
+        storage.has_ends |= collation == own_collation(table_.stored_name, table_.fields[field].name);
       }
-      if (!usable || !table_.storage[field].equatable) {
+      if (usable && (storage.equatable || (leads && storage.searchable))) index.fields.push_back(field);
+      if (!usable || !storage.equatable) {
         index.unique = false;
         break;
       }
-      index.fields.push_back(field);
     }
     if (!index.fields.empty()) table_.indexes.push_back(std::move(index));
   }
 
+  /// SQLite carries `column = constant` into the other conditions, and so would check the constant in place of the
+  /// column. A COLLATE stops that, so it stays unless the column's index was checked.
+  void finish(size_t field) {
+    Storage& storage = table_.storage[field];
+    const Field& column = table_.fields[field];
+    storage.in_order &= column.type == TypeId::Int64 || storage.collation == kBinary;
+    if (storage.searchable && storage.collation == own_collation(table_.stored_name, column.name)) {
+      storage.collation.clear();
+    }
+  }
+
   Connection& connection_;
   SqliteTable& table_;
+  const std::vector<ColumnType>& column_types_;
+  bool utf8_;
   std::vector<size_t> primary_key_;
 };
 
@@ -142,13 +226,23 @@ class TableLoader {
 
 std::string SqliteTable::from() const { return "main." + quote_name(stored_name); }
 
-std::shared_ptr<const SqliteTable> load_table(Connection& connection, const std::string& name, bool is_computed) {
+std::string SqliteTable::stored(size_t field, const std::string& alias) const {
+  const std::string column = alias + "." + quote_name(fields[field].name);
+  return storage[field].collation.empty() ? column : fmt::format("({} COLLATE {})", column, storage[field].collation);
+}
+
+std::string SqliteTable::label(size_t field) const {
+  return fmt::format("{}.main.{}.{}", platform, spelled_name(stored_name), spelled_name(fields[field].name));
+}
+
+std::shared_ptr<const SqliteTable> load_table(Connection& connection, const std::string& name, bool is_computed,
+                                              const std::vector<ColumnType>& column_types) {
   auto table = std::make_shared<SqliteTable>();
   table->name = connection.source() + ".main." + name;
   table->platform = connection.source();
   table->stored_name = name;
   table->is_computed = is_computed;
-  TableLoader(connection, *table).load();
+  TableLoader(connection, *table, column_types).load();
   return table;
 }
 

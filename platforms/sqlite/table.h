@@ -1,5 +1,6 @@
 #pragma once
 
+#include "column_types.h"
 #include "connection.h"
 
 namespace dalang::sqlite {
@@ -9,8 +10,12 @@ struct Storage {
   bool always_fits = false;  ///< SQLite itself enforces the type.
   bool equatable = false;    ///< Equal values are equal as stored, so an index can find them.
   bool in_order = false;     ///< And they are stored in their order.
-  bool has_ends = false;     ///< The least and greatest stored values are found without a scan.
+  /// It leads an index in which all values are of the type's storage class, so a search passes over no other.
+  bool searchable = false;
+  bool has_ends = false;  ///< The least and greatest stored values are found without a scan.
   bool generated = false;
+  bool takes_anything = false;  ///< The user asked for BLOB, and so gets a number's text.
+  std::string collation;        ///< The one to name when the stored column is compared, if any.
 };
 
 /// A table or a view in the schema `main`.
@@ -24,11 +29,14 @@ struct SqliteTable : SourceTable {
   std::map<std::string, size_t> leading_fields;
 
   std::string from() const;
-  /// The column's name for messages.
-  std::string label(size_t field) const { return name + "." + fields[field].name; }
+  /// The column as it is stored, in the collation of its index.
+  std::string stored(size_t field, const std::string& alias) const;
+  /// The column's name for messages: `SOURCE.main.TABLE.COLUMN`, as SQL writes it.
+  std::string label(size_t field) const;
 };
 
 /// Reads the columns and indexes of the table that is called exactly `name`.
-std::shared_ptr<const SqliteTable> load_table(Connection& connection, const std::string& name, bool is_computed);
+std::shared_ptr<const SqliteTable> load_table(Connection& connection, const std::string& name, bool is_computed,
+                                              const std::vector<ColumnType>& column_types);
 
 }  // namespace dalang::sqlite

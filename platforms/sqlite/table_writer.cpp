@@ -167,7 +167,7 @@ class SqliteWrites final : public WriteTransaction {
 
   /// Others could write between the end of the job's snapshot and the start of this transaction.
   void check_unaltered(const std::string& name, const TableWrite& write) {
-    const auto table = load_table(connection_, name, false);
+    const auto table = load_table(connection_, name, false, {});
     for (size_t i = 0; i < write.columns.size(); ++i) {
       if (write.positions[i] < table->fields.size() &&
           table->fields[write.positions[i]].type == write.columns[i].type) {

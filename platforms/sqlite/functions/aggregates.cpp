@@ -3,21 +3,11 @@
 #include <bit>
 #include <cmath>
 #include <memory>
-#include <new>
 
 #include "functions.h"
 
 namespace dalang::sqlite {
 namespace {
-
-/// The state of the current group, which starts as zero bytes. SQLite aligns it to only 8 of them.
-template <class State>
-State& state_of(const Invocation& call) {
-  size_t space = sizeof(State) + alignof(State);
-  void* memory = sqlite3_aggregate_context(call.context(), static_cast<int>(space));
-  if (memory == nullptr) throw std::bad_alloc();
-  return *static_cast<State*>(std::align(alignof(State), sizeof(State), memory, space));
-}
 
 struct ExactSum {
   Int128 total;
@@ -26,7 +16,7 @@ struct ExactSum {
 
 template <int kSign>
 void change_exact_sum(const Invocation& call) {
-  auto& sum = state_of<ExactSum>(call);
+  auto& sum = call.group<ExactSum>();
   sum.count += kSign;
   const bool overflowed = kSign > 0 ? __builtin_add_overflow(sum.total, call.number(0), &sum.total)
                                     : __builtin_sub_overflow(sum.total, call.number(0), &sum.total);
@@ -34,7 +24,7 @@ void change_exact_sum(const Invocation& call) {
 }
 
 void give_exact_sum(const Invocation& call) {
-  const auto& sum = state_of<ExactSum>(call);
+  const auto& sum = call.group<ExactSum>();
   if (sum.count > 0) call.give_number(sum.total, TypeId::Int128);
 }
 
@@ -67,7 +57,7 @@ struct RealSum {
 
 template <int kSign>
 void change_real_sum(const Invocation& call) {
-  auto& sum = state_of<RealSum>(call);
+  auto& sum = call.group<RealSum>();
   const double real = call.real(0);
   sum.count += kSign;
   if (!std::isfinite(real)) {
@@ -84,7 +74,7 @@ void change_real_sum(const Invocation& call) {
 }
 
 void give_real_sum(const Invocation& call) {
-  const auto& sum = state_of<RealSum>(call);
+  const auto& sum = call.group<RealSum>();
   if (sum.count == 0) return;
   long double total = 0;
   for (int bin = static_cast<int>(sum.bins.size()) - 1; bin >= 0; --bin) {
@@ -96,28 +86,27 @@ void give_real_sum(const Invocation& call) {
   call.give_real(static_cast<double>(total));
 }
 
-/// Texts, each followed by a byte that UTF-8 never has. finish_list() frees them.
+/// finish_list() frees the items.
 struct TextList {
   std::string* items;
 };
-constexpr char kEndOfItem = '\xff';
 
 void add_to_list(const Invocation& call) {
-  auto& list = state_of<TextList>(call);
+  auto& list = call.group<TextList>();
   if (list.items == nullptr) list.items = new std::string();
   list.items->append(call.text(0)).push_back(kEndOfItem);
 }
 
 /// Rows leave a window in the order in which they came.
-void remove_from_list(const Invocation& call) { state_of<TextList>(call).items->erase(0, call.text(0).size() + 1); }
+void remove_from_list(const Invocation& call) { call.group<TextList>().items->erase(0, call.text(0).size() + 1); }
 
 void give_list(const Invocation& call) {
-  const std::string* items = state_of<TextList>(call).items;
+  const std::string* items = call.group<TextList>().items;
   if (items != nullptr && !items->empty()) call.give_blob(*items);
 }
 
 void finish_list(const Invocation& call) {
-  const std::unique_ptr<std::string> owner(state_of<TextList>(call).items);
+  const std::unique_ptr<std::string> owner(call.group<TextList>().items);
   give_list(call);
 }
 
@@ -139,9 +128,9 @@ void join_list(const Invocation& call) {
 }  // namespace
 
 void register_aggregates(const Registrar& registrar) {
-  registrar.aggregate<change_exact_sum<1>, change_exact_sum<-1>, give_exact_sum>("dl_sum");
-  registrar.aggregate<change_real_sum<1>, change_real_sum<-1>, give_real_sum>("dl_sum_real");
-  registrar.aggregate<add_to_list, remove_from_list, give_list, finish_list>("dl_list");
+  registrar.sliding<change_exact_sum<1>, change_exact_sum<-1>, give_exact_sum>("dl_sum");
+  registrar.sliding<change_real_sum<1>, change_real_sum<-1>, give_real_sum>("dl_sum_real");
+  registrar.sliding<add_to_list, remove_from_list, give_list, finish_list>("dl_list");
   registrar.scalar<average>("dl_average", 3);
   registrar.scalar<join_list>("dl_join", 2);
 }

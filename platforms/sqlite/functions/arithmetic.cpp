@@ -1,7 +1,5 @@
-// SQLite's own operators turn an overflow into a float, and NaN and a division by zero into NULL.
+// Integers and decimals. SQLite's own operators turn an overflow into a float.
 #include <fmt/format.h>
-
-#include <cmath>
 
 #include "functions.h"
 
@@ -51,7 +49,7 @@ void absolute(const Invocation& call) {
   give_checked(call, 1, "abs", overflowed, result);
 }
 
-/// (decimal, its scale, the result's type): the next whole number in a direction.
+/// (decimal, its scale, the result's type): the next whole number in a direction, or towards zero.
 template <int kDirection>
 void whole(const Invocation& call) {
   const Int128 number = call.number(0);
@@ -59,20 +57,16 @@ void whole(const Invocation& call) {
   call.give_number(number / unit + (number % unit * kDirection > 0 ? kDirection : 0), call.type(2));
 }
 
-void add_real(const Invocation& call) { call.give_real(call.real(0) + call.real(1)); }
-void subtract_real(const Invocation& call) { call.give_real(call.real(0) - call.real(1)); }
-void multiply_real(const Invocation& call) { call.give_real(call.real(0) * call.real(1)); }
-void divide_real(const Invocation& call) { call.give_real(call.real(0) / call.real(1)); }
-void negate_real(const Invocation& call) { call.give_real(-call.real(0)); }
-void absolute_real(const Invocation& call) { call.give_real(std::abs(call.real(0))); }
-void floor_real(const Invocation& call) { call.give_real(std::floor(call.real(0))); }
-void ceil_real(const Invocation& call) { call.give_real(std::ceil(call.real(0))); }
-
-void round_real(const Invocation& call) {
-  const double unit = std::pow(10.0, static_cast<double>(call.integer(1)));
-  const double rounded = std::round(call.real(0) * unit) / unit;
-  call.give_real(std::isfinite(rounded) ? rounded : call.real(0));
+/// (number, its scale, the digits to drop before the point, the result's type)
+void round_tens(const Invocation& call) {
+  const auto tens = static_cast<int>(call.integer(2));
+  const int dropped = static_cast<int>(call.integer(1)) + tens;
+  const auto result = rescale(rescale(call.number(0), dropped, 0).value(), 0, tens);
+  give_checked(call, 3, "round", !result, result.value_or(0));
 }
+
+void sign(const Invocation& call) { call.give_integer((call.number(0) > 0 ? 1 : 0) - (call.number(0) < 0 ? 1 : 0)); }
+void exclusive_or(const Invocation& call) { call.give_integer(call.integer(0) ^ call.integer(1)); }
 
 }  // namespace
 
@@ -85,15 +79,10 @@ void register_arithmetic(const Registrar& registrar) {
   registrar.scalar<absolute>("dl_abs", 2);
   registrar.scalar<whole<-1>>("dl_floor", 3);
   registrar.scalar<whole<1>>("dl_ceil", 3);
-  registrar.scalar<add_real>("dl_add_real", 2);
-  registrar.scalar<subtract_real>("dl_subtract_real", 2);
-  registrar.scalar<multiply_real>("dl_multiply_real", 2);
-  registrar.scalar<divide_real>("dl_divide_real", 2);
-  registrar.scalar<negate_real>("dl_negate_real", 1);
-  registrar.scalar<absolute_real>("dl_abs_real", 1);
-  registrar.scalar<floor_real>("dl_floor_real", 1);
-  registrar.scalar<ceil_real>("dl_ceil_real", 1);
-  registrar.scalar<round_real>("dl_round_real", 2);
+  registrar.scalar<whole<0>>("dl_trunc", 3);
+  registrar.scalar<round_tens>("dl_round_tens", 4);
+  registrar.scalar<sign>("dl_sign", 1);
+  registrar.scalar<exclusive_or>("dl_xor", 2);
 }
 
 }  // namespace dalang::sqlite

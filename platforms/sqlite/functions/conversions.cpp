@@ -5,8 +5,7 @@
 #include <cmath>
 
 #include "../stored.h"
-#include "dalang/text.h"
-#include "functions.h"
+#include "calendar.h"
 
 namespace dalang::sqlite {
 namespace {
@@ -27,6 +26,8 @@ void read_stored(const Invocation& call) {
   reject_stored(value, type, call.text(2));
 }
 
+void read_bytes(const Invocation& call) { call.give_blob(any_bytes(call.value(0))); }
+
 /// SQLite does not promise to read a literal as the nearest double.
 void real_literal(const Invocation& call) {
   const std::string_view text = call.text(0);
@@ -41,8 +42,9 @@ std::optional<Int128> number_from_real(double real, const Type& to) {
   const double rounded =
       decimal ? std::round(real * static_cast<double>(power_of_ten(to.scale()))) : std::nearbyint(real);
   const IntegerRange range = range_of(to);
-  const auto limit = static_cast<double>(range.max + 1);
-  if (std::isnan(real) || rounded >= limit || (decimal ? rounded <= -limit : real < -limit)) return {};
+  const auto limit = static_cast<double>(static_cast<UInt128>(range.max) + 1);
+  const bool too_low = decimal || to == TypeId::Int128 ? rounded <= -limit : real < static_cast<double>(range.min);
+  if (std::isnan(real) || rounded >= limit || too_low) return {};
   return static_cast<Int128>(rounded);
 }
 
@@ -58,12 +60,24 @@ int64_t date_from_instant(int64_t micros) {
 }
 
 std::optional<Int128> cast_to_number(const Invocation& call, const Type& from, const Type& to) {
+  if (from.is_floating() && to == TypeId::Boolean) return call.real(0) != 0 ? 1 : 0;
   if (from.is_floating()) return number_from_real(call.real(0), to);
+  if (to == TypeId::Time) {
+    if (is_infinite_instant(call.integer(0))) return {};
+    return floor_remainder(call.integer(0), kMicrosPerDay);
+  }
   if (from.id() == TypeId::Date) return instant_from_date(call.integer(0));
   if (to.id() == TypeId::Date) return date_from_instant(call.integer(0));
   if (to.id() == TypeId::Boolean) return call.number(0) != 0 ? 1 : 0;
   const auto number = rescale(call.number(0), from.scale(), to.scale());
   return number && range_of(to).contains(*number) ? number : std::nullopt;
+}
+
+/// Nothing if a finite number is too great.
+std::optional<float> cast_to_float(const Invocation& call, const Type& from) {
+  if (!from.is_floating()) return static_cast<float>(call.number(0));
+  const auto narrow = static_cast<float>(call.real(0));
+  return std::isinf(narrow) && !std::isinf(call.real(0)) ? std::nullopt : std::optional(narrow);
 }
 
 /// (value, its type, the new type), for the pairs of types that the dialect allows.
@@ -72,8 +86,11 @@ void cast(const Invocation& call) {
   const Type from = call.type(1);
   const Type to = call.type(2);
   if (to.id() == TypeId::Double) return call.give_real(decimal_to_double(call.number(0), from.scale()));
-  if (to.id() == TypeId::Text) return call.give_text(replace_all(value_text(call.number(0), from), "BC", "(BC)"));
-  if (const auto number = cast_to_number(call, from, to)) return call.give_number(*number, to);
+  if (to.id() == TypeId::Float) {
+    if (const auto real = cast_to_float(call, from)) return call.give_real(*real);
+  } else if (const auto number = cast_to_number(call, from, to)) {
+    return call.give_number(*number, to);
+  }
   if (kNullOnFailure) return;
   const Value value = from.is_floating() ? Value(call.real(0)) : Value(call.number(0));
   throw DataError(fmt::format("cannot cast {} to {}: it is out of range", value_text(value, from), to.sql()));
@@ -83,6 +100,7 @@ void cast(const Invocation& call) {
 
 void register_conversions(const Registrar& registrar) {
   registrar.scalar<read_stored>("dl_read", 3);
+  registrar.scalar<read_bytes>("dl_bytes", 1);
   registrar.scalar<real_literal>("dl_real", 1);
   registrar.scalar<cast<false>>("dl_cast", 3);
   registrar.scalar<cast<true>>("dl_try_cast", 3);

@@ -1,31 +1,89 @@
-// The calendar, over days and microseconds since 1970. An infinite date stays so when moved, and has no parts.
-#include <algorithm>
+// Making and moving dates, times and intervals.
+#include <fmt/format.h>
 
-#include "functions.h"
+#include <algorithm>
+#include <cmath>
+
+#include "calendar.h"
 
 namespace dalang::sqlite {
 namespace {
-
-constexpr int64_t kMicrosPerMinute = 60 * kMicrosPerSecond;
-constexpr int64_t kMicrosPerHour = 60 * kMicrosPerMinute;
-
-int64_t floor_remainder(int64_t a, int64_t b) { return a % b + (a % b < 0 ? b : 0); }
 
 void give_finite(const Invocation& call, Int128 position, int64_t infinity) {
   if (position <= -infinity || position >= infinity) throw DataError("a date or timestamp is out of range");
   call.give_integer(static_cast<int64_t>(position));
 }
 
-/// (months, days, microseconds)
-void make_interval(const Invocation& call) {
-  const Interval interval{static_cast<int32_t>(call.integer(0)), static_cast<int32_t>(call.integer(1)),
-                          call.integer(2)};
+void give_interval(const Invocation& call, Int128 months, Int128 days, Int128 micros) {
+  const Interval interval{static_cast<int32_t>(months), static_cast<int32_t>(days), static_cast<int64_t>(micros)};
+  if (interval.months != months || interval.days != days || interval.micros != micros) {
+    throw DataError("overflow: an interval is out of range");
+  }
   call.give_blob({reinterpret_cast<const char*>(&interval), sizeof interval});
+}
+
+/// (months, days, microseconds)
+void make_interval(const Invocation& call) { give_interval(call, call.integer(0), call.integer(1), call.integer(2)); }
+
+void scale_interval(const Invocation& call) {
+  const Interval interval = interval_of(call.value(0));
+  const Int128 factor = call.integer(1);
+  give_interval(call, interval.months * factor, interval.days * factor, interval.micros * factor);
+}
+
+template <int kSign>
+void add_intervals(const Invocation& call) {
+  const Interval a = interval_of(call.value(0));
+  const Interval b = interval_of(call.value(1));
+  const Int128 sign = kSign;
+  give_interval(call, a.months + sign * b.months, a.days + sign * b.days, a.micros + sign * b.micros);
+}
+
+void subtract_instants(const Invocation& call) {
+  if (is_infinite_instant(call.integer(0)) || is_infinite_instant(call.integer(1))) {
+    throw DataError("cannot subtract infinite timestamps");
+  }
+  int64_t micros = 0;
+  if (__builtin_sub_overflow(call.integer(0), call.integer(1), &micros)) {
+    throw DataError("overflow: the difference of two timestamps is out of range");
+  }
+  give_interval(call, 0, micros / kMicrosPerDay, micros % kMicrosPerDay);
+}
+
+/// (year, month, day)
+void make_date(const Invocation& call) {
+  const int64_t year = call.integer(0);
+  const int64_t month = call.integer(1);
+  const int64_t day = call.integer(2);
+  if (!range_of(TypeId::Int32).contains(year) || month < 1 || month > 12 || day < 1 ||
+      day > days_in_month(year, static_cast<int>(month))) {
+    throw DataError(fmt::format("the date {}-{}-{} is out of range", year, month, day));
+  }
+  give_finite(call, days_from_civil({year, static_cast<int>(month), static_cast<int>(day)}), kInfiniteDate);
+}
+
+void from_unix_seconds(const Invocation& call) {
+  const double micros = std::nearbyint(call.real(0) * kMicrosPerSecond);
+  give_finite(call, std::abs(micros) < 0x1p63 ? static_cast<int64_t>(micros) : kInfiniteTimestamp, kInfiniteTimestamp);
+}
+
+/// (date, time)
+void add_time(const Invocation& call) {
+  const int64_t days = call.integer(0);
+  if (is_infinite_date(days)) return call.give_integer(days > 0 ? kInfiniteTimestamp : -kInfiniteTimestamp);
+  give_finite(call, Int128{days} * kMicrosPerDay + call.integer(1), kInfiniteTimestamp);
+}
+
+/// (time, interval): around the clock.
+template <int64_t kSign>
+void move_time(const Invocation& call) {
+  const int64_t micros = interval_of(call.value(1)).micros % kMicrosPerDay;
+  call.give_integer(floor_remainder(call.integer(0) + kSign * micros, kMicrosPerDay));
 }
 
 void add_days(const Invocation& call) {
   const int64_t days = call.integer(0);
-  if (std::abs(days) == kInfiniteDate) return call.give_integer(days);
+  if (is_infinite_date(days)) return call.give_integer(days);
   give_finite(call, Int128{days} + call.integer(1), kInfiniteDate);
 }
 
@@ -41,7 +99,7 @@ int64_t add_months(int64_t days, int64_t months) {
 template <int64_t kSign>
 void add_interval(const Invocation& call) {
   const int64_t micros = call.integer(0);
-  if (std::abs(micros) == kInfiniteTimestamp) return call.give_integer(micros);
+  if (is_infinite_instant(micros)) return call.give_integer(micros);
   const Interval interval = interval_of(call.value(1));
   const int64_t days = add_months(floor_divide(micros, kMicrosPerDay), kSign * interval.months) + kSign * interval.days;
   give_finite(call,
@@ -49,36 +107,10 @@ void add_interval(const Invocation& call) {
               kInfiniteTimestamp);
 }
 
-int64_t year_of(CivilDate date) { return date.year; }
-int64_t quarter_of(CivilDate date) { return (date.month + 2) / 3; }
-int64_t month_of(CivilDate date) { return date.month; }
-int64_t day_of(CivilDate date) { return date.day; }
-int64_t day_of_year(CivilDate date) { return days_from_civil(date) - days_from_civil({date.year, 1, 1}) + 1; }
-/// Sunday is 0. 1970 began on a Thursday.
-int64_t day_of_week(CivilDate date) { return floor_remainder(days_from_civil(date) + 4, 7); }
-
-/// An ISO week starts on Monday, and belongs to the year of its Thursday.
-int64_t week_of(CivilDate date) {
-  const int64_t thursday = days_from_civil(date) - (day_of_week(date) + 6) % 7 + 3;
-  return (day_of_year(civil_from_days(thursday)) + 6) / 7;
-}
-
-template <int64_t (*part)(CivilDate)>
-void date_part(const Invocation& call) {
-  const int64_t days = call.integer(0);
-  if (std::abs(days) != kInfiniteDate) call.give_integer(part(civil_from_days(days)));
-}
-
-template <int64_t kUnit, int64_t kCycle>
-void time_part(const Invocation& call) {
-  const int64_t micros = call.integer(0);
-  if (std::abs(micros) != kInfiniteTimestamp) call.give_integer(floor_remainder(micros, kCycle) / kUnit);
-}
-
 /// (timestamp, the period's months)
 void truncate_months(const Invocation& call) {
   const int64_t micros = call.integer(0);
-  if (std::abs(micros) == kInfiniteTimestamp) return call.give_integer(micros);
+  if (is_infinite_instant(micros)) return call.give_integer(micros);
   const CivilDate date = civil_from_days(floor_divide(micros, kMicrosPerDay));
   const int month = date.month - static_cast<int>((date.month - 1) % call.integer(1));
   give_finite(call, Int128{days_from_civil({date.year, month, 1})} * kMicrosPerDay, kInfiniteTimestamp);
@@ -88,7 +120,7 @@ void truncate_months(const Invocation& call) {
 void truncate_seconds(const Invocation& call) {
   constexpr int64_t kMonday = 4 * kMicrosPerDay;
   const int64_t micros = call.integer(0);
-  if (std::abs(micros) == kInfiniteTimestamp) return call.give_integer(micros);
+  if (is_infinite_instant(micros)) return call.give_integer(micros);
   const int64_t period = call.integer(1) * kMicrosPerSecond;
   give_finite(call, Int128{micros} - floor_remainder(micros % period - kMonday, period), kInfiniteTimestamp);
 }
@@ -100,16 +132,15 @@ void register_dates(const Registrar& registrar) {
   registrar.scalar<add_days>("dl_add_days", 2);
   registrar.scalar<add_interval<1>>("dl_add_interval", 2);
   registrar.scalar<add_interval<-1>>("dl_subtract_interval", 2);
-  registrar.scalar<date_part<year_of>>("dl_year", 1);
-  registrar.scalar<date_part<quarter_of>>("dl_quarter", 1);
-  registrar.scalar<date_part<month_of>>("dl_month", 1);
-  registrar.scalar<date_part<day_of>>("dl_day", 1);
-  registrar.scalar<date_part<day_of_week>>("dl_dayofweek", 1);
-  registrar.scalar<date_part<day_of_year>>("dl_dayofyear", 1);
-  registrar.scalar<date_part<week_of>>("dl_week", 1);
-  registrar.scalar<time_part<kMicrosPerHour, kMicrosPerDay>>("dl_hour", 1);
-  registrar.scalar<time_part<kMicrosPerMinute, kMicrosPerHour>>("dl_minute", 1);
-  registrar.scalar<time_part<kMicrosPerSecond, kMicrosPerMinute>>("dl_second", 1);
+  registrar.scalar<scale_interval>("dl_scale_interval", 2);
+  registrar.scalar<add_intervals<1>>("dl_add_intervals", 2);
+  registrar.scalar<add_intervals<-1>>("dl_subtract_intervals", 2);
+  registrar.scalar<subtract_instants>("dl_subtract_instants", 2);
+  registrar.scalar<make_date>("dl_make_date", 3);
+  registrar.scalar<from_unix_seconds>("dl_to_timestamp", 1);
+  registrar.scalar<add_time>("dl_add_time", 2);
+  registrar.scalar<move_time<1>>("dl_add_to_time", 2);
+  registrar.scalar<move_time<-1>>("dl_subtract_from_time", 2);
   registrar.scalar<truncate_months>("dl_truncate_months", 2);
   registrar.scalar<truncate_seconds>("dl_truncate_seconds", 2);
 }

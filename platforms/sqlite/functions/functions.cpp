@@ -1,17 +1,31 @@
 #include "functions.h"
 
 #include <cmath>
-#include <new>
+
+#include "money.h"
 
 namespace dalang::sqlite {
+namespace {
 
-void register_functions(sqlite3* database) {
-  const Registrar registrar(database);
+void fail(const Invocation& call) { throw DataError(std::string(call.text(0))); }
+
+}  // namespace
+
+void register_functions(sqlite3* database, HelperState& state) {
+  const Registrar registrar(database, state);
   register_aggregates(registrar);
   register_arithmetic(registrar);
+  register_choices(registrar);
   register_conversions(registrar);
+  register_date_parts(registrar);
   register_dates(registrar);
+  register_money(registrar);
+  register_patterns(registrar);
+  register_reals(registrar);
+  register_statistics(registrar);
   register_text(registrar);
+  register_text_casts(registrar);
+  registrar.volatile_scalar<fail>("dl_error", 1);
 }
 
 void Registrar::check(int status) {
@@ -38,19 +52,10 @@ void Invocation::give_blob(std::string_view bytes) const {
   sqlite3_result_blob64(context_, bytes.data(), bytes.size(), SQLITE_TRANSIENT);
 }
 
-void report_exception(sqlite3_context* context) noexcept {
-  try {
-    throw;
-  } catch (const DataError& error) {
-    sqlite3_result_error(context, error.what(), -1);
-    sqlite3_result_error_code(context, kDataErrorCode);
-  } catch (const std::bad_alloc&) {
-    sqlite3_result_error_nomem(context);
-  } catch (const std::exception& error) {
-    sqlite3_result_error(context, error.what(), -1);
-  } catch (...) {
-    sqlite3_result_error(context, "a helper function failed", -1);
-  }
+void report_exception(const Invocation& call) noexcept {
+  // SQLite finishes the open aggregates of a statement that has failed, and they may fail in turn.
+  if (!call.state().failure) call.state().failure = std::current_exception();
+  sqlite3_result_error(call.context(), "a helper function failed", -1);
 }
 
 }  // namespace dalang::sqlite
