@@ -17,6 +17,8 @@ from tests.fuzz.summary import Summary
 
 QUERIES_PER_DATA_SET = 100
 _MOST_ROWS = 1000
+# Shrinking takes seconds, and a broken build fails on every query. Later findings are only counted.
+_MOST_REPORTS = 20
 
 
 @dataclass
@@ -61,7 +63,8 @@ class Campaign:
                 summary.add_verdict(number, verdict)
                 findings.setdefault(verdict.kind, (placement, verdict))
         for placement, verdict in findings.values():
-            if verdict.is_difference or self.reports_excused:
+            if (verdict.is_difference or self.reports_excused) and summary.counts["reports"] < _MOST_REPORTS:
+                summary.counts["reports"] += 1
                 with _timed(summary, "shrinking"):
                     self.report(
                         f"query {number} of seed {self.seed}, {self._describe(query, tables, placement, verdict)}"

@@ -24,7 +24,7 @@ class Scope:
     columns: tuple
     # Those of the queries around this one.
     outer: tuple = ()
-    # The columns that come straight from a table. Any other zero may stand for a group of both 0.0 and -0.0.
+    # The columns that come straight from a table. DuckDB's groups, joins and sorts may turn -0.0 into 0.0.
     stored: frozenset = frozenset()
     # Whether the sign of a zero would show.
     signed: bool = False

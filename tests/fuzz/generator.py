@@ -191,7 +191,7 @@ class _Generator:
             both = Scope(scope.columns + other.columns, reachable, subqueries=kind == "INNER" or self._chance(0.2))
             condition = None if kind == "CROSS" else self._link(scope.columns, other.columns, both)
         if kind not in ("SEMI", "ANTI"):
-            scope = Scope(scope.columns + other.columns, stored=scope.stored | other.stored)
+            scope = Scope(scope.columns + other.columns)
         return Join(kind, left, right, condition), scope
 
     def _link(self, left, right, scope):
@@ -222,6 +222,9 @@ class _Generator:
         select = Select((), source, where)
         if self._chance(0.3):
             select, scope = self._grouped(select, scope)
+        windowed = scope.columns and self._chance(0.17)
+        if windowed:
+            scope = replace(scope, stored=frozenset())
         values = self._values(kinds, scope)
         if select.groups and not kinds:
             values += [key for key in select.groups if self._chance(0.7)]
@@ -229,7 +232,7 @@ class _Generator:
                 values.append(Expression("int", "GROUPING({0}, {1})", (select.groups[0], select.groups[-1])))
         if outermost and scope.rows and self._chance(0.25):
             return replace(select, items=_named([*values, self._expressions.rough_aggregate(scope.rows)]))
-        if scope.columns and self._chance(0.17):
+        if windowed:
             select = self._add_windows(select, scope, values)
         select = replace(select, items=self._output(values) if outermost else _named(values))
         if self._chance(0.1):
@@ -254,7 +257,7 @@ class _Generator:
     def _add_windows(self, select, scope, values):
         """Replaces some of the values."""
         # Duplicate rows can be numbered once, but two numberings of them could pair up in several ways.
-        positions_left = 0 if scope.rows else 3 if scope.stored == set(scope.columns) else 1
+        positions_left = 0 if scope.rows else 3 if all(each.endswith(".id") for each in select.source.identity()) else 1
         for index in self._draw.sample(range(len(values)), min(len(values), self._draw.randint(1, 2))):
             by_position = positions_left > 0 and self._chance(0.55)
             positions_left -= by_position

@@ -1,0 +1,13 @@
+"""Faults that the fuzzer found, and that a conformance case cannot hold because plain DuckDB has them too."""
+
+from tests.support.answers import connect
+from tests.support.command import attach
+
+
+def test_substring_does_not_depend_on_whether_a_column_is_all_ascii(dalang):
+    with connect(dalang.folder / "words.duckdb") as connection:
+        connection.execute("CREATE TABLE plain AS SELECT 'abc' AS w, 5 AS n")
+        connection.execute("CREATE TABLE mixed AS FROM plain UNION ALL SELECT 'é', 0")
+    for table in ("plain", "mixed"):
+        sql = f"SELECT substring(w, -4, 2), substring(w, n, -2), substring(w, 2, 5) FROM {table} WHERE n = 5"
+        assert dalang.sql(sql, *attach(words="duckdb:words.duckdb")).rows == [("a", "c", "bc")]
