@@ -41,12 +41,18 @@ RuleForm at_extreme(const std::string& direction) {
   return picked("(array_agg{[}" + value + " ORDER BY {0} IS NULL, {<1} " + direction + " NULLS LAST{]})[1]", false);
 }
 
+/// In a window or with an order, DuckDB's is the first value that is not NULL. The server promises no such thing.
+Sql any_value(const CallSite& call) {
+  return call.in_window || !call.aggregate->order.empty() ? std::nullopt : Sql("any_value{[}{0}{]}");
+}
+
 Rules picking_aggregates() {
   const TypeSet keys = kSortable | kFloats | kBoolean | kText | kBlob;
   Rules rules = {
       {"first", {kScalars}, picked("(array_agg{[}{0}{]})[1]", true)},
       {"last", {kScalars}, picked("(array_agg{[}{0}{]})[cardinality(array_agg{[}{0}{]})]", true)},
       {"any_value", {kScalars}, picked("(array_remove(array_agg{[}{0}{]}, NULL))[1]", true)},
+      {"list", {kSortable | kFloats | kBoolean | kText}, picked("(array_agg{[}{0}{]})::{type}", true)},
       {"min", {kBlob}, picked("(array_agg{[}{0} ORDER BY {0} NULLS LAST{]})[1]", false)},
       {"max", {kBlob}, picked("(array_agg{[}{0} ORDER BY {0} DESC NULLS LAST{]})[1]", false)},
   };
@@ -122,6 +128,7 @@ Rules aggregate_rules(const Source& source, const Server& server) {
   if (server.is_utf8) add(rules, text_aggregates());
   if (source.allows(feature::kFloatArithmetic)) add(rules, float_aggregates());
   if (server.version >= 140'000) rules.push_back({"bit_xor", {kIntegers}, "bit_xor{[}{0}{]}"});
+  if (server.version >= 160'000) rules.push_back({"any_value", {kScalars}, any_value});
   if (source.allows(feature::kGroupArrays)) add(rules, picking_aggregates());
   add(rules, statistical_rules(source));
   add(rules, window_functions());

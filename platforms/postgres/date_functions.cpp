@@ -2,6 +2,7 @@
 // UTC. Other zones stay out: the server has its own copy of their rules, which is of another age than DuckDB's.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "dalang/text.h"
@@ -17,6 +18,8 @@ constexpr TypeSet kLocal = kDate | kTimestamp;
 constexpr TypeSet kZoned{TypeId::TimestampTz};
 constexpr TypeSet kInterval{TypeId::Interval};
 constexpr TypeSet kDays{TypeId::Int32};
+
+constexpr int64_t kExactInDouble = int64_t{1} << 53;
 
 /// The server has no year 0. `operand` must be finite, as for the next two.
 std::string year_of(const std::string& operand) {
@@ -132,6 +135,58 @@ RuleForm interval_of(const std::string& unit, int64_t most, const Source& source
                            "({0} * interval '1 " + unit + "')"));
 }
 
+/// A constant interval times an integer. The server computes each field in a double.
+RuleForm multiple(size_t interval, const Source& source) {
+  return [interval, &source](const CallSite& call) -> Sql {
+    const auto* step = call.args[interval]->constant<Interval>();
+    if (step == nullptr) return std::nullopt;
+    const auto limit = [](Int128 most, Int128 field) { return most / std::max<Int128>({field, -field, 1}); };
+    const Int128 most = std::min(
+        {limit(INT32_MAX - 1, step->months), limit(INT32_MAX - 1, step->days), limit(kExactInDouble, step->micros)});
+    return decline_if(source, feature::kDateArithmetic,
+                      fmt::format("{{{0}}} NOT BETWEEN -{1} AND {1}", 1 - interval, most), "({0} * {1})");
+  };
+}
+
+/// The server's to_timestamp() counts from 2000, and so rounds otherwise.
+RuleForm instant_of_seconds(const Source& source) {
+  const std::string micros = "({0} * 1000000)::int8";
+  return if_any(decline_if(source, feature::kDateArithmetic, "abs({0}) > 5e11::float8",
+                           fmt::format("('epoch'::timestamptz + {0} / 1000000 * interval '1 second' + "
+                                       "{0} % 1000000 * interval '1 microsecond')",
+                                       micros)));
+}
+
+/// Buckets of a fixed width are counted from Monday, 3 January 2000.
+Sql bucket_start(const CallSite& call) {
+  const auto* width = call.args[0]->constant<Interval>();
+  if (width == nullptr || width->months != 0) return std::nullopt;
+  const Int128 micros = Int128{width->days} * kMicrosPerDay + width->micros;
+  if (micros <= 0 || micros > kExactInDouble) return std::nullopt;
+  const int64_t origin = days_from_civil({2000, 1, 3}) * kMicrosPerDay;
+  const std::string excess = fmt::format("(({0} - {1}) % {2} + {2}) % {2}", micros_of("{1}"), origin, micros);
+  return "(CASE WHEN isfinite({1}) THEN {1} - " + excess + " * interval '1 microsecond' ELSE {1} END)::{type}";
+}
+
+/// DuckDB compares intervals field by field, and the server by their length. The two agree unless the fields differ in
+/// sign, which shows in the text as a plus, or as a minus after a start without one.
+Sql unless_signs_differ(const std::string& operand, const Source& source) {
+  return decline_if(source, feature::kRareArguments, operand + R"(::text COLLATE "C" ~ '^[^-].*-|\+')", operand,
+                    {operand, "interval"});
+}
+
+constexpr std::string_view kJustified = "justify_interval(";
+
+/// DuckDB's binder puts this call around each interval that is compared.
+RuleForm normalized_interval(const Source& source) {
+  return [&source](const CallSite& call) -> Sql {
+    const Expr& argument = *call.args[0];
+    const bool has_one_sign = argument.calls("-") && argument.args[0]->type != TypeId::Interval;
+    const Sql operand = has_one_sign ? "{0}" : unless_signs_differ("{0}", source);
+    return operand ? Sql(std::string(kJustified) + *operand + ")") : std::nullopt;
+  };
+}
+
 Rules arithmetic(const Source& source) {
   constexpr int64_t kMost = INT32_MAX;
   return {
@@ -150,7 +205,12 @@ Rules arithmetic(const Source& source) {
       {"-", {kTimestamp, kTimestamp}, instants_apart()},
       {"+", {kInterval, kInterval}, "({0} + {1})"},
       {"-", {kInterval, kInterval}, "({0} - {1})"},
+      {"normalized_interval", {kInterval}, normalized_interval(source)},
       {"negate", {kInterval}, "(- {0})"},
+      {"*", {kInterval, kIntegers}, multiple(0, source)},
+      {"*", {kIntegers, kInterval}, multiple(1, source)},
+      {"to_timestamp", {kDouble}, instant_of_seconds(source)},
+      {"time_bucket", {kInterval, kLocal}, bucket_start},
       {"to_years", {kIntegers}, interval_of("year", kMost / 12, source)},
       {"to_months", {kIntegers}, interval_of("month", kMost - 1, source)},
       {"to_weeks", {kIntegers}, interval_of("week", kMost / 7, source)},
@@ -166,12 +226,17 @@ Rules arithmetic(const Source& source) {
 
 Rules parts(TypeSet instants) {
   const TypeSet clocks = instants | kTime;
+  // The week's Thursday lies in its ISO year.
+  const std::string iso_year = year_of("(date_trunc('week', {0}::timestamp)::date + 3)");
   return {
       {"year", {kLocal}, if_finite(year_of("{0}"))},
       {"decade", {kLocal}, if_finite(year_of("{0}") + " / 10")},
       {"century", {kLocal}, if_finite("date_part('century', {0})::int4")},
-      // The week's Thursday lies in its ISO year.
-      {"isoyear", {kLocal}, if_finite(year_of("(date_trunc('week', {0}::timestamp)::date + 3)"))},
+      {"isoyear", {kLocal}, if_finite(iso_year)},
+      {"yearweek",
+       {kLocal},
+       if_finite(iso_year + " * 100 + date_part('week', {0})::int4 * CASE WHEN " + iso_year +
+                 " > 0 THEN 1 ELSE -1 END")},
       {"quarter", {instants}, "date_part('quarter', {0})::int4"},
       {"month", {instants}, "date_part('month', {0})::int4"},
       {"day", {instants}, "date_part('day', {0})::int4"},
@@ -189,6 +254,7 @@ Rules parts(TypeSet instants) {
       {"epoch", {kDate}, if_finite("date_part('epoch', {0})")},
       {"epoch", {kTimestamp}, if_finite(micros_of("{0}") + "::float8 / 1000000")},
       {"epoch_us", {kTimestamp | kZoned}, if_finite(micros_of("{0}"))},
+      {"epoch_ms", {kTimestamp | kZoned}, if_finite(micros_of("{0}") + " / 1000")},
       {"isfinite", {kLocal | kZoned}, "isfinite({0})"},
       {"isinf", {kLocal | kZoned}, "(NOT isfinite({0}))"},
       {"last_day", {instants}, if_finite("(date_trunc('month', {0}::timestamp) + interval '1 month -1 day')::date")},
@@ -198,23 +264,31 @@ Rules parts(TypeSet instants) {
   };
 }
 
-Rules parts_in_utc() {
+Rules parts_in_utc(const Source& source) {
   return {
       // Here DuckDB gives the year within its era.
       {"year", {kZoned}, if_finite("abs(date_part('year', {0})::int4)")},
       {"epoch", {kZoned}, if_finite(micros_of("{0}") + "::float8 / 1000000")},
-      {"-", {kZoned, kZoned}, instants_apart()},
+      // Before 1970, DuckDB borrows the microseconds of a difference in a way of its own.
+      {"-",
+       {kZoned, kZoned},
+       if_any(decline_if(source, feature::kDateArithmetic, "least({*}) < 'epoch' OR greatest({*}) = 'infinity'",
+                         "({0} - {1})"))},
   };
 }
 
 }  // namespace
+
+Sql ordered_interval(const std::string& operand, const Source& source) {
+  return operand.starts_with(kJustified) ? operand : unless_signs_differ(operand, source);
+}
 
 Rules date_rules(const Source& source) {
   if (!source.allows(feature::kDateArithmetic)) return {};
   const TypeSet instants = source.in_utc ? kLocal | kZoned : kLocal;
   Rules rules = arithmetic(source);
   add(rules, parts(instants));
-  if (source.in_utc) add(rules, parts_in_utc());
+  if (source.in_utc) add(rules, parts_in_utc(source));
   rules.push_back({"strftime", {instants, kText}, formatted_instant(source)});
   return rules;
 }

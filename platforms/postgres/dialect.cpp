@@ -10,19 +10,6 @@
 #include "wire.h"
 
 namespace dalang::postgres {
-namespace {
-
-/// DuckDB carries whole days and then whole months upwards, and compares what results field by field.
-std::string interval_key(const std::string& operand) {
-  const auto part = [&](std::string_view name) { return fmt::format("date_part('{}', {})::int8", name, operand); };
-  const std::string days = fmt::format("({} + {} / 24)", part("day"), part("hour"));
-  return fmt::format(
-      "(CASE WHEN {0} IS NOT NULL THEN ARRAY[{1} * 12 + {2} + {3} / 30, {3} % 30, "
-      "({4} % 24 * 60 + {5}) * 60000000 + {6}] END)",
-      operand, part("year"), part("month"), days, part("hour"), part("minute"), part("microseconds"));
-}
-
-}  // namespace
 
 std::string interval_text(const Interval& interval) {
   // Older servers take no more than 32 bits of microseconds as a number.
@@ -89,7 +76,7 @@ bool PostgresDialect::compares(const Type& type) const {
 }
 
 Sql PostgresDialect::ordered(const std::string& operand, const Type& type) const {
-  if (type == TypeId::Interval) return interval_key(operand);
+  if (type == TypeId::Interval) return ordered_interval(operand, source_);
   if (!compares(type)) return std::nullopt;
   if (type == TypeId::Text || type == TypeId::Json) {
     return server_.is_utf8 ? Sql("(" + operand + " COLLATE \"C\")") : std::nullopt;

@@ -6,8 +6,8 @@
 
 #include "dalang/platform/platform.h"
 #include "dalang/text.h"
-#include "unfit.h"
 #include "guards.h"
+#include "unfit.h"
 
 namespace dalang::postgres {
 namespace {
@@ -122,8 +122,11 @@ void throw_statement_failure(const Source& source, const PGresult& result) {
   if (in_data && place.starts_with("COPY ")) text += fmt::format(" ({})", place);
   text += ".";
   if (in_data && !field(PG_DIAG_MESSAGE_DETAIL).empty()) text += fmt::format(" {}", field(PG_DIAG_MESSAGE_DETAIL));
+  // Why a foreign server cannot be reached, and how to fill a materialized view.
+  if (state == "08001") text += fmt::format(" {}", reasons(field(PG_DIAG_MESSAGE_DETAIL)));
+  if (state == "55000") text += fmt::format(" {}", field(PG_DIAG_MESSAGE_HINT));
   const std::string message =
-      fmt::format("source {}: {}{}", quote_name(source.name), printable(text), statement_advice(source, state));
+      fmt::format("source {}: {}{}", quote_name(source.name), printable(trim(text)), statement_advice(source, state));
   const char* feature = feature_to_blame(state, field(PG_DIAG_SOURCE_FUNCTION), field(PG_DIAG_MESSAGE_DETAIL));
   if (feature != nullptr && source.allows(feature)) throw Declined(source.name, feature, message);
   if (in_data) throw DataError(message);

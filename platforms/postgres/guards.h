@@ -12,7 +12,7 @@ namespace dalang::postgres {
 
 namespace feature {
 constexpr auto kTextCasts = "casts of text";       ///< DuckDB reads and writes more spellings than the two share.
-constexpr auto kRareArguments = "rare arguments";  ///< Of text functions, such as a position beyond 32 bits.
+constexpr auto kRareArguments = "rare arguments";  ///< Such as a position in a text beyond 32 bits.
 constexpr auto kGroupArrays = "groups as arrays";  ///< An array holds at most 1 GB.
 }  // namespace feature
 

@@ -56,13 +56,17 @@ RuleForm float_places(std::string (*whole)(const std::string&)) {
 
 std::string truncated_double(const std::string& operand) { return "trunc(" + operand + ")"; }
 
-/// Rounding to tens and above can carry into a digit that the type lacks.
-Sql exact_places(const CallSite& call) {
-  const auto* places = call.args[1]->constant<Int128>();
-  if (places == nullptr || *places < -Type::kMaxDecimalWidth || *places > kMostCount) return std::nullopt;
-  if (*places >= call.args[0]->type.scale()) return "{0}";
-  if (call.type.id() == TypeId::Decimal) return call.function + "({0}, {1}::int4)";
-  return call.function + "({0}::numeric, {1}::int4)::{type}";
+/// DuckDB does not notice when rounding an integer to tens and above overflows it.
+RuleForm exact_places(const Source& source) {
+  return [&source](const CallSite& call) -> Sql {
+    const auto* places = call.args[1]->constant<Int128>();
+    if (places == nullptr || *places < -Type::kMaxDecimalWidth || *places > kMostCount) return std::nullopt;
+    if (*places >= call.args[0]->type.scale()) return "{0}";
+    const std::string rounded = call.function + "({0}::numeric, {1}::int4)";
+    if (call.type.id() == TypeId::Decimal) return rounded;
+    return decline_if(source, feature::kRareArguments, fmt::format("abs({}) > {}", rounded, range_of(call.type).max),
+                      rounded + "::{type}");
+  };
 }
 
 Rules exact_arithmetic(const Source& source) {
@@ -90,11 +94,11 @@ Rules exact_arithmetic(const Source& source) {
       {"ceil", {kDecimal | kFloats}, "ceil({0})::{type}"},
       {"trunc", {kDecimal | kFloats}, "trunc({0})::{type}"},
       {"trunc", {kWhole}, "{0}"},
-      {"trunc", {kIntegers | kDecimal, kIntegers}, exact_places},
+      {"trunc", {kIntegers | kDecimal, kIntegers}, exact_places(source)},
       {"round", {kDecimal}, "round({0})"},
       {"round", {kFloats}, rounded_double("{0}::float8") + "::{type}"},
       {"round", {kWhole}, "{0}"},
-      {"round", {kIntegers | kDecimal, kIntegers}, exact_places},
+      {"round", {kIntegers | kDecimal, kIntegers}, exact_places(source)},
       {"sqrt", {kDouble}, "sqrt({0})"},
       // The server's NaN equals itself and is above infinity.
       {"isnan", {kFloats}, "({0} = 'NaN')"},

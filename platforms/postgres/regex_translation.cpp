@@ -54,11 +54,23 @@ class RegexTranslator {
 
   bool alternatives() {
     while (!rest_.empty() && rest_[0] != ')') {
-      if (copy("|") || copy("^") || copy("$")) continue;
+      if (copy("|")) continue;
+      if (at_one_of("^$")) {
+        if (!anchor()) return false;
+        continue;
+      }
       const bool is_group = rest_[0] == '(';
       if (!atom() || !repeat(is_group)) return false;
     }
     return true;
+  }
+
+  /// Only at the edge of the pattern or beside a bar. DuckDB misreads some others when it turns a pattern into LIKE.
+  bool anchor() {
+    const bool after_bar = written_.ends_with('|');
+    const bool at_start = written_.empty();
+    if (copy("^")) return at_start || after_bar || at_one_of("|");
+    return copy("$") && (rest_.empty() || after_bar || at_one_of("|"));
   }
 
   bool atom() {

@@ -67,6 +67,9 @@ Rules statistical_rules(const Source& source);
 /// `operand` in lower or upper case, in the database's collation. Nothing if the server's case mapping is not known.
 Sql case_mapped(const std::string& operand, bool upper, const Source& source, const Server& server);
 
+/// The interval `operand`, guarded so that the server orders it as DuckDB does.
+Sql ordered_interval(const std::string& operand, const Source& source);
+
 Sql cast_to_text(const std::string& operand, const Type& from, const Source& source);
 Sql cast_from_text(const Expr& cast, const std::string& operand, const Source& source);
 /// The numeric `value`, already rounded to the scale of `cast`'s exact type, as that type. Out of its range, that is an

@@ -28,18 +28,19 @@ Rules spreads(const Source& source) {
 Rules correlations(const Source& source) {
   // Only rows with both values count.
   const std::string x_is_constant = all_equal("{1} + 0 * {0}");
-  const std::string one_is_constant = all_equal("{0} + 0 * {1}") + " OR " + x_is_constant;
-  const auto rule = [&](const std::string& name, const std::string& degenerate, const std::string& then) {
-    const std::string aggregate = name + "{[}{0}, {1}{]}";
-    const std::string form = fmt::format("CASE WHEN {} THEN {} ELSE {} END", degenerate, then, aggregate);
+  const std::string y_is_constant = all_equal("{0} + 0 * {1}");
+  const auto rule = [&](const std::string& name, const std::string& if_x, const std::string& if_y) {
+    const std::string form = fmt::format("CASE WHEN {} THEN {} WHEN {} THEN {} ELSE {} END", x_is_constant, if_x,
+                                         y_is_constant, if_y, name + "{[}{0}, {1}{]}");
     return FunctionRule{name, {kDouble, kDouble}, unless_nan("covar_pop{[}{0}, {1}{]}", form, source)};
   };
+  const std::string zero_of_several = "0 * abs(covar_samp{[}{0}, {1}{]})";
   return {
-      rule("covar_pop", one_is_constant, "0"),
-      rule("covar_samp", one_is_constant, "0 * abs(covar_samp{[}{0}, {1}{]})"),
-      rule("corr", one_is_constant, "'NaN'"),
-      rule("regr_slope", x_is_constant, "'NaN'"),
-      rule("regr_intercept", x_is_constant, "NULL"),
+      rule("covar_pop", "0", "0"),
+      rule("covar_samp", zero_of_several, zero_of_several),
+      rule("corr", "'NaN'", "'NaN'"),
+      rule("regr_slope", "'NaN'", "0"),
+      rule("regr_intercept", "NULL", "regr_avgy{[}{0}, {1}{]}"),
       {"regr_count", {kDouble, kDouble}, "regr_count{[}{0}, {1}{]}"},
   };
 }

@@ -13,8 +13,9 @@ constexpr std::string_view kDecimalNumber = R"([-+]?([0-9]{1,40}(\.[0-9]{0,40})?
 /// Short enough to stay within a double's range.
 constexpr std::string_view kFloatNumber = R"([-+]?([0-9]{1,40}(\.[0-9]{0,40})?|\.[0-9]{1,40})([eE][-+]?[0-9]{1,2})?)";
 constexpr std::string_view kNotFinite = "[-+]?[iI]nf(inity)?|NaN|nan";
-/// More than DuckDB takes for a number of any type.
-constexpr std::string_view kNearNumber = R"([-+]*([-+0-9_.eE \t\n\r\f\v]+|0[xXbB].*|[iI][nN][fF].*|[nN][aA][nN].*))";
+/// More than DuckDB takes for a finite number of any type, and for one that is not finite.
+constexpr std::string_view kNearNumber = R"([-+0-9_.eE \t\n\r\f\v]+|[-+]*0[xXbB].*)";
+constexpr std::string_view kNearNotFinite = "[-+]*([iI][nN][fF]|[nN][aA][nN]).*";
 constexpr std::string_view kDay = "[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}";
 constexpr std::string_view kMinute = "([01][0-9]|2[0-3]):[0-5][0-9]";
 constexpr std::string_view kSecond = R"(:[0-5][0-9](\.[0-9]{1,6})?)";
@@ -31,8 +32,10 @@ std::string spaced(std::string_view regex) { return fmt::format("{0}(?:{1}){0}",
 Sql parsed(const Expr& cast, const std::string& operand, std::string_view shared, const std::string& value,
            const Source& source) {
   if (!source.allows(feature::kTextCasts)) return std::nullopt;
+  const std::string near =
+      cast.type.is_floating() ? fmt::format("{}|{}", kNearNumber, kNearNotFinite) : std::string(kNearNumber);
   const std::string doubtful =
-      cast.as<Cast>()->null_on_failure ? matches(operand, spaced(kNearNumber)) : operand + " IS NOT NULL";
+      cast.as<Cast>()->null_on_failure ? matches(operand, spaced(near)) : operand + " IS NOT NULL";
   return fmt::format("(CASE WHEN {} THEN {} WHEN {} THEN {} END)", matches(operand, shared), value, doubtful,
                      declining(feature::kTextCasts, {operand, wire_name(cast.type).value()}));
 }

@@ -49,18 +49,20 @@ RuleForm padded(const std::string& function, const Source& source) {
   };
 }
 
-/// An empty separator splits into characters, a negative number counts from the end, and there is no part 0.
-RuleForm split_part(const Source& source) {
-  return [&source](const CallSite& call) {
-    const auto* separator = call.args[1]->constant<std::string>();
-    const auto* part = call.args[2]->constant<Int128>();
-    if (separator != nullptr && !separator->empty() && part != nullptr && *part > 0) {
-      return counted("split_part({0}, {1}, {2}::int4)", {2}, source)(call);
-    }
-    const std::string parts = "string_to_array({0}, nullif({1}, ''))";
-    const std::string index = "CASE WHEN {2} < 0 THEN cardinality(" + parts + ") + 1 ELSE 0 END + {2}::int4";
-    return counted("(CASE WHEN num_nulls({*}) = 0 THEN coalesce((" + parts + ")[" + index + "], '') END)", {2},
-                   source)(call);
+/// An empty separator splits into characters, and a NULL one does not split: the server has them the other way round.
+constexpr auto kSplit =
+    "(CASE WHEN {0} = '' THEN ARRAY[''] "
+    "ELSE string_to_array({0}, CASE WHEN {1} = '' THEN NULL ELSE coalesce({1}, '') END) END)::{type}";
+
+/// With string_split(), this is what split_part() stands for. A stored array need not start at 1, so it takes no other
+/// list. A negative number counts from the end.
+RuleForm part_of_split(const Source& source) {
+  return [&source](const CallSite& call) -> Sql {
+    if (!call.args[0]->calls("string_split")) return std::nullopt;
+    const auto* part = call.args[1]->constant<Int128>();
+    const std::string base =
+        part != nullptr && *part >= 0 ? "" : "CASE WHEN {1} < 0 THEN cardinality({0}) + 1 ELSE 0 END + ";
+    return counted("(({0})[" + base + "{1}::int4])", {1}, source)(call);
   };
 }
 
@@ -88,7 +90,8 @@ Rules text_functions(const Source& source, const Server& server) {
       {"repeat", {kText, kIntegers}, counted("repeat({0}, {1}::int4)", {1}, source)},
       {"lpad", {kText, kIntegers, kText}, padded("lpad", source)},
       {"rpad", {kText, kIntegers, kText}, padded("rpad", source)},
-      {"split_part", {kText, kText, kIntegers}, split_part(source)},
+      {"string_split", {kText, kText}, kSplit},
+      {"array_extract", {TypeSet{TypeId::List}, kIntegers}, part_of_split(source)},
       {"trim", {kText}, trim_spaces("btrim")},
       {"ltrim", {kText}, trim_spaces("ltrim")},
       {"rtrim", {kText}, trim_spaces("rtrim")},
