@@ -30,6 +30,7 @@ class Tracer {
   }
 
   bool is_used_up(ColumnId scanned) const { return used_up_.contains(scanned); }
+  bool is_semi_join_key(ColumnId scanned) const { return semi_join_keys_.contains(scanned); }
 
   void describe(const std::vector<Column>& columns, CheckedPlan& plan) const {
     for (const auto& column : columns) {
@@ -136,6 +137,15 @@ class Tracer {
     }
   }
 
+  void trace(const Join& join) {
+    for (const auto& test : join.tests) use_up(*test);
+    for (const auto& condition : join.conditions) {
+      use_up(*condition);
+      if (join.kind != JoinKind::Semi) continue;
+      for (const ColumnId id : columns_of(*condition)) semi_join_keys_.merge(origins_of(id));
+    }
+  }
+
   template <class Other>
   void trace(const Other& other) {
     const Operator op = other;
@@ -147,6 +157,7 @@ class Tracer {
   std::map<ColumnId, ColumnSet> origins_;
   ColumnSet computed_;
   ColumnSet used_up_;
+  ColumnSet semi_join_keys_;
 };
 
 /// Replaces the columns that a condition only compares or tests for NULL.
@@ -187,6 +198,7 @@ void add_checks(Scan& scan, const Tracer& tracer, ColumnId& last_id) {
   for (size_t i = 0; i < count; ++i) {
     StoredColumn& stored = table->stored[scan.fields[i]];
     const ColumnId id = scan.columns[i].id;
+    stored.is_semi_join_key = tracer.is_semi_join_key(id);
     stored.is_checked |= stored.excess != Excess::None && (tracer.is_used_up(id) || computed_with.contains(id));
   }
   scan.table = table;

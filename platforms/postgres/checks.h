@@ -8,7 +8,7 @@
 namespace dalang::postgres {
 
 struct CheckedPlan {
-  /// The same plan, over tables in which those columns are marked.
+  /// The same plan, over tables in which those columns are marked, as are the keys of semi joins.
   NodePtr root;
   /// For a column, the paths of the stored columns whose values reach it, as they are or as a NaN.
   std::map<ColumnId, std::vector<std::string>> origins;

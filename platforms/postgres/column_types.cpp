@@ -111,8 +111,10 @@ void ColumnTypes::check_columns(const std::vector<const PostgresTable*>& tables)
       named = table;
       for (const Field& field : table->fields) names.push_back(field.name);
     }
-    if (named == nullptr || std::ranges::any_of(names, [&](const auto& name) { return column.matches(name); })) continue;
-    reject(fmt::format("{} has no column {}.{}", named->name, quote_name(column.text), did_you_mean(column.text, names)));
+    if (named == nullptr || std::ranges::any_of(names, [&](const auto& name) { return column.matches(name); }))
+      continue;
+    reject(
+        fmt::format("{} has no column {}.{}", named->name, quote_name(column.text), did_you_mean(column.text, names)));
   }
 }
 

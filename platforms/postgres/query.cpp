@@ -38,9 +38,10 @@ void check_privileges(const Scan& scan, const Source& source) {
   if (std::ranges::none_of(table.stored, &StoredColumn::is_granted)) return;
   for (const size_t field : scan.fields) {
     if (table.stored[field].is_granted) continue;
-    throw SourceError(printable(fmt::format(
-        "source {}: permission denied for column {} of {}. Leave it out, grant the privilege, or connect as another role.",
-        quote_name(source.name), quote_name(table.fields[field].name), table.name)));
+    throw SourceError(
+        printable(fmt::format("source {}: permission denied for column {} of {}. Leave it out, grant the privilege, or "
+                              "connect as another role.",
+                              quote_name(source.name), quote_name(table.fields[field].name), table.name)));
   }
 }
 

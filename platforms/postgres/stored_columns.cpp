@@ -80,6 +80,10 @@ class StoredComparison {
 
   bool is_column_indexed() const { return is_indexed(*column_); }
 
+  bool is_semi_join() const {
+    return !is_list_ && stored(*column_).is_semi_join_key && comparison_.args[1 - *column_]->as<Literal>() == nullptr;
+  }
+
  private:
   const StoredColumn& stored(size_t i) const { return as_postgres(*operands_[i].table).stored[operands_[i].field]; }
 
@@ -181,10 +185,11 @@ Sql PostgresDialect::stored_comparison(const Expr& comparison, const std::vector
   const StoredComparison stored(comparison, operands);
   Sql twin = stored.twin();
   if (!twin || stored.would_only_spare_checks()) return std::nullopt;
-  // Two conditions count twice in the server's estimate, so both stay plain only if each has an index.
+  // Two conditions count twice in the server's estimate, so both stay plain only where an index needs them.
   if (stored.serves_other_index()) return stored.is_column_indexed() ? Sql(exact + " AND " + *twin) : std::nullopt;
   if (stored.is_twin_exact()) return twin;
-  return recheck(exact) + " AND " + *twin;
+  // The server starts a semi join from its right side only if all its conditions are equalities.
+  return (stored.is_semi_join() ? exact : recheck(exact)) + " AND " + *twin;
 }
 
 }  // namespace dalang::postgres

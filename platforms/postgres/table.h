@@ -32,6 +32,9 @@ struct StoredColumn {
   Key key;
   bool has_own_collation = false;
   bool is_granted = true;
+
+  // These two hold for one scan in one fragment.
+  bool is_semi_join_key = false;
   /// Whether the server must fail on an excess, because the value may not come to the decoder as it is.
   bool is_checked = false;
 };

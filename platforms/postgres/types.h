@@ -28,7 +28,8 @@ class TypeMap {
   /// Asks the server about the types and collations that are not common built-in ones, if any.
   TypeMap(const std::vector<DeclaredType>& types, const Source& source, Pool& pool);
 
-  /// Every type has a form: at worst its text. Nothing only if it cannot be read as the type that the user has `chosen`.
+  /// Every type has a form: at worst its text. Nothing only if it cannot be read as the type that the user has
+  /// `chosen`.
   std::optional<MappedType> map(const DeclaredType& declared, const std::optional<Type>& chosen) const;
 
  private:

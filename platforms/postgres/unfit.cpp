@@ -47,7 +47,8 @@ std::string finding(Unfit unfit, const Type& type) {
 std::string other_ways_out(const Source& source, Unfit unfit, const Type& type) {
   if (unfit == Unfit::NotFinite) return " DOUBLE in place of VARCHAR reads it rounded.";
   if (unfit != Unfit::Places && unfit != Unfit::Digits) return "";
-  const std::string advice = " In place of VARCHAR, DOUBLE reads it rounded, and a DECIMAL(p,s) that is wide enough exactly.";
+  const std::string advice =
+      " In place of VARCHAR, DOUBLE reads it rounded, and a DECIMAL(p,s) that is wide enough exactly.";
   if (type != Type::decimal(kMaxWidth, source.numeric_scale)) return advice;
   return fmt::format("{} For all such columns, set {} or {}.", advice, source.key("numeric_scale"),
                      source.key("numeric_as"));
@@ -82,10 +83,10 @@ std::optional<Type> type_of_kind(std::string_view kind) {
 }  // namespace
 
 void throw_unfit(const Source& source, const std::vector<std::string>& paths, Unfit unfit, const Type& type) {
-  throw DataError(printable(fmt::format("column {}.{} has {}. To read it as text, set {} to '{} VARCHAR'.{}",
-                                        source.name, join(paths, " or " + source.name + "."), finding(unfit, type),
-                                        source.key("column_types"), join(paths, " VARCHAR, "),
-                                        other_ways_out(source, unfit, type))));
+  throw DataError(
+      printable(fmt::format("column {}.{} has {}. To read it as text, set {} to '{} VARCHAR'.{}", source.name,
+                            join(paths, " or " + source.name + "."), finding(unfit, type), source.key("column_types"),
+                            join(paths, " VARCHAR, "), other_ways_out(source, unfit, type))));
 }
 
 std::string checked_sql(const PostgresTable& table, size_t field, const std::string& bare, const std::string& value) {

@@ -18,7 +18,7 @@ struct WrittenColumn {
   bool keeps(const Value& value, const Type& type) const;
   /// Whether there is a value of that scalar type which it does not keep.
   bool is_picky(const Type& type) const;
-  /// Whether the binary form of that scalar type is its own.
+  /// Whether the binary form of that type is its own.
   bool takes_binary(const Type& type) const;
 };
 
