@@ -123,7 +123,9 @@ std::vector<Statement> Context::statements(std::string_view script, const Bindin
   for (const auto& piece : pieces) {
     if (stop.stop_requested()) throw Cancelled();
     StatementState state{*this, shared_bindings, piece};
-    if (pieces.size() > 1) state.label = fmt::format("the statement that starts at line {}", piece.line);
+    if (pieces.size() > 1) {
+      state.label = fmt::format("the statement that starts at line {}, column {}", piece.line, piece.column);
+    }
     try {
       state.form = checked_form(piece.in_place(), parameters, *state_, *connection);
     } catch (const QueryError& error) {

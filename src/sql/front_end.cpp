@@ -76,7 +76,8 @@ class Binder {
     }
     assign_aliases(references_, text_);
     add_stand_ins(database);
-    if (!has_tree) {
+    const auto is_pivot = [](const Token& token) { return token.is_word("pivot") || token.is_word("pivot_wider"); };
+    if (!has_tree && std::ranges::any_of(text_.tokens(), is_pivot)) {
       query.fallback_reason = "it has a PIVOT whose columns depend on the data";
       query.plan = whole_query({});
       return query;

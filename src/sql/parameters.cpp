@@ -40,6 +40,8 @@ ParameterBinder::ParameterBinder(const Arguments& values, QueryText& text) : tex
     }
     const Argument* found = find_parameter(values, token.text);
     if (found == nullptr) {
+      // One position is no misspelling of another.
+      if (is_number(token.text)) names.clear();
       throw text.error_at(
           token.start, fmt::format("the parameter ${0} has no value: give it with {1}--param {0}=VALUE.{2}", token.text,
                                    or_bind, did_you_mean(token.text, names)));

@@ -50,6 +50,9 @@ void refuse_other_statements(const QueryText& text) {
                                   "a query is needed here, and this statement gives no rows. It can be run by itself, "
                                   "with Context::execute() or `dalang sql`.");
   }
+  if (TokenReader reader(text); reader.accept({"create", "recursive"})) {
+    throw text.error_at(reader.taken().start, "write WITH RECURSIVE in the query of a plain view instead.");
+  }
   if (first.is_word("explain")) throw text.error_without_text(first.start, "EXPLAIN must start its statement.");
   for (const auto& [words, reason] : refusals) {
     if (is_any_word(first, words)) throw text.error_without_text(first.start, reason);
@@ -65,11 +68,16 @@ size_t byte_offset(const std::string& sql, size_t characters) {
   return offset;
 }
 
+/// Whether DuckDB parsed a query, and has no tree for it only because of what it unpivots.
+bool unpivots_expressions(const Json& tree) {
+  return text_of(tree, "error_message").starts_with("Cannot serialize arbitrary expression pivot");
+}
+
 /// The syntax tree, or an error that says that the statement is no SELECT.
 Json parse(const QueryText& text, EmbeddedConnection& connection) {
   Json tree = serialize(connection, "json_serialize_sql", text.original());
   const std::string message(text_of(tree, "error_message"));
-  if (!tree.at("error") || message.starts_with("Only SELECT")) return tree;
+  if (!tree.at("error") || message.starts_with("Only SELECT") || unpivots_expressions(tree)) return tree;
   const auto position = error_offset(tree);
   throw text.error_at(position ? std::optional(byte_offset(text.original(), *position)) : std::nullopt, message);
 }
@@ -81,6 +89,24 @@ bool is_pivot_query(const std::vector<Token>& tokens) {
   };
   const bool starts_as_query = tokens[0].is('(') || is_any_word(tokens[0], "select from with pivot pivot_wider");
   return starts_as_query && has("pivot pivot_wider") && !has("insert update delete merge");
+}
+
+/// A value takes a parameter's place in the text, where a number would be read as the position of a column.
+void refuse_parameters_as_keys(const Json& tree, const QueryText& text) {
+  if (std::ranges::count(text.tokens(), Token::Kind::Parameter, &Token::kind) == 0) return;
+  const auto check = [](const Json& key, const char* clause) {
+    if (text_of(key, "class") != "PARAMETER") return;
+    throw QueryError(fmt::format("the parameter ${} is a value, so it cannot choose a column for {}.",
+                                 text_of(key, "identifier"), clause));
+  };
+  for_each_object(tree, [&](const Json& node) {
+    if (!node.contains("modifiers")) return;
+    for (const Json& key : node.value("group_expressions", Json())) check(key, "GROUP BY");
+    for (const Json& modifier : node["modifiers"]) {
+      for (const Json& order : modifier.value("orders", Json())) check(order.at("expression"), "ORDER BY");
+      for (const Json& key : modifier.value("distinct_on_targets", Json())) check(key, "DISTINCT ON");
+    }
+  });
 }
 
 std::string view_name(TokenReader& reader, const QueryText& text) {
@@ -179,9 +205,13 @@ std::optional<ExplainStatement> read_explain(const QueryText& text) {
 std::optional<Json> query_tree(const QueryText& text, EmbeddedConnection& connection) {
   refuse_other_statements(text);
   Json tree = parse(text, connection);
+  refuse_parameters_as_keys(tree, text);
   if (!tree.at("error")) return tree;
-  if (!is_pivot_query(text.tokens())) throw text.error_at(text.tokens()[0].start, kWritesRefused);
-  return std::nullopt;
+  if (unpivots_expressions(tree) || is_pivot_query(text.tokens())) return std::nullopt;
+  const Token& first = text.tokens()[0];
+  if (!first.describes() && !first.is_word("summarize")) throw text.error_at(first.start, kWritesRefused);
+  throw text.error_at(first.start,
+                      "the columns of a PIVOT without IN depend on the data, so only running it shows them.");
 }
 
 std::optional<size_t> error_offset(const Json& error) {

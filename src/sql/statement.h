@@ -45,7 +45,8 @@ struct ExplainStatement {
 /// Nothing if the text does not start with EXPLAIN.
 std::optional<ExplainStatement> read_explain(const QueryText& text);
 
-/// DuckDB's syntax tree of a query. It has none for a PIVOT whose columns depend on the data.
+/// DuckDB's syntax tree of a query. It has none for a PIVOT whose columns depend on the data, nor for an
+/// UNPIVOT of expressions or `COLUMNS(...)`.
 std::optional<Json> query_tree(const QueryText& text, EmbeddedConnection& connection);
 
 /// The position in one of DuckDB's errors.

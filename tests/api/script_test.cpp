@@ -69,7 +69,7 @@ TEST(Script, ErrorsKeepTheirKindAndPointToTheRightCall) {
     EXPECT_NE(error_of<dalang::QueryError>([&] { context.sql(text).fields(); }).find("execute()"), std::string::npos);
   }
   const auto fails = [&] { context.execute("SELECT 1;\nSELECT error('no') FROM range(1); CREATE VIEW v AS SELECT 1"); };
-  EXPECT_TRUE(error_of<dalang::DataError>(fails).ends_with("line 2"));
+  EXPECT_TRUE(error_of<dalang::DataError>(fails).ends_with("line 2, column 1"));
   EXPECT_THROW(context.table("v").fields(), dalang::QueryError);
 }
 

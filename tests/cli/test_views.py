@@ -25,6 +25,7 @@ CREATE VIEW "Best Ones" AS SELECT name, total FROM people JOIN spent USING (key)
             "CREATE VIEW IF NOT EXISTS people AS FROM absent; DROP VIEW IF EXISTS absent; SELECT max(key) FROM people",
             "3",
         ),
+        ("CREATE VIEW v AS SELECT name FROM people WHERE name COLLATE nocase = 'BO'; FROM v", "Bo"),
         ("CREATE VIEW v (b) AS SELECT 1 AS a, 2 AS a, 3 AS A, 4 AS b; SELECT b, a, a_1, b_1 FROM v", "1,2,3,4"),
         (
             "WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT key FROM r JOIN people ON key = n + 1) FROM r",
@@ -55,7 +56,7 @@ def test_view_in_a_query_that_falls_back(dalang, shop):
 
 
 def test_view_whose_query_falls_back(dalang, shop):
-    script = "CREATE VIEW v AS SELECT name FROM customers WHERE name COLLATE nocase = 'BO';"
+    script = "CREATE VIEW v AS SELECT name FROM customers WHERE name = 'Bo' USING SAMPLE 9 ROWS;"
     assert dalang.sql(script + "FROM v", *shop).value == "Bo"
     assert dalang.sql(script + "DESCRIBE v", *shop).succeeded().stats["lowered"]
 
