@@ -62,7 +62,7 @@ std::vector<ColumnType> parse_column_types(const std::string& source, std::strin
     auto column = next_name();
     if (table && equals_ignoring_case(*table, "main") && text.starts_with('.'))
       table = std::exchange(column, next_name());
-    if (!table || !column || !trim(take(text, 1)).empty()) {
+    if (!table || !column || text.empty() || !trim(take(text, 1)).empty()) {
       reject_column_types(source, fmt::format("expected TABLE.COLUMN TYPE at '{}'", entry));
     }
     const std::string_view spelling = take_type(text);

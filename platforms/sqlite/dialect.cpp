@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "dalang/plan/effects.h"
@@ -141,6 +142,18 @@ ColumnSql SqliteDialect::column(const SourceTable& source, size_t field, const s
                           : fmt::format("dl_read({}, {}, {})", column, type_code(table.fields[field].type),
                                         quote_text(table.label(field)));
   return {std::move(value), storage.equatable ? table.stored(field, alias) : "", storage.in_order};
+}
+
+/// An equality has one collation, and the indexes of two text columns may each need their own.
+Sql SqliteDialect::stored_comparison(const Expr& comparison, const std::vector<Comparand>& operands,
+                                     const std::string& exact) const {
+  if (!comparison.calls("=") || !std::ranges::all_of(operands, &Comparand::table)) return {};
+  const auto storage = [&](size_t side) -> const Storage& {
+    return static_cast<const SqliteTable&>(*operands[side].table).storage[operands[side].field];
+  };
+  if (!storage(0).equatable || !storage(1).equatable || (storage(0).in_order && storage(1).in_order)) return {};
+  return fmt::format("{} AND ({} = {}) AND ({} = {})", exact, storage(0).collated(operands[0].bare), operands[1].bare,
+                     storage(1).collated(operands[1].bare), operands[0].bare);
 }
 
 Sql SqliteDialect::into_form(const std::string& operand, const Type& type) const {

@@ -24,6 +24,8 @@ class SqliteDialect final : public Dialect {
   std::string table(const SourceTable& table) const override;
   ColumnSql column(const SourceTable& table, size_t field, const std::string& alias) const override;
   bool compares_stored_columns() const override { return true; }
+  Sql stored_comparison(const Expr& comparison, const std::vector<Comparand>& operands,
+                        const std::string& exact) const override;
   Sql into_form(const std::string& operand, const Type& type) const override;
   Sql out_of_form(const std::string& column, const Type& type) const override;
 

@@ -224,11 +224,14 @@ class TableLoader {
 
 }  // namespace
 
+std::string Storage::collated(const std::string& column) const {
+  return collation.empty() ? column : fmt::format("({} COLLATE {})", column, collation);
+}
+
 std::string SqliteTable::from() const { return "main." + quote_name(stored_name); }
 
 std::string SqliteTable::stored(size_t field, const std::string& alias) const {
-  const std::string column = alias + "." + quote_name(fields[field].name);
-  return storage[field].collation.empty() ? column : fmt::format("({} COLLATE {})", column, storage[field].collation);
+  return storage[field].collated(alias + "." + quote_name(fields[field].name));
 }
 
 std::string SqliteTable::label(size_t field) const {

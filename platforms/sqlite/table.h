@@ -16,6 +16,8 @@ struct Storage {
   bool generated = false;
   bool takes_anything = false;  ///< The user asked for BLOB, and so gets a number's text.
   std::string collation;        ///< The one to name when the stored column is compared, if any.
+
+  std::string collated(const std::string& column) const;
 };
 
 /// A table or a view in the schema `main`.

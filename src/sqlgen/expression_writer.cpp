@@ -59,6 +59,19 @@ std::string list_form(const std::vector<std::string>& operands) {
   return fmt::format("({} IN ({}))", operands[0], join({operands.begin() + 1, operands.end()}, ", "));
 }
 
+/// Whether DuckDB departs from the standard for the frame: it does not take all peers for a RANGE that has 0 on the
+/// far side of the row, and EXCLUDE TIES puts rows into a frame whose offsets leave it empty.
+bool is_irregular(const Frame& frame) {
+  const auto offset = [](const FrameBound& edge) { return edge.offset ? edge.offset->constant<Int128>() : nullptr; };
+  const Int128* start = offset(frame.start);
+  const Int128* end = offset(frame.end);
+  const bool starts_after = frame.start.kind == FrameBound::Kind::Following && start != nullptr;
+  const bool ends_before = frame.end.kind == FrameBound::Kind::Preceding && end != nullptr;
+  if (frame.unit == Frame::Unit::Range && ((starts_after && *start == 0) || (ends_before && *end == 0))) return true;
+  return frame.exclude == Frame::Exclude::Ties &&
+         ((starts_after && end != nullptr && *start > *end) || (ends_before && start != nullptr && *start < *end));
+}
+
 }  // namespace
 
 std::string comparison_operator(const Expr& comparison) {
@@ -245,6 +258,16 @@ Sql ExpressionWriter::index_hint(const Expr& expr, const Scope& scope) {
 }
 
 Sql ExpressionWriter::stored_comparison(const Expr& expr, const Scope& scope) {
+  // An engine can unite the rows that it finds for each branch of an OR.
+  if ((expr.calls("or") || expr.calls("and")) && !can_raise(expr, scope)) {
+    std::vector<Sql> stored;
+    stored.reserve(expr.args.size());
+    for (const auto& arg : expr.args) stored.push_back(stored_comparison(*arg, scope));
+    if (std::ranges::none_of(stored, &Sql::has_value)) return std::nullopt;
+    std::vector<std::string> parts;
+    for (size_t i = 0; i < stored.size(); ++i) parts.push_back(stored[i] ? *stored[i] : write(*expr.args[i], scope));
+    return "(" + join(parts, expr.calls("or") ? " OR " : " AND ") + ")";
+  }
   const bool can_seek = expr.calls("=") || expr.calls("in") || (is_comparison(expr) && !is_equality(expr));
   if (!can_seek || is_volatile(expr)) return std::nullopt;
   std::vector<Comparand> operands;
@@ -327,6 +350,7 @@ std::string ExpressionWriter::frame(const WindowCall& window, const Scope& scope
     require(offset != nullptr && *offset >= 0 && edge.offset->type.is_integer() && counts, "this window frame");
     return offset != nullptr ? decimal_text(*offset, 0) + side : "";
   };
+  require(dialect_.features.duckdb_syntax || !is_irregular(frame), "this window frame");
   const bool backwards = frame.end.kind != FrameBound::Kind::Unbounded && frame.start.kind > frame.end.kind;
   require(!backwards || dialect_.features.duckdb_syntax, "a window frame that ends before it starts");
   require(frame.unit != Frame::Unit::Groups || !window.order.empty() || dialect_.features.duckdb_syntax,

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "dalang/plan/effects.h"
 #include "dalang/plan/properties.h"
@@ -53,6 +54,8 @@ Select QueryWriter::join_input(const Node& node, size_t index, bool filters_allo
   const bool computes = std::ranges::any_of(columns, [&](const Column& c) { return select.scope.at(c.id).computed; });
   const bool fits = (filters_allowed || select.where.empty()) && (computed_allowed || !computes) &&
                     !(select.joined && dialect_.features.joins_as_subqueries);
+  // Merged into the join again, the subquery's keys would be computed values, which such an engine cannot index.
+  if (!fits && dialect_.compares_stored_columns()) seal(select);
   return fits ? std::move(select) : wrap(std::move(select), columns, false);
 }
 
@@ -102,13 +105,17 @@ Select QueryWriter::table_join(const Join& join, const Node& node) {
   const bool inner = join.kind == JoinKind::Inner;
   const bool full = join.kind == JoinKind::Full;
   Select left = join_input(node, 0, !full, !full);
-  const Select right = join_input(node, 1, inner, inner);
+  // In ON, the filters of a left join's table leave its stored columns within reach, and so its indexes.
+  const bool filters_in_on = !inner && !full && dialect_.compares_stored_columns() && node.inputs[1]->is<Scan>();
+  Select right = join_input(node, 1, inner || filters_in_on, inner);
   left.scope = both(left.scope, right.scope);
+  std::vector<std::string> on = filters_in_on ? std::exchange(right.where, {}) : std::vector<std::string>();
+  on.push_back(conditions(join.conditions, left.scope));
   left.from += fmt::format(" {}JOIN {} ON {}",
                            inner  ? ""
                            : full ? "FULL "
                                   : "LEFT ",
-                           operand(right), conditions(join.conditions, left.scope));
+                           operand(right), dalang::join(on, " AND "));
   append(left.where, right.where);
   left.joined = left.hides_filters = true;
   return left;
@@ -157,14 +164,17 @@ Select QueryWriter::semi_join(const Join& join, const Node& node) {
     left.joined = true;
   } else if (dialect_.features.semi_join_as_in && !anti && all_compare &&
              std::ranges::all_of(comparisons, is_equality)) {
-    // A column that is stored as its value is tested bare, so that an index can find the left rows.
-    Scope probes = left.scope;
-    for (auto& [id, binding] : probes) {
-      if (binding.sql.stored_in_order) binding.sql.value = binding.sql.stored;
+    // A column is tested as it is stored, so that an index can find the left rows, and by its value if that says more.
+    std::vector<std::string> probes;
+    std::vector<std::string> candidates;
+    for (const auto& comparison : comparisons) {
+      const auto* ref = comparison->args[0]->as<ColumnRef>();
+      const ColumnSql column = ref != nullptr ? left.scope.at(ref->id).sql : ColumnSql();
+      if (!column.stored.empty()) probes.push_back(column.stored);
+      if (!column.stored_in_order) probes.push_back(expressions_.key(*comparison->args[0], left.scope));
+      candidates.resize(probes.size(), expressions_.key(*comparison->args[1], right.scope));
     }
-    const auto is_column = [](const ExprPtr& comparison) { return comparison->args[0]->as<ColumnRef>() != nullptr; };
-    left.where.push_back(
-        membership(comparisons, std::ranges::all_of(comparisons, is_column) ? probes : left.scope, right));
+    left.where.push_back(fmt::format("(({}) IN ({}))", dalang::join(probes, ", "), right.text(candidates)));
   } else {
     correlate(right, left.scope, node);
     left.where.push_back(fmt::format("{}EXISTS ({})", anti ? "NOT " : "", right.text({})));

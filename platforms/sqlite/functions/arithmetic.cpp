@@ -60,9 +60,15 @@ void whole(const Invocation& call) {
 /// (number, its scale, the digits to drop before the point, the result's type)
 void round_tens(const Invocation& call) {
   const auto tens = static_cast<int>(call.integer(2));
-  const int dropped = static_cast<int>(call.integer(1)) + tens;
-  const auto result = rescale(rescale(call.number(0), dropped, 0).value(), 0, tens);
-  give_checked(call, 3, "round", !result, result.value_or(0));
+  const Int128 unit = power_of_ten(static_cast<int>(call.integer(1)) + tens);
+  const Type type = call.type(3);
+  // A decimal always has the room. DuckDB wraps an integer around: in 64 bits, and then in its type's.
+  Int128 moved = call.number(0) + (call.number(0) < 0 ? -unit : unit) / 2;
+  if (type.is_integer()) moved = static_cast<int64_t>(moved);
+  Int128 result = moved / unit * power_of_ten(tens);
+  const IntegerRange range = range_of(type);
+  if (!range.contains(result)) result += (range.max - range.min + 1) * (result < 0 ? 1 : -1);
+  call.give_number(result, type);
 }
 
 void sign(const Invocation& call) { call.give_integer((call.number(0) > 0 ? 1 : 0) - (call.number(0) < 0 ? 1 : 0)); }

@@ -36,16 +36,20 @@ void real_literal(const Invocation& call) {
   call.give_real(real);
 }
 
-std::optional<Int128> number_from_real(double real, const Type& to) {
-  // DuckDB sends ties away from zero for decimals, and to even for integers.
-  const bool decimal = to.id() == TypeId::Decimal;
-  const double rounded =
-      decimal ? std::round(real * static_cast<double>(power_of_ten(to.scale()))) : std::nearbyint(real);
+/// Rounds ties away from zero.
+std::optional<Int128> decimal_from(double real, const Type& from, const Type& to) {
+  const double rounded = std::round(real * static_cast<double>(power_of_ten(to.scale())));
+  if (std::isnan(real) || std::abs(rounded) >= static_cast<double>(power_of_ten(to.width()))) return {};
+  return static_cast<Int128>(from == TypeId::Float ? static_cast<float>(rounded) : rounded);
+}
+
+/// Rounds ties to even. DuckDB checks the range before that, so a number that is rounded past the end wraps around.
+std::optional<Int128> integer_from(double real, const Type& to) {
   const IntegerRange range = range_of(to);
   const auto limit = static_cast<double>(static_cast<UInt128>(range.max) + 1);
-  const bool too_low = decimal || to == TypeId::Int128 ? rounded <= -limit : real < static_cast<double>(range.min);
-  if (std::isnan(real) || rounded >= limit || too_low) return {};
-  return static_cast<Int128>(rounded);
+  const bool too_low = to == TypeId::Int128 ? real <= -limit : real < static_cast<double>(range.min);
+  if (std::isnan(real) || real >= limit || too_low) return {};
+  return std::nearbyint(real) == limit ? range.min : static_cast<Int128>(std::nearbyint(real));
 }
 
 std::optional<Int128> instant_from_date(int64_t days) {
@@ -61,7 +65,8 @@ int64_t date_from_instant(int64_t micros) {
 
 std::optional<Int128> cast_to_number(const Invocation& call, const Type& from, const Type& to) {
   if (from.is_floating() && to == TypeId::Boolean) return call.real(0) != 0 ? 1 : 0;
-  if (from.is_floating()) return number_from_real(call.real(0), to);
+  if (from.is_floating())
+    return to.is_integer() ? integer_from(call.real(0), to) : decimal_from(call.real(0), from, to);
   if (to == TypeId::Time) {
     if (is_infinite_instant(call.integer(0))) return {};
     return floor_remainder(call.integer(0), kMicrosPerDay);
@@ -73,9 +78,22 @@ std::optional<Int128> cast_to_number(const Invocation& call, const Type& from, c
   return number && range_of(to).contains(*number) ? number : std::nullopt;
 }
 
+/// With the roundings of DuckDB's cast.
+float number_to_float(Int128 number, const Type& type) {
+  constexpr Int128 kExact = Int128{1} << std::numeric_limits<float>::digits;
+  const bool by_double = form_of(type) == Form::Wide && type != TypeId::UInt64;
+  const auto narrow = [&](Int128 part) {
+    return by_double ? static_cast<float>(decimal_to_double(part, 0)) : static_cast<float>(part);
+  };
+  const Int128 unit = power_of_ten(type.scale());
+  const auto divisor = static_cast<float>(static_cast<double>(unit));
+  if (number >= -kExact && number <= kExact) return narrow(number) / divisor;
+  return narrow(number / unit) + narrow(number % unit) / divisor;
+}
+
 /// Nothing if a finite number is too great.
 std::optional<float> cast_to_float(const Invocation& call, const Type& from) {
-  if (!from.is_floating()) return static_cast<float>(call.number(0));
+  if (!from.is_floating()) return number_to_float(call.number(0), from);
   const auto narrow = static_cast<float>(call.real(0));
   return std::isinf(narrow) && !std::isinf(call.real(0)) ? std::nullopt : std::optional(narrow);
 }

@@ -11,6 +11,8 @@ constexpr std::array kMonthNames = {"January", "February", "March",     "April",
                                     "July",    "August",   "September", "October", "November", "December"};
 
 int64_t year_of(CivilDate date) { return date.year; }
+/// With a time zone, the years before 1 count up from 1 again.
+int64_t year_of_era(CivilDate date) { return date.year > 0 ? date.year : 1 - date.year; }
 int64_t decade_of(CivilDate date) { return date.year / 10; }
 int64_t century_of(CivilDate date) { return date.year > 0 ? (date.year - 1) / 100 + 1 : date.year / 100 - 1; }
 int64_t quarter_of(CivilDate date) { return (date.month + 2) / 3; }
@@ -143,6 +145,7 @@ void format_time(const Invocation& call) {
 
 void register_date_parts(const Registrar& registrar) {
   registrar.scalar<date_part<year_of>>("dl_year", 1);
+  registrar.scalar<date_part<year_of_era>>("dl_year_of_era", 1);
   registrar.scalar<date_part<decade_of>>("dl_decade", 1);
   registrar.scalar<date_part<century_of>>("dl_century", 1);
   registrar.scalar<date_part<quarter_of>>("dl_quarter", 1);

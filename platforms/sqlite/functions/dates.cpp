@@ -84,6 +84,8 @@ void move_time(const Invocation& call) {
 void add_days(const Invocation& call) {
   const int64_t days = call.integer(0);
   if (is_infinite_date(days)) return call.give_integer(days);
+  // There is one date before minus infinity.
+  if (days + call.integer(1) == std::numeric_limits<int32_t>::min()) return call.give_integer(days + call.integer(1));
   give_finite(call, Int128{days} + call.integer(1), kInfiniteDate);
 }
 

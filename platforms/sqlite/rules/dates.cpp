@@ -49,13 +49,26 @@ std::string timestamp_arg(const CallSite& call, size_t arg) {
                                               : placeholder(arg);
 }
 
+/// With a time zone, the order in which DuckDB adds months and the rest depends on their signs.
+bool has_one_order(const Expr& interval) {
+  const auto* constant = interval.constant<Interval>();
+  if (constant != nullptr) return constant->months == 0 || (constant->days == 0 && constant->micros == 0);
+  return interval.as<Call>() != nullptr && interval.as<Call>()->function.starts_with("to_");
+}
+
 Writer shift(const char* helper, size_t instant) {
-  return [=](const CallSite& call) {
+  return [=](const CallSite& call) -> Sql {
+    if (call.type == TypeId::TimestampTz && !has_one_order(*call.args[1 - instant])) return {};
     return fmt::format("{}({}, {})", helper, timestamp_arg(call, instant), placeholder(1 - instant));
   };
 }
 
-Sql date_part(const CallSite& call) { return fmt::format("dl_{}({})", call.function, date_arg(call, 0)); }
+Sql date_part(const CallSite& call) {
+  if (call.args[0]->type == TypeId::TimestampTz && (call.function == "year" || call.function == "decade")) {
+    return fmt::format("(dl_year_of_era({}){})", date_arg(call, 0), call.function == "decade" ? " / 10" : "");
+  }
+  return fmt::format("dl_{}({})", call.function, date_arg(call, 0));
+}
 
 Sql date_trunc(const CallSite& call) {
   const Period* period = period_of(call);

@@ -63,8 +63,10 @@ Sql round_exact(const CallSite& call) {
   const Type& type = call.args[0]->type;
   // The result's type has the scale that was asked for, and a cast rounds the same way.
   if (is_count(call, 1, 0)) return cast_call("{0}", type, call.type);
-  const int whole_digits = type.is_integer() ? std::numeric_limits<int64_t>::digits10 : type.width() - type.scale() - 1;
-  if (!is_count(call, 1, -whole_digits)) return {};
+  if (type.is_integer() && (!kSigned.contains(type) || call.type != type)) return {};
+  // With all of the number's digits gone, DuckDB has other rules.
+  const auto digits = static_cast<int>(decimal_text(range_of(type).max, 0).size()) - type.scale();
+  if (!is_count(call, 1, 1 - digits)) return {};
   return fmt::format("dl_round_tens({{0}}, {}, 0 - {{1}}, {})", type.scale(), type_code(call.type));
 }
 
@@ -75,7 +77,9 @@ Writer real(const char* form) {
 
 Sql extreme(const CallSite& call) {
   const auto is_alike = [&](const ExprPtr& arg) { return arg->type == call.type; };
-  return form_of(call.type) != Form::Interval && std::ranges::all_of(call.args, is_alike) ? namesake(call) : Sql();
+  if (form_of(call.type) == Form::Interval || !std::ranges::all_of(call.args, is_alike)) return {};
+  // For floats alone, DuckDB drops the sign of zero.
+  return call.type == TypeId::Float ? "dl_add_real(" + namesake(call).value_or("") + ", 0.0)" : namesake(call);
 }
 
 }  // namespace
