@@ -62,15 +62,26 @@ TEXTS = values(
         "aXbXc",
         "aaa",
         "  a b  ",
-        "\u00a0a\u3000",
+        "\xa0a\u3000",
         "\ta\n",
         "ß",
         "İi",
         "ǅ",
-        "e\u0301x",
+        "éx",
         "a\r\nb",
-    ]
-    + ["日本語", "🙂a🙂", "𐐀", "\uffff", "a\0b", "\0", "50%", "a_c", "a\\c", "NaN", "10", "it's"],
+        "日本語",
+        "🙂a🙂",
+        "𐐀",
+        "\uffff",
+        "a\x00b",
+        "\x00",
+        "50%",
+        "a_c",
+        "a\\c",
+        "NaN",
+        "10",
+        "it's",
+    ],
 )
 PATTERNS = values("VARCHAR", "|%|_|__|a%|%c|%X%|a_c|_%_|%_a%|a\\_c|50\\%|a\\\\c|A%C|%🙂|İ_|a\0b|%\0%|𐐨")
 _DAYS = (
@@ -136,8 +147,15 @@ SWEEPS = {
         name: Sweep(
             a,
             NONE,
-            [*CASTS, *ROUNDING, "-a", "a * pi()", "CASE WHEN NOT isnan(a) THEN a::VARCHAR END", "to_timestamp(a)"]
-            + each("{}(a)", "isinf isfinite sqrt cbrt exp ln log log2 sin cos tan asin acos atan degrees radians"),
+            [
+                *CASTS,
+                *ROUNDING,
+                "-a",
+                "a * pi()",
+                "CASE WHEN NOT isnan(a) THEN a::VARCHAR END",
+                "to_timestamp(a)",
+                *each("{}(a)", "isinf isfinite sqrt cbrt exp ln log log2 sin cos tan asin acos atan degrees radians"),
+            ],
         )
         for name, a in {"double": DOUBLES, "float": FLOATS}.items()
     },
@@ -148,10 +166,17 @@ SWEEPS = {
     "text-pairs": Sweep(
         TEXTS,
         TEXTS,
-        each("{}(a, b)", "trim ltrim rtrim starts_with ends_with contains instr concat")
-        + ["a || b", "replace(a, b, 'é')", "translate(a, b, 'é1')", "concat_ws(b, a, NULL, a)", *COMPARISONS]
-        + each("split_part(a, b, {})", "1 2 -1 0 9")
-        + ["lpad(a, 5, b)", "rpad(a, 4, b)"],
+        [
+            *each("{}(a, b)", "trim ltrim rtrim starts_with ends_with contains instr concat"),
+            "a || b",
+            "replace(a, b, 'é')",
+            "translate(a, b, 'é1')",
+            "concat_ws(b, a, NULL, a)",
+            *COMPARISONS,
+            *each("split_part(a, b, {})", "1 2 -1 0 9"),
+            "lpad(a, 5, b)",
+            "rpad(a, 4, b)",
+        ],
     ),
     "positions": Sweep(
         TEXTS,

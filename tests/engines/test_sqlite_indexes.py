@@ -54,7 +54,7 @@ def sqlite_plan(lite, plan):
 @pytest.mark.parametrize(
     ("sql", "search", "ids"),
     [
-        *((f"t WHERE {name} = 'w7'", f"by_{name} ({name}=?)", [7]) for name in INDEXED[1:6] + ["mail", "sparse"]),
+        *((f"t WHERE {name} = 'w7'", f"by_{name} ({name}=?)", [7]) for name in [*INDEXED[1:6], "mail", "sparse"]),
         ("t WHERE folded IN ('w7', 'W8')", "by_folded (folded=?)", [7]),
         ("t WHERE plain > 'w997' AND plain <= 'w999'", "by_plain (plain>? AND plain<?)", [998, 999]),
         ("t WHERE n BETWEEN 7 AND 8", "by_n (n>? AND n<?)", [7, 8]),

@@ -194,7 +194,8 @@ def test_frames(engines, unit, exclude, request):
 def test_values_sort_and_rank_alike(engines, keys):
     table = next(name for name, sweep in SWEEPS.items() if sweep.a is keys and sweep.b is keys)
     ranks = [f"{name}() OVER w" for name in ("rank", "dense_rank", "percent_rank", "cume_dist")]
-    sql = f"""SELECT id, {", ".join(ranks)}, ntile(5) OVER v, lag(id, 2, -1) OVER v, lead(id) OVER v FROM "{table}"
+    ranks += [f"{call} OVER v" for call in ("ntile(5)", "lag(id, 2, -1)", "lead(id)", "lag(id, -1)", "lead(id, -2, 0)")]
+    sql = f"""SELECT id, {", ".join(ranks)} FROM "{table}"
               WINDOW w AS (PARTITION BY a ORDER BY b DESC), v AS (PARTITION BY b ORDER BY a, id) ORDER BY a, b, id"""
     Answer.of(engines.plain, sql).check(engines.in_sqlite(sql))
 

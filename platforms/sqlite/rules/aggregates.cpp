@@ -25,6 +25,15 @@ Sql string_agg(const CallSite& call) {
   return call.args[1]->constant<std::string>() != nullptr ? Sql("dl_join(dl_list{[}{0}{]}, {1})") : Sql();
 }
 
+/// SQLite finds no row at a negative offset, so that takes the `opposite` function.
+Writer neighbour(const char* opposite) {
+  return [=](const CallSite& call) -> Sql {
+    if (is_count(call, 1, 0)) return call.function + "{[}{*}{]}";
+    if (!is_count(call, 1, std::numeric_limits<int32_t>::min())) return {};
+    return std::string(opposite) + (call.args.size() > 2 ? "{[}{0}, 0 - {1}, {2}{]}" : "{[}{0}, 0 - {1}{]}");
+  };
+}
+
 Sql statistic(const CallSite& call) { return (call.in_window ? "dl_moving_" : "dl_") + call.function + "{[}{*}{]}"; }
 
 /// One of the group's values, which a second argument may rank.
@@ -69,8 +78,8 @@ std::vector<FunctionRule> aggregate_rules() {
       {"percent_rank", {}, "percent_rank{[}{]}"},
       {"cume_dist", {}, "cume_dist{[}{]}"},
       {"ntile", {kCount}, with_count(0, 1, "ntile{[}{0}{]}")},
-      {"lag", {kAny}, with_count(1, 0, "lag{[}{*}{]}"), true},
-      {"lead", {kAny}, with_count(1, 0, "lead{[}{*}{]}"), true},
+      {"lag", {kAny}, neighbour("lead"), true},
+      {"lead", {kAny}, neighbour("lag"), true},
       {"first_value", {kAny}, "first_value{[}{0}{]}"},
       {"last_value", {kAny}, "last_value{[}{0}{]}"},
       {"nth_value", {kAny, kCount}, with_count(1, 1, "nth_value{[}{0}, {1}{]}")},
