@@ -47,7 +47,9 @@ class Pricer {
     const Exprs keys = join_keys(*node_);
     const double left = input_rows(0);
     const double right = input_rows(1);
-    const double output = rows_ * (profile_.join_output + conditions(join.conditions));
+    const bool counts_matches = join.kind == JoinKind::Single && !join.conditions.empty();
+    const double output =
+        rows_ * (profile_.join_output + conditions(join.conditions)) + (counts_matches ? window_pass(left) : 0);
     if (keys.empty() && (join.tests.empty() || !join.conditions.empty()))
       return cpu(left * right * (profile_.loop_pair + conditions(join.conditions)) + output);
 

@@ -13,13 +13,6 @@ bool any_volatile(const Exprs& exprs) {
   return std::ranges::any_of(exprs, [](const ExprPtr& expr) { return is_volatile(*expr); });
 }
 
-/// The join's conditions, each with its left side first, if they are all equalities between its inputs.
-std::optional<Exprs> only_keys(const Node& node) {
-  Exprs keys = join_keys(node);
-  if (keys.size() != node.as<Join>()->conditions.size() || any_volatile(keys)) return std::nullopt;
-  return keys;
-}
-
 Exprs sides(const Exprs& comparisons, size_t side) {
   Exprs operands;
   for (const auto& comparison : comparisons) operands.push_back(comparison->args[side]);
@@ -42,7 +35,7 @@ ExprPtr unless_null(const Exprs& operands, bool truth) {
 NodePtr Emulator::join(const Join& join, const Node& node) {
   const DialectFeatures& features = dialect_.features;
   if (join.kind == JoinKind::Full && features.full_join_needs_equality) return keyless_full_join(join, node);
-  if (join.kind == JoinKind::Single && !features.scalar_subqueries) return single_join(join, node);
+  if (join.kind == JoinKind::Single && !features.duckdb_syntax) return single_join(join, node);
   if (join.tests.empty() || any_volatile(join.tests)) return nullptr;
   if (join.tests.size() > 1) return features.row_in ? nullptr : row_membership(join, node);
   return join.tests[0]->calls("=") || features.any_comparisons ? nullptr : any_comparison(join, node);
@@ -58,24 +51,35 @@ NodePtr Emulator::keyless_full_join(const Join& join, const Node& node) {
   return make_join(JoinKind::Full, std::move(conditions), left, right);
 }
 
-/// A left join that counts each row's matches.
+/// A left join that counts each row's matches. An engine that has such subqueries runs one anew for each row, where a
+/// join could hash or sort.
 NodePtr Emulator::single_join(const Join& join, const Node& node) {
-  if (std::ranges::count(dialect_.functions, "error", &FunctionRule::function) == 0) return nullptr;
+  const bool has_subqueries = dialect_.features.scalar_subqueries;
+  const bool has_error = std::ranges::count(dialect_.functions, "error", &FunctionRule::function) > 0;
+  if (has_subqueries ? join_keys(node).empty() : !has_error) return nullptr;
+
   NodePtr left = node.inputs[0];
   NodePtr right = node.inputs[1];
   NodePtr joined;
   ExprPtr matches;
-  if (const auto keys = only_keys(node)) {
-    if (keys->empty()) right = make_node(Limit{.count = 2}, {right});
-    matches = add_count(right, sides(*keys, 1));
-    joined = make_join(JoinKind::Left, join.conditions, left, right);
+  if (join.conditions.empty()) {
+    right = make_node(Limit{.count = 2}, {right});
+    matches = add_count(right, {});
+    joined = make_join(JoinKind::Left, {}, left, right);
   } else {
     const ExprPtr row = add_row_number(left, {});
     joined = make_join(JoinKind::Left, join.conditions, left, right);
     matches = add_count(joined, {row});
   }
-  const ExprPtr failure = make_test("error", {make_literal(std::string(kSecondRow), TypeId::Text)});
-  return make_filter({choice({make_test(">", {matches, number(1)}), failure, make_boolean(true)})}, joined);
+  if (!has_subqueries) {
+    const ExprPtr failure = make_test("error", {make_literal(std::string(kSecondRow), TypeId::Text)});
+    return make_filter({choice({make_test(">", {matches, number(1)}), failure, make_boolean(true)})}, joined);
+  }
+  // The engine's own check fails on a subquery of the numbers up to the count.
+  const Column match = new_column("nth", TypeId::Int64);
+  const NodePtr numbers = make_node(Values{{match}, {{number(1)}, {number(2)}}});
+  return make_filter({make_test("is_not_null", {make_ref(match)})},
+                     make_join(JoinKind::Single, {make_test("<=", {make_ref(match), matches})}, joined, numbers));
 }
 
 /// Whether any value passes depends only on the least, the greatest, and whether one is NULL.
@@ -83,14 +87,19 @@ NodePtr Emulator::any_comparison(const Join& join, const Node& node) {
   const Expr& test = *join.tests[0];
   const ExprPtr& probe = test.args[0];
   const ExprPtr& candidate = test.args[1];
-  const auto keys = only_keys(node);
+  const Exprs keys = join_keys(node);
+  const ColumnSet right_ids = ids_of(node.inputs[1]->columns);
+  Exprs filters;
+  std::ranges::copy_if(join.conditions, std::back_inserter(filters),
+                       [&](const ExprPtr& each) { return uses_only(*each, right_ids) && is_harmless(*each); });
+  if (keys.size() + filters.size() != join.conditions.size() || any_volatile(keys)) return nullptr;
   const bool holds_of_least = test.calls(">") || test.calls(">=") || test.calls("<>");
   const bool holds_of_greatest = test.calls("<") || test.calls("<=") || test.calls("<>");
-  if (!keys || (!holds_of_least && !holds_of_greatest)) return nullptr;
+  if (!holds_of_least && !holds_of_greatest) return nullptr;
 
   Aggregate summary;
   Exprs conditions;
-  for (const auto& key : *keys) {
+  for (const auto& key : keys) {
     const Column group = new_column("key", key->args[1]->type);
     summary.groups.push_back({group, key->args[1]});
     conditions.push_back(make_test(key->as<Call>()->function, {key->args[0], make_ref(group)}));
@@ -110,7 +119,7 @@ NodePtr Emulator::any_comparison(const Join& join, const Node& node) {
   outcomes.push_back(choice({has_null, unknown(), make_boolean(false)}));
   const ExprPtr mark = choice({make_test(">", {rows, number(0)}), make_or(std::move(outcomes)), make_boolean(false)});
 
-  const NodePtr right = make_node(std::move(summary), {node.inputs[1]});
+  const NodePtr right = make_node(std::move(summary), {make_filter(std::move(filters), node.inputs[1])});
   return make_project({{join.mark, mark}}, make_join(JoinKind::Left, std::move(conditions), node.inputs[0], right));
 }
 

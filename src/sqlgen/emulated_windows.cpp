@@ -2,6 +2,7 @@
 
 #include "dalang/plan/effects.h"
 #include "sqlgen/emulator.h"
+#include "sqlgen/integer_ranges.h"
 
 namespace dalang {
 namespace {
@@ -26,9 +27,14 @@ void mirror(WindowCall& window) {
 
 }  // namespace
 
-/// Replaces one call. The others stay in a window above it, which gets its own turn.
+/// Replaces one call. The others stay in a window, which gets its own turn.
 NodePtr Emulator::window(const Window& window, const Node& node) {
   for (auto call = window.calls.begin(); call != window.calls.end(); ++call) {
+    if (auto counted = dialect_.features.range_offsets ? with_integer_range(*call) : std::nullopt) {
+      Window changed = window;
+      changed.calls[call - window.calls.begin()] = *std::move(counted);
+      return make_node(std::move(changed), node.inputs);
+    }
     if (call->call.distinct == call->ignore_nulls || !call->call.order.empty() || !is_repeatable(*call)) continue;
     const NodePtr rows =
         call->ignore_nulls ? window_without_nulls(*call, node.inputs[0]) : distinct_window(*call, node.inputs[0]);

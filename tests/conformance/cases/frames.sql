@@ -86,6 +86,20 @@ WINDOW w AS (ORDER BY score RANGE BETWEEN 1 PRECEDING AND 2.75 FOLLOWING);
 SELECT id, sum(qty) OVER w FROM sales
 WINDOW w AS (ORDER BY sold RANGE BETWEEN INTERVAL 7 DAY PRECEDING AND CURRENT ROW);
 
+-- case: range-of-infinite-dates
+-- shows: RANGE with an offset
+SELECT id, sum(id) OVER (ORDER BY d RANGE BETWEEN 40000 PRECEDING AND 1 FOLLOWING),
+    sum(id) OVER (ORDER BY d DESC RANGE BETWEEN CURRENT ROW AND INTERVAL 2 WEEK FOLLOWING)
+FROM (SELECT id, CASE id % 4 WHEN 1 THEN DATE 'infinity' WHEN 2 THEN DATE '-infinity' ELSE born END AS d FROM people);
+
+-- case: range-of-earlier-dates
+-- shows: RANGE with an offset
+SELECT id, sum(qty) OVER (ORDER BY sold RANGE BETWEEN 7 PRECEDING AND 1 PRECEDING) FROM sales;
+
+-- case: range-finer-than-its-key
+-- shows: RANGE with an offset
+SELECT id, count(*) OVER (ORDER BY price DESC RANGE BETWEEN 1 PRECEDING AND 0.255 FOLLOWING) FROM sales;
+
 -- case: range-of-timestamps
 -- shows: RANGE with an offset
 SELECT id, count(*) OVER w, sum(pay) OVER w, min(id) OVER w FROM people
