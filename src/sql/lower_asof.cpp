@@ -8,6 +8,7 @@
 namespace dalang {
 namespace {
 
+/// In an ASOF join, DuckDB matches no NULL keys even under IS NOT DISTINCT FROM.
 bool is_equality(const std::string& comparison) { return comparison == "=" || comparison == "is_not_distinct"; }
 
 /// The join's comparisons with their operands. The inequality, which is that of the times, comes last.
@@ -37,14 +38,11 @@ AsofConditions read_conditions(const Json& json, const Positions& left, const Po
 
 /// One row for each of `probes` and `candidates`, with the keys, the time, whether it is a probe, and the `values` of
 /// a candidate. The positions of both inputs are their keys and their time.
-Lowered merge(Lowered probes, Lowered candidates, const Exprs& values, const std::vector<std::string>& comparisons,
-              ColumnFactory& columns) {
+Lowered merge(Lowered probes, Lowered candidates, const Exprs& values, ColumnFactory& columns) {
   SetOperation all;
   for (Lowered* side : {&probes, &candidates}) {
     Exprs known;
-    for (size_t i = 0; i < comparisons.size(); ++i) {
-      if (comparisons[i] != "is_not_distinct") known.push_back(make_test("is_not_null", {side->positions[i]}));
-    }
+    for (const auto& position : side->positions) known.push_back(make_test("is_not_null", {position}));
     side->node = make_filter(std::move(known), side->node);
     Exprs row = side->positions + Exprs{make_boolean(side == &probes)};
     for (const auto& value : values) row.push_back(side == &probes ? make_literal({}, value->type) : value);
@@ -100,13 +98,11 @@ Lowered lower_asof_join(const Json& json, JoinKind kind, Lowered left, Lowered r
   Exprs values;
   std::ranges::copy_if(positions, std::back_inserter(values), is_column);
   right.positions = materialize(right, conditions.right, columns);
-  const Lowered matched =
-      match(merge({make_node(probes), make_refs(probes.columns)}, right, values, conditions.comparisons, columns),
-            conditions.comparisons, columns);
+  const Lowered matched = match(merge({make_node(probes), make_refs(probes.columns)}, right, values, columns),
+                                conditions.comparisons, columns);
 
   for (size_t i = 0; i < asked.size(); ++i) {
-    const char* comparison = conditions.comparisons[i] == "is_not_distinct" ? "is_not_distinct" : "=";
-    join.conditions.push_back(make_test(comparison, {asked[i], matched.positions[i]}));
+    join.conditions.push_back(make_test("=", {asked[i], matched.positions[i]}));
   }
   size_t next = asked.size() + 1;
   for (auto& position : positions) {

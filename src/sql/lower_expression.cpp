@@ -42,6 +42,7 @@ const NameMap kWindowFunctions = {
     {"WINDOW_FIRST_VALUE", "first_value"},
     {"WINDOW_LAST_VALUE", "last_value"},
     {"WINDOW_NTH_VALUE", "nth_value"},
+    {"WINDOW_FILL", "fill"},
 };
 
 const std::string& look_up(const NameMap& names, std::string_view key) {

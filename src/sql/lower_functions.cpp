@@ -109,12 +109,20 @@ void restore_arguments(const Json& call, const std::string& name, Exprs& args) {
   }
 }
 
+bool steps_backwards(const Expr& step) {
+  if (step.as<Cast>() != nullptr) return steps_backwards(*step.args[0]);
+  if (!step.type.is_integer() || step.constant<Int128>() == nullptr) {
+    throw NotLowered("a slice with an open end and a computed step");
+  }
+  return *step.constant<Int128>() < 0;
+}
+
 /// The bound that `list[2:]` leaves out arrives as a list, which SQL cannot spell.
 void close_slice(Exprs& args) {
   for (const size_t bound : {1, 2}) {
     if (args.at(bound)->type.id() != TypeId::List) continue;
-    if (args.size() > 3) throw NotLowered("a slice with a step and an open end");
-    args[bound] = make_integer(bound == 1 ? 1 : -1);
+    const bool backwards = args.size() > 3 && steps_backwards(*args[3]);
+    args[bound] = make_integer((bound == 1) != backwards ? 1 : -1);
   }
 }
 

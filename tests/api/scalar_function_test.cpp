@@ -127,7 +127,7 @@ TEST_F(SqlFunction, AnExceptionReachesTheCaller) {
 }
 
 TEST_F(SqlFunction, WorksWhenTheQueryRunsWholeInDuckDb) {
-  const string query = "SELECT list_transform([1, range], lambda x: only_small(x)) FROM range(4999, ";
+  const string query = "SELECT [a, only_small(range)] FROM (SELECT 1 AS a) POSITIONAL JOIN range(4999, ";
   EXPECT_EQ(answer(query + "5000)"), "[1, 4999]");
   EXPECT_EQ(failure_of(query + "5001)"), 5000);
   Job job = context.job({context.sql(query + "5000)").to_file(folder / "unwritten.csv")});

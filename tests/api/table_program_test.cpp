@@ -64,7 +64,8 @@ TEST_F(TablePrograms, CacheRows) {
 }
 
 TEST_F(TablePrograms, FallBackInMidPlan) {
-  const Table lists = orders.filter(col("id") < 3).select(sql_expr("list_transform([id], x -> x + 1)[1]").as("n"));
+  const Table lists =
+      orders.filter(col("id") < 3).select(sql_expr("struct_insert(struct_pack(a := 1), b := id + 1).b").as("n"));
   const Table both = lists.union_all(lists).filter(col("n") > 2);
   EXPECT_EQ(lines(both), (Lines{"n", "3", "3"}));
   EXPECT_TRUE(report_of(both).fallback_reason);

@@ -11,16 +11,18 @@ QUERIES = {
     "UNION ALL SELECT id, n + 1 FROM r WHERE n < id) FROM r",
     "recursion-reads-recurring": "WITH RECURSIVE r(n) AS (SELECT min(id) FROM customers "
     "UNION ALL SELECT n + (SELECT sum(n) FROM recurring.r) FROM r WHERE n < 50) FROM r",
-    "correlated-recursion": "SELECT id, (WITH RECURSIVE r(n) AS (SELECT id UNION ALL SELECT n - 1 FROM r WHERE n > 0) "
-    "SELECT sum(n) FROM r) AS total FROM customers",
     "volatile-recursive-term": "WITH RECURSIVE r(n) AS (SELECT min(id) FROM customers "
     "UNION ALL SELECT n + 1 FROM r, (SELECT random() AS x) WHERE n < 5 AND x < 2) FROM r",
     "recursive-term-after-empty-base": "WITH RECURSIVE r(n) AS (SELECT id FROM customers WHERE id < 0 "
     "UNION ALL SELECT count(*) FROM r HAVING count(*) = 0) FROM r",
     "limit-ends-recursion-through-join": "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) "
     "SELECT count(*) FROM (FROM r LEFT JOIN customers ON id = n LIMIT 5)",
-    "lambda": "SELECT name, list_transform([1, 2], lambda x: x * id) AS multiples FROM customers",
-    "table-read-twice": "SELECT list_filter([a.id, b.id], lambda x: x > 1) AS ids FROM customers a, customers b",
+    "sample": "SELECT name FROM customers USING SAMPLE 5 ROWS",
+    "table-read-twice": "SELECT count(*) FROM customers a POSITIONAL JOIN customers b",
+    "full-asof-join": "SELECT c.id, o.id AS other FROM customers c ASOF FULL JOIN orders o ON c.id > o.id",
+    "collated-intersection": "SELECT count(*) FROM (SELECT name COLLATE nocase FROM customers INTERSECT SELECT 'BO')",
+    "collation-in-a-list": "SELECT list_sort([name COLLATE nocase, 'b']) AS names FROM customers",
+    "percentage": "SELECT id FROM orders ORDER BY id LIMIT 50 PERCENT",
 }
 
 
@@ -41,10 +43,26 @@ def test_right_rows(dalang, shop, lite, tmp_path, name):
 
 
 def test_explain_says_so(dalang, shop):
-    assert dalang.explain(QUERIES["lambda"], *shop)["lowered"] is False
+    assert dalang.explain(QUERIES["sample"], *shop)["lowered"] is False
 
 
 def test_a_function_that_only_duckdb_has_needs_no_fallback(dalang, shop):
     result = dalang.sql("SELECT levenshtein(name, 'Anita') FROM customers WHERE id = 1", *shop)
     assert result.value == "2"
     assert result.stats["lowered"] is True
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT v FROM customers c, LATERAL (VALUES (c.id), (0)) t(v) WHERE country = 'SE'",
+        "SELECT g FROM customers c, range(c.id) t(g) WHERE country = 'SE'",
+        "SELECT list_transform([1], lambda x: x + id) FROM customers WHERE country = 'SE'",
+        "SELECT amount FROM customers c ASOF JOIN orders o ON c.id >= o.id WHERE country = 'SE'",
+        "SELECT name FROM customers WHERE (country, id) IN (('SE', 2), ('SE', 3))",
+        "SELECT v FROM customers UNPIVOT (v FOR k IN (name)) WHERE country = 'SE'",
+    ],
+)
+def test_filters_reach_the_source_of_what_is_lowered(dalang, shop, sql):
+    stages = dalang.sql(sql, *shop, "-p", "duckdb").succeeded().stats["stages"]
+    assert [stage["rows"] for stage in stages if stage["platform"] == "sqlite"] == [1]

@@ -38,7 +38,7 @@ class Platform:
 
 
 # What no platform does as a stage of a lowered plan.
-FRONT_END_GAPS = {"the query runs whole in DuckDB": ["regressions/rows-without-names"]}
+FRONT_END_GAPS = {"the query runs whole in DuckDB": ["analytics/sample-of-all-rows"]}
 
 DUCKDB = Platform(
     kind="duckdb",

@@ -1,0 +1,29 @@
+-- case: latest-before
+SELECT s.id, p.id AS person FROM sales s ASOF JOIN people p ON s.sold >= p.born WHERE s.id < 40;
+
+-- case: keys-and-nulls
+SELECT p.id, s.id AS sale, s.item FROM people p ASOF LEFT JOIN sales s ON p.team_id = s.person_id AND p.age >= s.id;
+
+-- case: strictly-before
+SELECT a.id, b.id AS other FROM sales a ASOF LEFT JOIN sales b ON a.item = b.item AND a.id > b.id;
+
+-- case: earliest-after
+SELECT p.id, s.id AS sale FROM people p ASOF JOIN sales s ON p.age <= s.id;
+
+-- case: strictly-after
+SELECT a.id, b.id AS other FROM sales a ASOF JOIN sales b ON a.item IS NOT DISTINCT FROM b.item AND b.id > a.id;
+
+-- case: using
+SELECT * FROM nums ASOF JOIN (SELECT id * 2 AS id, name FROM teams) USING (id);
+
+-- case: expressions
+SELECT n.id, e.id AS other FROM nums n ASOF LEFT JOIN extremes e ON n.id % 2 = e.id % 2 AND n.x * 2 >= e.x;
+
+-- case: anti
+SELECT p.id FROM people p ASOF ANTI JOIN sales s ON p.id = s.person_id AND p.age >= s.id;
+
+-- case: filter-on-the-match
+SELECT a.id FROM sales a ASOF JOIN sales b ON a.item = b.item AND a.id > b.id WHERE b.qty > 5 AND a.item = 'nut';
+
+-- case: in-a-subquery
+SELECT id, (SELECT sum(b.id) FROM (FROM sales WHERE person_id = p.id) a ASOF JOIN nums b ON a.qty >= b.id) AS n FROM people p;
