@@ -79,7 +79,8 @@ Sql PostgresDialect::ordered(const std::string& operand, const Type& type) const
   if (type == TypeId::Interval) return ordered_interval(operand, source_);
   if (!compares(type)) return std::nullopt;
   if (type == TypeId::Text || type == TypeId::Json) {
-    return server_.is_utf8 ? Sql("(" + operand + " COLLATE \"C\")") : std::nullopt;
+    // A varchar argument of a DISTINCT aggregate would be cast, and then no longer match the key of its ORDER BY.
+    return server_.is_utf8 ? Sql("(" + operand + "::text COLLATE \"C\")") : std::nullopt;
   }
   if (type.id() != TypeId::Enum) return operand;
   std::vector<std::string> labels;

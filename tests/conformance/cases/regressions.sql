@@ -70,3 +70,6 @@ SELECT id, qty FROM (
     SELECT s.id, s.qty, row_number() OVER (PARTITION BY s.item ORDER BY s.id) AS position
     FROM sales s JOIN people p ON s.person_id = p.team_id
 ) WHERE position <= 2;
+
+-- case: distinct-ordered-aggregate-of-computed-text
+SELECT string_agg(DISTINCT k, '|' ORDER BY k DESC) AS s FROM (SELECT CASE WHEN id < 3 THEN 'a' ELSE 'B' END AS k FROM teams);
