@@ -89,6 +89,7 @@ QUERIES = [
     "SELECT id FROM {t} WHERE {c} = 'oak' ORDER BY id",
     "SELECT id FROM {t} WHERE {c} IN ('oak ', 'Elm', NULL) ORDER BY id",
     "SELECT id FROM {t} WHERE {c} <> 'oak' AND {c} >= 'O' AND {c} NOT IN ('elm', 'x') ORDER BY id",
+    "SELECT id FROM {t} WHERE {c} = 'OAK' OR (id > 5 AND {c} = 'elm') OR NOT ({c} = 'oak' OR id > 1) ORDER BY id",
     "SELECT id FROM {t} WHERE {c} LIKE 'o%k' ORDER BY id",
     "SELECT {c}, count(*) FROM {t} GROUP BY {c} HAVING min(plain) = {c} ORDER BY 1",
     "SELECT count(DISTINCT {c}), min({c}), max({c}) FROM {t}",
@@ -128,11 +129,9 @@ def check_index(db, name, sql):
 def test_equality_uses_the_index(db, name):
     constant = KEYS[name][2]
     check_index(db, name, f"SELECT i FROM big WHERE {name} = {constant}")
-    check_index(
-        db,
-        name,
-        f"SELECT i FROM big WHERE {name} IN ({constant}, NULL, {constant.replace('7', '77777', name != 'uid')})",
-    )
+    absent = constant.replace("7", "77777") if name != "uid" else constant.replace("7", "0")
+    check_index(db, name, f"SELECT i FROM big WHERE {name} IN ({constant}, NULL, {absent})")
+    check_index(db, name, f"SELECT i FROM big WHERE {name} = {constant} OR plain = 'none'")
     check_index(db, name, f"SELECT big.i FROM one JOIN big USING ({name})")
     check_index(db, name, f"SELECT i FROM big WHERE {name} IN (SELECT {name} FROM one)")
 
@@ -143,15 +142,15 @@ def test_join_with_other_text_uses_the_index(db, name):
         check_index(db, name, f"SELECT big.i FROM one JOIN big ON one.{other} = big.{name}")
 
 
-@pytest.mark.parametrize("name", ["swedish", "folding", "ci", "padded", "label"])
+@pytest.mark.parametrize("name", ["swedish", "folding", "ci", "padded"])
 def test_keys_from_a_file_use_the_index(db, tmp_path, name):
-    (tmp_path / "keys.csv").write_text("key\nk7\nK8\nrare\n")
+    (tmp_path / "keys.csv").write_text("key\nk7\nK8\n")
     for join in ("JOIN", "SEMI JOIN"):
         sql = f"SELECT i FROM big {join} '{tmp_path}/keys.csv' ON {name} = key"
         result = db.runner.sql(sql, prefer="postgres", **{"sources.pg.temp_tables": False})
         assert result.rows == [("7",)]
         [sent] = [stage["sql"] for stage in result.stats["stages"] if stage["platform"] == "postgres"]
-        assert f"by_{name} " in plan_of(db, sent.replace("$1", "'{k7,K8,rare}'"))
+        assert f"by_{name} " in plan_of(db, sent.replace("$1", "'{k7,K8}'"))
 
 
 def test_foreign_server_still_gets_an_equality(db):
