@@ -16,6 +16,7 @@ MARK = "<!-- The rest is generated. -->\n\n"
 RULE = re.compile(r'\{"([^" ]+)",\s*\{(?:k[A-Z]|TypeSet|\})')
 # The features that stand for functions under another name.
 FEATURES = {
+    "=": "normalized_interval",
     "ILIKE": "~~* !~~*",
     "LIKE": "like",
     "LIKE with ESCAPE": "like_escape not_like_escape ilike_escape not_ilike_escape",

@@ -1,3 +1,6 @@
+-- Clauses that analytical queries use.
+-- section: Queries
+
 -- case: percentiles-in-descending-order
 SELECT percentile_cont(0.25) WITHIN GROUP (ORDER BY score DESC) AS c, percentile_disc(0.25) WITHIN GROUP (ORDER BY age DESC) AS d
 FROM people;
@@ -13,6 +16,7 @@ SELECT count(*) AS n FROM (FROM sales LIMIT (SELECT max(id) FROM vacant) OFFSET 
 SELECT id FROM sales LIMIT (SELECT min(a) FROM nums);
 
 -- case: pivot
+-- shows: PIVOT
 PIVOT (SELECT person_id, item, qty FROM sales) ON item IN ('nut', 'bolt') USING sum(qty), count(*) GROUP BY person_id;
 
 -- case: union-by-name

@@ -1,19 +1,28 @@
+-- Joins to the nearest row.
+-- section: Joins
+
 -- case: latest-before
+-- shows: ASOF JOIN
 SELECT s.id, p.id AS person FROM sales s ASOF JOIN people p ON s.sold >= p.born WHERE s.id < 40;
 
 -- case: keys-and-nulls
+-- shows: ASOF JOIN
 SELECT p.id, s.id AS sale, s.item FROM people p ASOF LEFT JOIN sales s ON p.team_id = s.person_id AND p.age >= s.id;
 
 -- case: strictly-before
+-- shows: ASOF JOIN
 SELECT a.id, b.id AS other FROM sales a ASOF LEFT JOIN sales b ON a.item = b.item AND a.id > b.id;
 
 -- case: earliest-after
+-- shows: ASOF JOIN
 SELECT p.id, s.id AS sale FROM people p ASOF JOIN sales s ON p.age <= s.id;
 
 -- case: strictly-after
+-- shows: ASOF JOIN
 SELECT a.id, b.id AS other FROM sales a ASOF JOIN sales b ON a.item IS NOT DISTINCT FROM b.item AND b.id > a.id;
 
 -- case: using
+-- shows: ASOF JOIN
 SELECT * FROM nums ASOF JOIN (SELECT id * 2 AS id, name FROM teams) USING (id);
 
 -- case: expressions

@@ -1,19 +1,28 @@
+-- Text that is compared by a collation.
+-- section: Text and blobs
+
 -- case: equality
+-- shows: COLLATE
 SELECT id FROM words WHERE w COLLATE nocase = 'APPLE' OR w COLLATE nocase.noaccent IN ('olmuhle');
 
 -- case: binary
+-- shows: COLLATE
 SELECT w FROM words WHERE w COLLATE "C" > 'a' ORDER BY w COLLATE "C", id;
 
 -- case: order
+-- shows: COLLATE
 SELECT w FROM words ORDER BY w COLLATE nocase, id;
 
 -- case: order-of-a-language
+-- shows: COLLATE
 SELECT w FROM words ORDER BY w COLLATE de, id;
 
 -- case: grouping
+-- shows: COLLATE
 SELECT count(*) AS n, min(id) AS first_id FROM words GROUP BY w COLLATE nocase;
 
 -- case: distinct
+-- shows: COLLATE
 SELECT upper(w) AS w FROM (SELECT DISTINCT w COLLATE nocase AS w FROM words);
 
 -- case: union

@@ -1,4 +1,8 @@
+-- Subqueries and table functions that read the columns to their left.
+-- section: Subqueries
+
 -- case: values
+-- shows: LATERAL
 SELECT id, k, v FROM nums, LATERAL (VALUES ('a', a), ('b', b), ('sum', a + b)) AS t(k, v);
 
 -- case: values-of-one-row
@@ -20,12 +24,15 @@ SELECT * FROM (VALUES ('people', (SELECT count(*) FROM people)), ('teams', (SELE
 SELECT id, v FROM (FROM extremes WHERE id > 3), LATERAL (VALUES (v + 5), (1)) AS t(w) WHERE w > 1;
 
 -- case: unnest
+-- shows: UNNEST
 SELECT id, part FROM words, unnest(string_split(w, 'p')) AS t(part) WHERE id < 9;
 
 -- case: unnest-with-ordinality
+-- shows: UNNEST
 SELECT id, v, n FROM nums, unnest([a, b]) WITH ORDINALITY AS t(v, n);
 
 -- case: unnest-in-a-left-join
+-- shows: UNNEST
 SELECT id, v FROM nums LEFT JOIN unnest(range(b % 4)) AS t(v) ON true;
 
 -- case: unnest-twice
@@ -50,16 +57,20 @@ FROM generate_series((SELECT min(sold) FROM sales), (SELECT max(sold) FROM sales
 LEFT JOIN sales ON sold = day GROUP BY ALL;
 
 -- case: top-two
+-- shows: LATERAL
 SELECT p.id, s.id AS sale FROM people p, LATERAL (SELECT id FROM sales WHERE person_id = p.id ORDER BY price DESC, id LIMIT 2) s;
 
 -- case: left-join-with-an-offset
+-- shows: LATERAL
 SELECT p.id, s.id AS sale
 FROM people p LEFT JOIN LATERAL (SELECT id FROM sales WHERE person_id = p.id ORDER BY id LIMIT 2 OFFSET 1) s ON true;
 
 -- case: aggregate-of-no-rows
+-- shows: LATERAL
 SELECT t.id, n, most FROM teams t, LATERAL (SELECT count(*) AS n, max(age) AS most FROM people WHERE team_id = t.id);
 
 -- case: chain
+-- shows: LATERAL
 SELECT t.id, p.id AS person, n
 FROM teams t, LATERAL (SELECT id FROM people WHERE team_id = t.id) p,
      LATERAL (SELECT count(*) AS n FROM sales WHERE person_id = p.id AND qty > t.id);

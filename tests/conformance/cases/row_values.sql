@@ -1,17 +1,24 @@
+-- Rows as operands.
+-- section: Conditions
+
 -- case: comparisons
+-- shows: comparisons of rows
 SELECT n.id, m.id AS other, (n.a, n.b) = (m.a, m.b) AS eq, (n.a, n.b) <> (m.a, m.b) AS ne, (n.a, n.b) < (m.a, m.b) AS lt,
        (n.a, n.b) <= (m.a, m.b) AS le, (n.b, n.a) > (m.b, m.a) AS gt, (n.b, n.a) >= (m.b, m.a) AS ge
 FROM nums n, nums m;
 
 -- case: comparisons-with-constants
+-- shows: comparisons of rows
 SELECT id, (a, b) = (7, 2) AS eq, (a, b) < (100, 5) AS lt, (a, b) <= (7, 0) AS le, (a, b) > (7, 0) AS gt,
        (a, b) >= (100, 1) AS ge, (a, b) = (100, NULL) AS eq_null, (a, b) < (NULL, 3) AS lt_null
 FROM nums;
 
 -- case: next-page
+-- shows: comparisons of rows
 SELECT id FROM sales WHERE (sold, item, id) > (DATE '2024-02-01', 'bolt', 50) ORDER BY sold, item, id LIMIT 7;
 
 -- case: in-list
+-- shows: comparisons of rows
 SELECT id, (team_id, name) NOT IN ((1, 'ada'), (2, 'cy')) AS other FROM people
 WHERE (team_id, age) IN ((1, 36), (2, NULL), (2, 51), (NULL, 19));
 
