@@ -20,3 +20,6 @@ SELECT count(DISTINCT r) > 500 FROM (SELECT random() AS r FROM sales, teams);
 
 -- case: now-is-fixed
 SELECT count(DISTINCT t) FROM (SELECT now() AS t FROM sales UNION ALL SELECT now() FROM people);
+
+-- case: random-filter-above-join
+SELECT count(DISTINCT s.id) > 100, count(DISTINCT t.name) FROM sales s, teams t WHERE random() < 0.6;
