@@ -31,7 +31,8 @@ Sql joined_text(const CallSite& call) {
 RuleForm picked(std::string form, bool needs_order) {
   return [form = std::move(form), needs_order](const CallSite& call) -> Sql {
     const bool has_order = !call.aggregate->order.empty();
-    return !call.in_window && has_order == needs_order ? Sql("(" + form + ")") : std::nullopt;
+    return !call.in_window && !call.aggregate->distinct && has_order == needs_order ? Sql("(" + form + ")")
+                                                                                    : std::nullopt;
   };
 }
 

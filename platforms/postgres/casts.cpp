@@ -13,6 +13,8 @@ namespace {
 constexpr int kFloatDigits = 7;
 constexpr int kDoubleDigits = 15;
 constexpr int kInt64Digits = 18;
+/// Forms that repeat their operand multiply in size with each level of nesting.
+constexpr size_t kLongestOperand = size_t{1} << 20;
 
 bool is_server_integer(const Type& type) { return kIntegers.contains(type); }
 bool is_numeric(const Type& type) { return wire_name(type) == "numeric"; }
@@ -121,7 +123,8 @@ Sql cast_form(const Expr& cast, const std::string& operand, const Source& source
   const Type& to = cast.type;
   if (!wire_name(from) || !wire_name(to)) return std::nullopt;
   if (from == to) return operand;
-  if (from == TypeId::Null) return plain_cast("NULL", to);
+  // The operand may be a call of error().
+  if (from == TypeId::Null) return plain_cast(can_raise(*cast.args[0]) ? operand + "::text" : "NULL", to);
 
   if (to == TypeId::Text) return cast_to_text(operand, from, source);
   if (from == TypeId::Text) return cast_from_text(cast, operand, source);
@@ -154,6 +157,7 @@ std::string in_range(const Expr& cast, const std::string& value, const std::stri
 }
 
 Sql write_cast(const Expr& cast, const std::string& operand, const Source& source) {
+  if (operand.size() > kLongestOperand) return std::nullopt;
   Sql form = cast_form(cast, operand, source);
   // Each copy of a volatile operand would have a value of its own.
   const bool repeats = form && form->find(operand) != form->rfind(operand);

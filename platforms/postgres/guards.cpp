@@ -17,18 +17,18 @@ std::string stop(std::string_view opening, std::string_view reason, const Guarde
   return fmt::format("current_setting('{}{}>' || left(concat({}), 0))::{}", opening, reason, site.operands, site.type);
 }
 
-std::optional<std::string> reason_in(std::string_view message, std::string_view opening) {
-  const size_t start = message.find(opening);
-  if (start == std::string_view::npos) return std::nullopt;
-  message.remove_prefix(start + opening.size());
-  return std::string(message.substr(0, message.find('>')));
-}
-
 }  // namespace
 
 std::string declining(const char* feature, const Guarded& site) { return stop(kDeclines, feature, site); }
 
 std::string failing(std::string_view message, const Guarded& site) { return stop(kFails, message, site); }
+
+// The message may be a constant. random() keeps the planner from evaluating the call for an estimate.
+FunctionRule error_rule() {
+  return {"error",
+          {TypeSet{TypeId::Text}},
+          fmt::format("current_setting('{}' || {{0}} || '>' || left(random()::text, 0))::int4", kFails)};
+}
 
 Sql decline_if(const Source& source, const char* feature, std::string_view condition, std::string_view form,
                const Guarded& site) {
@@ -42,15 +42,16 @@ std::string fail_if(std::string_view condition, std::string_view message, std::s
 
 void throw_if_guard(const Source& source, std::string_view state, std::string_view message) {
   if (state != kUndefinedObject) return;
-  if (const auto feature = reason_in(message, kDeclines)) {
-    throw Declined(source.name, *feature,
-                   fmt::format("source {} met a value on which it would not give the exact answer ({}). Run the query "
-                               "with -p duckdb.",
-                               quote_name(source.name), printable(*feature)));
-  }
-  if (const auto reason = reason_in(message, kFails)) {
-    throw DataError(fmt::format("source {}: {}.", quote_name(source.name), printable(*reason)));
-  }
+  const size_t start = std::min(message.find(kDeclines), message.find(kFails));
+  const size_t end = message.rfind('>');
+  if (start == std::string_view::npos || end == std::string_view::npos || end < start) return;
+  const std::string_view guard = message.substr(start, end - start);
+  const std::string reason = printable(guard.substr(guard.find('<') + 1));
+  if (guard.starts_with(kFails)) throw DataError(fmt::format("source {}: {}.", quote_name(source.name), reason));
+  throw Declined(source.name, reason,
+                 fmt::format("source {} met a value for which it has no exact answer ({}). Write the result to a file "
+                             "or a table, so that the job can start again without that work there.",
+                             quote_name(source.name), reason));
 }
 
 }  // namespace dalang::postgres

@@ -35,6 +35,9 @@ Sql decline_if(const Source& source, const char* feature, std::string_view condi
 std::string fail_if(std::string_view condition, std::string_view message, std::string_view form,
                     const Guarded& site = {});
 
+/// DuckDB's error().
+FunctionRule error_rule();
+
 /// Throws Declined or DataError if the server's error comes from a guard.
 void throw_if_guard(const Source& source, std::string_view state, std::string_view message);
 

@@ -35,6 +35,13 @@ Sql integer_remainder(const CallSite& call) {
   return call.can_raise ? "({0} - " + *integer_quotient(call) + " * {1})" : "({0} % " + divisor(call) + ")";
 }
 
+/// A count beyond the type's width gives 0.
+Sql shifted_right(const CallSite& call) {
+  return fmt::format(
+      "(CASE WHEN {{1}} NOT BETWEEN 0 AND {} THEN {{0}} * 0 ELSE {{0}}::int8 >> {{1}}::int4 END)::{{type}}",
+      call.type.fixed_bytes() * 8 - 1);
+}
+
 /// Dividing by zero gives an infinity or NaN. atan2 tells the sign of the zero.
 Sql float_quotient(const CallSite& call) {
   const auto* constant = call.args[1]->constant<double>();
@@ -80,6 +87,7 @@ Rules exact_arithmetic(const Source& source) {
       {"|", {kIntegers, kIntegers}, "({0}::{type} | {1}::{type})"},
       {"xor", {kIntegers, kIntegers}, "({0}::{type} # {1}::{type})"},
       {"~", {kIntegers}, "(~ {0})"},
+      {">>", {kIntegers, kIntegers}, shifted_right},
       {"+", {kNumerics, kNumerics}, checked("({0} + {1})", source)},
       {"-", {kNumerics, kNumerics}, checked("({0} - {1})", source)},
       {"*", {kNumerics, kNumerics}, checked("({0} * {1})", source)},

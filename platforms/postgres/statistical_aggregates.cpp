@@ -54,6 +54,8 @@ std::string sorted_at(const std::string& position) {
 /// The quantile as SQL for a double, or nothing if the call has no form.
 Sql fraction_of(const CallSite& call) {
   if (call.in_window || !call.aggregate->order.empty()) return std::nullopt;
+  // With DISTINCT the key must be spelled as the argument is, and that of text has a collation.
+  if (call.aggregate->distinct && call.type == TypeId::Text) return std::nullopt;
   if (call.args.size() == 1) return "0.5::float8";
   const auto* units = call.args[1]->constant<Int128>();
   const auto* number = call.args[1]->constant<double>();

@@ -80,6 +80,7 @@ Rules text_functions(const Source& source, const Server& server) {
   return {
       {"lower", {kText}, if_any(case_mapped("{0}", false, source, server))},
       {"upper", {kText}, if_any(case_mapped("{0}", true, source, server))},
+      error_rule(),
       {"instr", {kText, kText}, "strpos({0}, {1})"},
       {"length", {kText}, "length({0})"},
       {"strlen", {kText}, "octet_length({0})"},
