@@ -62,7 +62,8 @@ Lowered match(Lowered rows, const std::vector<std::string>& comparisons, ColumnF
 
   // Each candidate starts a run, which holds the probes that it matches.
   WindowCall run{.call = {columns.make("run", TypeId::Int64), "count"}, .partition = keys, .frame = so_far};
-  run.call.filter = make_test("not", {is_probe});
+  // With a FILTER, DuckDB would take time in the square of a key's rows.
+  run.call.args = {make_call("case", TypeId::Int64, {is_probe, make_literal({}, TypeId::Int64), make_integer(1)})};
   run.order = {{rows.positions[time], comparisons[time].starts_with('<')},
                {is_probe, !comparisons[time].ends_with('=')}};
   const ExprPtr run_number = make_ref(run.call.column);

@@ -10,7 +10,7 @@ namespace dalang {
 namespace {
 
 /// A longer list is searched faster as it stands than as a chain of ORs.
-constexpr size_t kLongestSpeltList = 1000;
+constexpr size_t kLongestSpeltList = 16;
 
 /// The members of `(a, b)`, also under a cast, if they are scalars that may be evaluated again.
 std::optional<Exprs> members_of(const Expr& row) {
@@ -63,6 +63,23 @@ ExprPtr sorts_before(const Exprs& left, const Exprs& right, bool or_equal) {
   return test;
 }
 
+/// A row's `in`, beside what it implies for each member, so that a database can drop most rows.
+ExprPtr with_member_lists(const Exprs& rows) {
+  std::vector<Exprs> lists(rows[0]->type.children().size());
+  for (const auto& row : rows) {
+    const Exprs members = members_of(*row).value_or(Exprs{});
+    for (size_t i = 0; i < members.size(); ++i) lists[i].push_back(members[i]);
+  }
+  Exprs tests;
+  for (const auto& list : lists) {
+    if (!std::all_of(list.begin() + 1, list.end(), is_known)) continue;
+    tests.push_back(make_test("is_not_null", {list[0]}));
+    tests.push_back(make_test("in", list));
+  }
+  tests.push_back(make_test("in", rows));
+  return make_and(std::move(tests));
+}
+
 }  // namespace
 
 ExprPtr make_comparison(const std::string& comparison, const ExprPtr& left, const ExprPtr& right) {
@@ -77,7 +94,8 @@ ExprPtr make_comparison(const std::string& comparison, const ExprPtr& left, cons
 
 ExprPtr make_membership(Exprs args) {
   const auto is_row = [](const ExprPtr& arg) { return members_of(*arg).has_value(); };
-  if (args.size() > kLongestSpeltList || !std::ranges::all_of(args, is_row)) return make_test("in", std::move(args));
+  if (!std::ranges::all_of(args, is_row)) return make_test("in", std::move(args));
+  if (args.size() - 1 > kLongestSpeltList) return with_member_lists(args);
   Exprs tests;
   for (size_t i = 1; i < args.size(); ++i) tests.push_back(make_comparison("=", args[0], args[i]));
   return make_or(std::move(tests));

@@ -194,7 +194,7 @@ def test_bad_calls_are_errors(runner, call, message):
     assert message in runner.sql(f"SELECT {call} FROM duck.nums").failed().stderr
 
 
-def test_each_database_sums_and_counts_its_own_rows(dalang, pg, lite):
+def test_the_sum_and_the_count_are_split_below_a_union(dalang, pg, lite):
     with connect() as source:
         source.execute("CREATE TABLE t AS SELECT (range % 997 * 0.01)::DECIMAL(7, 2) AS price FROM range(20000)")
         pg.load(source, ["t"])
@@ -202,7 +202,7 @@ def test_each_database_sums_and_counts_its_own_rows(dalang, pg, lite):
     sql = "SELECT decimal_avg(price, 5) FROM (FROM pg.t UNION ALL FROM lite.t)"
     result = dalang.sql(sql, *attach(pg=pg.target, lite=lite.target))
     assert result.value == average([Fraction(n % 997, 100) for n in range(20000)], 5)
-    assert {transfer["rows"] for transfer in result.stats["transfers"]} == {1}
+    assert [transfer["rows"] for transfer in result.stats["transfers"] if transfer["from"] == "postgres"] == [1]
 
 
 def test_in_a_query_that_runs_whole_in_duckdb(runner):

@@ -22,6 +22,12 @@ SELECT id FROM sales WHERE (sold, item, id) > (DATE '2024-02-01', 'bolt', 50) OR
 SELECT id, (team_id, name) NOT IN ((1, 'ada'), (2, 'cy')) AS other FROM people
 WHERE (team_id, age) IN ((1, 36), (2, NULL), (2, 51), (NULL, 19));
 
+-- case: long-in-list
+SELECT id, (person_id, qty) IN (
+    (0, 0), (1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (0, 6), (1, 7), (2, 8),
+    (3, 9), (4, 10), (5, 0), (0, 1), (1, 2), (2, 3), (3, 4), (4, 5), (1, NULL)
+) AS listed FROM sales;
+
 -- case: between
 SELECT id, (a, b) BETWEEN (0, 0) AND (7, 0) AS inside FROM nums;
 

@@ -198,6 +198,7 @@ GAPS = {
         "row_values/count-distinct",
         "row_values/grouped-and-sorted",
         "row_values/in-a-case",
+        "row_values/long-in-list",
         "regressions/rows-without-names",
     ],
 }

@@ -54,6 +54,7 @@ GAPS = {
         "row_values/count-distinct",
         "row_values/grouped-and-sorted",
         "row_values/in-a-case",
+        "row_values/long-in-list",
         "regressions/rows-without-names",
     ],
     "it may test a volatile condition once for many pairs of rows": ["regressions/random-guards-join-condition"],
