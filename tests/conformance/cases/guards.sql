@@ -31,7 +31,7 @@ SELECT v + 1 FROM extremes WHERE id IN (SELECT id FROM people WHERE age < 10);
 -- case: cast-behind-limit
 SELECT id FROM (FROM entries ORDER BY id LIMIT 2) WHERE txt::INTEGER > 0;
 
--- No database gets a cast from text. The cases below fail by overflow instead, and so run in each of them.
+-- The same guards, for expressions that fail by overflow.
 
 -- case: narrowing-behind-filter
 SELECT id, v::INTEGER FROM extremes WHERE id > 4;
