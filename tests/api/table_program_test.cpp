@@ -63,6 +63,13 @@ TEST_F(TablePrograms, CacheRows) {
   EXPECT_TRUE(std::ranges::is_sorted(random.collect<double>()));
 }
 
+TEST_F(TablePrograms, DivideDecimalsExactly) {
+  const Table few = orders.filter(col("id") < 3);
+  EXPECT_EQ(lines(few.select(call("decimal_div", col("id").sum(), 8, 2, "down").as("n"))), (Lines{"n", "0.37"}));
+  const auto mean = call("decimal_avg", col("id"), 2).filter(col("id") > 0).over();
+  EXPECT_EQ(lines(few.select(mean.as("n"))), (Lines{"n", "1.50", "1.50"}));
+}
+
 TEST_F(TablePrograms, FallBackInMidPlan) {
   const Table lists =
       orders.filter(col("id") < 3).select(sql_expr("struct_insert(struct_pack(a := 1), b := id + 1).b").as("n"));
