@@ -29,10 +29,11 @@ Rules correlations(const Source& source) {
   // Only rows with both values count.
   const std::string x_is_constant = all_equal("{1} + 0 * {0}");
   const std::string y_is_constant = all_equal("{0} + 0 * {1}");
+  const std::string nan_unless_finite = "sum{[}0 * {0} + 0 * {1}{]}";
   const auto rule = [&](const std::string& name, const std::string& if_x, const std::string& if_y) {
     const std::string form = fmt::format("CASE WHEN {} THEN {} WHEN {} THEN {} ELSE {} END", x_is_constant, if_x,
                                          y_is_constant, if_y, name + "{[}{0}, {1}{]}");
-    return FunctionRule{name, {kDouble, kDouble}, unless_nan("covar_pop{[}{0}, {1}{]}", form, source)};
+    return FunctionRule{name, {kDouble, kDouble}, unless_nan(nan_unless_finite, form, source)};
   };
   const std::string zero_of_several = "0 * abs(covar_samp{[}{0}, {1}{]})";
   return {

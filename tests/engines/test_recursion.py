@@ -115,7 +115,7 @@ def test_one_connection_serves_the_loop_and_the_stages_around_it(dalang, pg_tree
             SELECT max(id), 0::BIGINT FROM tree
             UNION ALL
             SELECT parent, total + weight FROM up JOIN tree USING (id) JOIN 'weights.csv' ON digit = parent % 10)
-        SELECT max(total), count(*) FROM up JOIN (SELECT id FROM tree WHERE upper(id::VARCHAR) <> '') USING (id)"""
+        SELECT max(total), count(*) FROM up JOIN (SELECT id FROM tree WHERE reverse(id::VARCHAR) <> '') USING (id)"""
     options = settings("sources.pg.max_connections=1", f"sources.pg.temp_tables={temp_tables}")
     result = dalang.sql(sql, *attach(pg=pg_tree.target), "--prefer", "postgres", *options)
     assert result.rows == [(str(sum(((300_000 >> step) % 10) ** 2 for step in range(1, 19))), "19")]
