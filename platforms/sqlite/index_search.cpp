@@ -15,6 +15,7 @@ constexpr TypeSet kNumbers = {TypeId::Int64, TypeId::Decimal, TypeId::Double};
 constexpr TypeSet kInstants = {TypeId::Date, TypeId::Timestamp, TypeId::TimestampTz};
 /// Far more than the error that a stored decimal may have.
 constexpr double kRelativeMargin = 1e-12;
+constexpr int kFirstValues = 1000;
 constexpr int64_t kLastYear = 9999;
 /// After a date, this sorts behind any time of that day.
 constexpr const char* kEndOfDay = "~";
@@ -29,6 +30,20 @@ bool index_has_one_class(Connection& connection, const SqliteTable& table, size_
   const Type& type = table.fields[field].type;
   if (kNumbers.contains(type)) return !has(">= ''");
   return (type == TypeId::Text || kInstants.contains(type)) && !has("< ''") && !has(">= x''");
+}
+
+bool first_values_fit(Connection& connection, const SqliteTable& table, size_t field) {
+  const auto& [name, type, nullable] = table.fields[field];
+  const std::string sql = fmt::format("SELECT {} FROM {} LIMIT {}", quote_name(name), table.from(), kFirstValues);
+  for (Statement row = connection.prepare(sql); row.step();) {
+    sqlite3_value* value = row.value(0);
+    if (sqlite3_value_type(value) == SQLITE_NULL) continue;
+    const bool fits = type == TypeId::Text     ? stored_bytes(value, type).has_value()
+                      : type == TypeId::Double ? stored_real(value).has_value()
+                                               : stored_number(value, type).has_value();
+    if (!fits) return false;
+  }
+  return true;
 }
 
 std::string RangeSearch::conditions(const Scan& scan, const std::string& alias) {

@@ -10,6 +10,10 @@ namespace dalang::sqlite {
 /// text and that before blobs, so this reads only the index's ends.
 bool index_has_one_class(Connection& connection, const SqliteTable& table, size_t field);
 
+/// Whether the field's first values fit its type. This finds, in a small table or where they are common, the values
+/// that lie among the others or in a later column of an index.
+bool first_values_fit(Connection& connection, const SqliteTable& table, size_t field);
+
 /// Lets an index serve the types whose values can be stored in several ways: dates, timestamps, decimals and doubles.
 class RangeSearch {
  public:

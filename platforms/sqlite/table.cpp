@@ -167,11 +167,13 @@ class TableLoader {
       storage.collation = key->collation;
       storage.searchable = leads;
     }
-    if (!storage.searchable) return;
+    if (best == 0 || (!storage.searchable && !storage.equatable)) return;
     // Otherwise the column is read row by row, where a value that does not fit is an error.
-    storage.searchable = index_has_one_class(connection_, table_, field);
+    const bool is_sound = (!storage.searchable || index_has_one_class(connection_, table_, field)) &&
+                          first_values_fit(connection_, table_, field);
+    storage.searchable &= is_sound;
     const Type& type = table_.fields[field].type;
-    storage.equatable = storage.searchable && (type == TypeId::Int64 || type == TypeId::Text);
+    storage.equatable = is_sound && (type == TypeId::Int64 || type == TypeId::Text);
     storage.in_order = storage.equatable && (storage.in_order || type == TypeId::Int64);
   }
 

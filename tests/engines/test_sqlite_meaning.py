@@ -170,7 +170,9 @@ def test_frames(engines, unit, exclude, request):
     frames = [(start, end) for start, end in itertools.product(EDGES[:-1], EDGES[1:]) if kind(start) <= kind(end)]
     frames = [(start, end) for start, end in frames if not is_irregular(unit, start, end, exclude)]
     full = request.config.getoption("--full")
-    for name, direction in itertools.product(["bigint", "not-finite"] if full else ["bigint"], ["", "DESC NULLS FIRST"]):
+    for name, direction in itertools.product(
+        ["bigint", "not-finite"] if full else ["bigint"], ["", "DESC NULLS FIRST"]
+    ):
         # Keys with ties, gaps and NULLs. What depends on the order within a tie is asked only of ROWS.
         key = "id" if unit == "ROWS" else "nullif(id // 7 * 2, 4)"
         calls = aggregates(name)[:3] + aggregates(name)[5:6]

@@ -27,8 +27,6 @@ MISFITS = {
     "time-in-date": ("DATE", "'2024-03-04'", "DATE '2024-03-04'", "'2024-03-04 10:00'"),
     "number-in-timestamp": ("DATETIME", "'2024-03-04 10:00'", "TIMESTAMP '2024-03-04 10:00:00'", "1709546400"),
 }
-# These lie among the values that fit, so a search for another value does not meet them.
-AMONG_THE_OTHERS = {"fraction-in-integer", "digits-in-decimal", "invalid-text"}
 TABLES = {
     "plain": ["CREATE TABLE {t} (id INTEGER, v {type})"],
     "indexed": ["CREATE TABLE {t} (id INTEGER, v {type})", "CREATE INDEX {t}_v ON {t} (v)"],
@@ -101,9 +99,7 @@ def test_misfit_is_an_error(misfits, name, layout, request):
     table = f"{layout}_{name}".replace("-", "_")
     full = request.config.getoption("--full")
     queries = READS if layout == "plain" or full else []
-    if layout == "plain" or name not in AMONG_THE_OTHERS:
-        queries = queries + SEARCHES
-    for query in queries:
+    for query in queries + SEARCHES:
         sql = query.format(t=table, good=f"good_{name}".replace("-", "_"), fit=MISFITS[name][2])
         for placement in PLACEMENTS if full or name == "text-in-integer" else ["sqlite"]:
             misfits.sql(sql, **PLACEMENTS[placement]).failed(f"lite.main.{table}", ".v holds", "column_types")
@@ -128,6 +124,23 @@ def test_rows_that_a_filter_drops_are_not_read(misfits, layout):
     assert everywhere(misfits, f"SELECT id FROM {table}") == [("1",), ("2",)]
     sql = f"SELECT t.v FROM {table} t JOIN good_text_in_integer USING (v) WHERE t.id <> 2"
     assert everywhere(misfits, sql) == [("5",)]
+
+
+@pytest.mark.parametrize("name", ["text-in-integer", "blob-in-text", "text-in-real", "slashes-in-date"])
+def test_index_does_not_hide_a_misfit_among_many_values(lite, runner, name):
+    declaration, stored, constant, misfit = MISFITS[name]
+    lite.execute(
+        f"CREATE TABLE t (v {declaration})",
+        "CREATE INDEX i ON t (v)",
+        f"WITH s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s LIMIT 3000) INSERT INTO t SELECT {stored} FROM s",
+        f"INSERT INTO t VALUES ({misfit})",
+    )
+    runner.sql(f"SELECT count(*) FROM t WHERE v = {constant}", prefer="sqlite").failed("t.v holds")
+
+
+def test_later_column_of_an_index(lite, runner):
+    lite.execute("CREATE TABLE t (a INT, b INT, PRIMARY KEY (a, b))", "INSERT INTO t VALUES (1, 2), (1, 'n/a')")
+    runner.sql("SELECT count(*) FROM t WHERE a = 1 AND b = 2", prefer="sqlite").failed("t.b holds")
 
 
 def test_null_test_reads_the_value(misfits):
