@@ -34,7 +34,7 @@ def test_random_queries_give_the_answers_of_duckdb(engines, request):
     assert summary.share("lowered", "answered") > 0.95, str(summary)
     assert sum(map(len, summary.excused.values())) < 0.03 * summary.counts["runs"], str(summary)
     for placement in ("postgres", "sqlite"):
-        assert summary.remote_share(placement, scans=False) > 0.65, str(summary)
+        assert summary.remote_share(placement, scans=False) > 0.85, str(summary)
 
 
 def test_a_number_decides_its_query_and_data():
