@@ -24,8 +24,11 @@ void add_source_options(CLI::App& app, Arguments& arguments) {
 }
 
 void add_query_options(CLI::App& app, Arguments& arguments) {
-  auto* sql = app.add_option("SQL", arguments.sql, "The query; without it or -q, standard input")->option_text(" ");
-  app.add_option("-q,--query", arguments.query_file, "Read the query from a file")->option_text("FILE")->excludes(sql);
+  auto* sql =
+      app.add_option("SQL", arguments.sql, "The query or script; without it or -q, standard input")->option_text(" ");
+  app.add_option("-q,--query", arguments.query_file, "Read the query or script from a file")
+      ->option_text("FILE")
+      ->excludes(sql);
 }
 
 void add_job_options(CLI::App& app, Arguments& arguments, const std::string& formats) {
@@ -89,7 +92,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
 
   const std::string formats = "table, csv, json, jsonl, parquet, arrow or text; table on a terminal, else csv";
-  auto* sql = app.add_subcommand("sql", "Run a query");
+  auto* sql = app.add_subcommand("sql", "Run a query or a script");
   add_query_options(*sql, arguments);
   add_job_options(*sql, arguments, formats);
   auto* run = app.add_subcommand("run", "Run a JSON plan");

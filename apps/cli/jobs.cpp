@@ -24,7 +24,7 @@ class JobRunner {
         settings_(settings_from(arguments)),
         parameters_(parameters_from(arguments)),
         program_(program_from(arguments)),
-        context_(settings_) {}
+        context_(arguments.plan_file ? settings_ : Settings(settings_).read_script(program_, parameters_)) {}
 
   std::vector<Statement> statements() const {
     Bindings bindings;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "dalang/export.h"
+#include "dalang/argument.h"
 
 namespace DALANG_API dalang {
 
@@ -25,6 +25,9 @@ class Settings {
   Settings& read_file(const std::filesystem::path& path, const std::function<void(const std::string&)>& notify);
   /// Adds the `DALANG_*` variables: `DALANG_MEMORY_LIMIT` is `memory.limit`.
   Settings& read_environment();
+  /// Adds `threads`, `memory.limit` and `temp.directory` from the SET statements that open a script. A context cannot
+  /// change these later, so only one made with them runs that script. Throws QueryError.
+  Settings& read_script(std::string_view script, const Arguments& parameters = {});
 
   struct Entry {
     std::string key;  ///< Or a variable's name, which is matched once all keys are known.

@@ -100,9 +100,9 @@ class DatabaseCatalog : public Catalog {
     return found;
   }
 
-  std::vector<std::string> list() override {
-    std::vector<std::string> names;
-    for (const auto& relation : relations()) names.push_back(qualified(relation));
+  std::vector<TableName> list() override {
+    std::vector<TableName> names;
+    for (const auto& relation : relations()) names.push_back({.schema = relation.schema, .text = relation.name});
     return names;
   }
 

@@ -63,9 +63,9 @@ class FileCatalog : public Catalog {
     return found;
   }
 
-  std::vector<std::string> list() override {
-    std::vector<std::string> names;
-    for (const auto& entry : tables()) names.push_back(source_ + "." + entry.name);
+  std::vector<TableName> list() override {
+    std::vector<TableName> names;
+    for (const auto& entry : tables()) names.push_back({.text = entry.name});
     return names;
   }
 

@@ -24,7 +24,7 @@ class PathCatalog : public Catalog {
     return found;
   }
 
-  std::vector<std::string> list() override { return {}; }
+  std::vector<TableName> list() override { return {}; }
 
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override {
     return table_statistics(uses, job_);

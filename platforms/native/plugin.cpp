@@ -19,7 +19,7 @@ class NativeSession : public Session, Catalog {
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
     return std::vector<std::vector<TablePtr>>(names.size());
   }
-  std::vector<std::string> list() override { return {}; }
+  std::vector<TableName> list() override { return {}; }
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override {
     return std::vector<TableStatistics>(uses.size());
   }

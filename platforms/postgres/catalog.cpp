@@ -203,15 +203,15 @@ std::vector<std::vector<TablePtr>> PostgresCatalog::find(const std::vector<Table
   return found;
 }
 
-std::vector<std::string> PostgresCatalog::list() {
+std::vector<TableName> PostgresCatalog::list() {
   const auto results = pool_.run(fmt::format(
       "SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE {} ORDER BY 1, 2",
       kIsTable));
   const Result& rows = results.at(0);
-  std::vector<std::string> names;
+  std::vector<TableName> names;
   for (int row = 0; row < rows.rows(); ++row) {
     if (is_system_schema(rows.bytes(row, 0))) continue;
-    names.push_back(fmt::format("{}.{}.{}", source_.name, rows.bytes(row, 0), rows.bytes(row, 1)));
+    names.push_back({.schema = std::string(rows.bytes(row, 0)), .text = std::string(rows.bytes(row, 1))});
   }
   return names;
 }

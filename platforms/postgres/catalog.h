@@ -11,7 +11,7 @@ class PostgresCatalog final : public Catalog {
   PostgresCatalog(const Source& source, Pool& pool) : source_(source), pool_(pool) {}
 
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override;
-  std::vector<std::string> list() override;
+  std::vector<TableName> list() override;
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override;
   std::unique_ptr<TableWriter> writer(const TableName& name, const std::vector<Field>& fields, WriteMode mode) override;
 

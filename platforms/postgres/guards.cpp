@@ -49,9 +49,8 @@ void throw_if_guard(const Source& source, std::string_view state, std::string_vi
   const std::string reason = printable(guard.substr(guard.find('<') + 1));
   if (guard.starts_with(kFails)) throw DataError(fmt::format("source {}: {}.", quote_name(source.name), reason));
   throw Declined(source.name, reason,
-                 fmt::format("source {} met a value for which it has no exact answer ({}). Write the result to a file "
-                             "or a table, so that the job can start again without that work there.",
-                             quote_name(source.name), reason));
+                 fmt::format("source {} met a value for which it has no exact answer ({}). Set {} to filters.",
+                             quote_name(source.name), reason, source.key("pushdown")));
 }
 
 }  // namespace dalang::postgres

@@ -75,6 +75,12 @@ void PostgresPlatform::run(const Fragment& fragment, StageIo& io) {
   run_query(query, send_inputs(fragment, io, *lease, source_), *lease, source_, io);
 }
 
+bool PostgresPlatform::may_decline(const Fragment& fragment) {
+  Source cautious = source_;
+  cautious.avoids_all = true;
+  return !writes_all(fragment.root, PostgresDialect(cautious, pool_.server()));
+}
+
 void PostgresPlatform::run_repeated(const Fragment& fragment, StageIo& io) {
   {
     const std::lock_guard lock(mutex_);

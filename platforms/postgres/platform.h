@@ -26,6 +26,7 @@ class PostgresPlatform final : public Platform {
   void end() override;
   void admit(const FragmentInput& input, const Batch& batch) override;
   void run(const Fragment& fragment, StageIo& io) override;
+  bool may_decline(const Fragment& fragment) override;
 
  private:
   /// It depends on the server, so the first call connects.

@@ -43,8 +43,9 @@ struct Source {
   size_t threads = 1;
   size_t batch_rows = 1;
   bool in_utc = true;
+  bool avoids_all = false;  ///< To find out whether a fragment uses any feature.
 
-  bool allows(const char* feature) const { return !avoided.contains(feature); }
+  bool allows(const char* feature) const { return !avoids_all && !avoided.contains(feature); }
   /// The full name of one of its settings, for messages.
   std::string key(const std::string& setting) const { return "sources." + name + "." + setting; }
 };

@@ -60,11 +60,11 @@ TablePtr SqliteCatalog::find_one(const std::string& name) {
   return table;
 }
 
-std::vector<std::string> SqliteCatalog::list() {
+std::vector<TableName> SqliteCatalog::list() {
   check_column_types();
-  std::vector<std::string> names;
+  std::vector<TableName> names;
   for (Statement row = connection_.prepare(std::string(kTables) + " ORDER BY name"); row.step();) {
-    if (!row.text(0).starts_with("sqlite_")) names.push_back(connection_.source() + ".main." + row.text(0));
+    if (!row.text(0).starts_with("sqlite_")) names.push_back({.schema = "main", .text = row.text(0)});
   }
   return names;
 }

@@ -10,7 +10,7 @@ class SqliteCatalog final : public Catalog {
   SqliteCatalog(Connection& connection, const JobEnvironment& job);
 
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override;
-  std::vector<std::string> list() override;
+  std::vector<TableName> list() override;
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override;
   std::unique_ptr<TableWriter> writer(const TableName& name, const std::vector<Field>& fields, WriteMode mode) override;
 

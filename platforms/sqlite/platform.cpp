@@ -121,4 +121,8 @@ void SqlitePlatform::run(const Fragment& fragment, StageIo& io) {
   if (fragment.repeated) kept_[&fragment] = std::move(prepared);
 }
 
+bool SqlitePlatform::may_decline(const Fragment& fragment) {
+  return !writes_all(fragment.root, SqliteDialect(/*zone_is_utc=*/true, /*unusual_text=*/false));
+}
+
 }  // namespace dalang::sqlite

@@ -26,6 +26,7 @@ class SqlitePlatform final : public Platform {
   size_t begin(const std::vector<const Fragment*>& fragments) override;
   void end() override { kept_.clear(); }
   void run(const Fragment& fragment, StageIo& io) override;
+  bool may_decline(const Fragment& fragment) override;
 
  private:
   struct Prepared {

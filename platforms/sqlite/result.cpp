@@ -14,7 +14,6 @@ class UntimedSink final : public BatchSink {
 
   void push(Batch batch) override {
     const auto start = Connection::Clock::now();
-    connection_.helpers().has_given_rows = true;
     sink_.push(std::move(batch));
     connection_.excuse(Connection::Clock::now() - start);
   }

@@ -28,6 +28,7 @@ class ToOutput : public Delivery {
     });
   }
   bool restart() override { return destination_.restart(); }
+  bool hands_rows_on() const override { return destination_.staging_file() == nullptr; }
   void commit() override {
     while_wanted([&] { destination_.commit(); });
   }
@@ -84,6 +85,7 @@ class ToReceiver : public Delivery {
 
   void receive(const ResultStream& result) override { receiver_->receive(result.fields, result.reader); }
   bool restart() override { return receiver_->restart(); }
+  bool hands_rows_on() const override { return true; }
   void commit() override { receiver_->commit(); }
 
  private:
@@ -126,6 +128,12 @@ std::string place_of(const Sink& sink) {
 }
 
 }  // namespace
+
+void receive_when_complete(Delivery& delivery, const ResultStream& result, const Storage& storage,
+                           const std::stop_token& stop) {
+  const auto rows = hold(result, storage);
+  delivery.receive({result.fields, *rows->reader(stop), result.ordered, static_cast<double>(rows->rows())});
+}
 
 std::unique_ptr<Delivery> make_delivery(const Sink& sink, const OutputTools& tools, const Storage& storage,
                                         const std::stop_token& stop) {

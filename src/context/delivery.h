@@ -17,10 +17,16 @@ class Delivery {
   virtual void receive(const ResultStream& result) = 0;
   /// Takes back what it received, or returns false. The sessions that it was prepared with then go.
   virtual bool restart() = 0;
+  /// Whether restart() may return false.
+  virtual bool hands_rows_on() const { return false; }
   /// After all results are complete: does all that is left and may fail, short of committing.
   virtual void finish() {}
   virtual void commit() = 0;
 };
+
+/// Has the delivery receive a result only once all its rows are there, so that a failure leaves it untouched.
+void receive_when_complete(Delivery& delivery, const ResultStream& result, const Storage& storage,
+                           const std::stop_token& stop);
 
 /// A file is opened at once, so that a wrong path does not cost a query.
 std::unique_ptr<Delivery> make_delivery(const Sink& sink, const OutputTools& tools, const Storage& storage,

@@ -13,8 +13,6 @@
 namespace dalang {
 namespace {
 
-constexpr int kMostReplans = 3;
-
 /// Runs `work`, and adds to an error where it arose, keeping its kind.
 void naming_place(const std::string& label, const std::function<void()>& work) {
   if (label.empty()) return work();
@@ -159,7 +157,8 @@ void JobState::run_attempts(bool delivers) {
   }
 
   AvoidedFeatures avoided;
-  for (int replans = 0;; ++replans) {
+  // This ends, since each attempt avoids one more of the platforms' few features.
+  while (true) {
     try {
       prepare(attempt.emplace(*this, storage, avoided), true);
       deliveries.resize(sinks_.size());
@@ -169,7 +168,7 @@ void JobState::run_attempts(bool delivers) {
     } catch (const Declined& declined) {
       const bool is_new = avoided[declined.platform].insert(declined.feature).second;
       const auto restarts = [](const auto& delivery) { return delivery->restart(); };
-      if (!is_new || replans == kMostReplans || !std::ranges::all_of(deliveries, restarts)) throw;
+      if (!is_new || !std::ranges::all_of(deliveries, restarts)) throw;
       const std::scoped_lock lock(mutex_);
       ++report_.replans;
     }
@@ -245,6 +244,8 @@ void JobState::execute(const Attempt& attempt, const Deliveries& deliveries, con
   const PlacedPlan& plan = attempt.plan.placed;
   for (size_t i = 0; i < deliveries.size(); ++i)
     deliveries[i]->prepare(attempt.sessions, attempt.program.results.at(i));
+  const bool may_start_again =
+      std::ranges::any_of(plan.stages, [](const Stage& stage) { return stage.platform->may_decline(stage.fragment); });
 
   Execution execution(plan, {storage, static_cast<size_t>(settings_.count("executor.queue_batches"))},
                       stop_.get_token());
@@ -267,8 +268,13 @@ void JobState::execute(const Attempt& attempt, const Deliveries& deliveries, con
       const std::vector<Field>& fields = attempt.program.results[i];
       // Rows that an embedded engine reads from a file keep the file's order, and users rely on that.
       const bool ordered = plan.results[i].ordered || !attempt.sessions.is_attached(stage.platform);
-      deliveries[i]->receive(
-          {fields.empty() ? execution.declared_fields() : fields, execution.result(i), ordered, stage.rows.expected});
+      const ResultStream result{fields.empty() ? execution.declared_fields() : fields, execution.result(i), ordered,
+                                stage.rows.expected};
+      if (may_start_again && deliveries[i]->hands_rows_on()) {
+        receive_when_complete(*deliveries[i], result, storage, stop_.get_token());
+      } else {
+        deliveries[i]->receive(result);
+      }
       execution.abandon(i);
     } catch (...) {
       execution.fail(std::current_exception());

@@ -203,14 +203,21 @@ Configuration SettingsSchema::configure(std::initializer_list<const Settings*> j
   return Configuration(std::move(values));
 }
 
+std::optional<std::string> resource_key(const std::string& key) {
+  // DuckDB's names for them have an underscore.
+  std::string known = replace_all(to_lower(key), "_", ".");
+  if (known == "threads" || known == "memory.limit" || known == "temp.directory") return known;
+  return std::nullopt;
+}
+
 std::string SettingsSchema::changeable_key(const std::string& key) const {
   std::string known = specs_.contains(key) ? key : to_lower(key);
-  // DuckDB's names for these.
-  if (known == "memory_limit" || known == "temp_directory") known = replace_all(known, "_", ".");
+  known = resource_key(key).value_or(known);
   if (is_shared_by_jobs(known)) {
     if (source_in_key(known))
       throw UsageError("a source is attached beforehand, with --attach NAME=TARGET or the settings.");
-    throw UsageError(fmt::format("{0} is fixed at the start. Give --set {0}=VALUE, or put it in the settings.", known));
+    throw UsageError(fmt::format("{0} is fixed at the start. Give --set {0}=VALUE, or put it in the settings{1}.",
+                                 known, resource_key(known) ? " or at the top of the command's script" : ""));
   }
   if (!specs_.contains(known)) reject_key({known});
   return known;

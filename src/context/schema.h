@@ -37,4 +37,7 @@ class SettingsSchema {
   std::map<std::string, std::string> values_;
 };
 
+/// The schema's spelling of a key in SET, if it is `threads`, `memory.limit` or `temp.directory`.
+std::optional<std::string> resource_key(const std::string& key);
+
 }  // namespace dalang

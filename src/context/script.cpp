@@ -9,6 +9,7 @@
 #include "dalang/text.h"
 #include "program/steps.h"
 #include "sql/script.h"
+#include "sql/set_statement.h"
 
 namespace dalang {
 
@@ -32,6 +33,10 @@ void check_time_zone(const std::string& zone, const ContextState& context) {
 /// Gives the key the schema's spelling. It tries the value too, where only a job would find it wrong.
 void check_setting(SetStatement& set, const ContextState& context) {
   if (!set.key) return;
+  if (const auto key = resource_key(*set.key); key && set.value == context.settings.text(*key)) {
+    set.value.reset();  // It holds already, as after Settings::read_script().
+    return;
+  }
   set.key = context.schema.changeable_key(*set.key);
   if (!set.value) return;
   // `prefer` must be among `platforms` only once a job runs, so that they can be set in either order.
@@ -90,6 +95,16 @@ class DroppedRows : public ResultReceiver {
 };
 
 }  // namespace
+
+Settings& Settings::read_script(std::string_view script, const Arguments& parameters) {
+  for (const auto& piece : split_script(script)) {
+    const auto statement = read_set_statement(QueryText(piece.in_place()), parameters);
+    if (!statement) break;
+    const auto key = statement->key ? resource_key(*statement->key) : std::nullopt;
+    if (key && statement->value) set(*key, *statement->value, fmt::format("SET at line {}", piece.line));
+  }
+  return *this;
+}
 
 const std::string& Statement::text() const { return state_->piece.text; }
 size_t Statement::line() const { return state_->piece.line; }

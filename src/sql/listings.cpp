@@ -32,29 +32,10 @@ std::optional<std::vector<Field>> fields_of(const Listed& table) {
   }
 }
 
-/// A catalog joins a name's parts with dots, which the parts may have too. Then only asking it tells where they end.
-TableName split_name(const NamedCatalog& source, const std::string& name) {
-  std::vector<TableName> readings;
-  for (size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
-    readings.push_back({.schema = name.substr(0, dot), .text = name.substr(dot + 1)});
-  }
-  for (size_t i = 1; i < readings.size(); ++i) {
-    if (fields_of({&source, readings[i]})) return readings[i];
-  }
-  return readings.at(0);
-}
-
 std::vector<Listed> tables_of(const NamedCatalog& source) {
-  std::vector<std::string> names;
-  for (const auto& name : source.catalog->list()) {
-    if (is_utf8(name)) names.push_back(name.substr(name.find('.') + 1));
-  }
-  const auto has_dot = [](const std::string& name) { return name.find('.') != std::string::npos; };
-  const bool has_schemas =
-      !names.empty() && std::ranges::all_of(names, has_dot) && !fields_of({&source, {.text = names[0]}});
   std::vector<Listed> tables;
-  for (const auto& name : names) {
-    tables.push_back({&source, has_schemas ? split_name(source, name) : TableName{.text = name}});
+  for (auto& name : source.catalog->list()) {
+    if (is_utf8(name.schema) && is_utf8(name.text)) tables.push_back({&source, std::move(name)});
   }
   return tables;
 }

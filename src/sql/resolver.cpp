@@ -59,8 +59,8 @@ std::string unknown_table(const TableReference& reference, const std::vector<Nam
     sources.push_back(source.name);
     for (const auto& table : source.catalog->list()) {
       // A name without its schema is compared with the tables' names without theirs.
-      const auto parts = split(table, '.');
-      tables.push_back(reference.parts.size() == 2 && parts.size() == 3 ? parts[0] + "." + parts[2] : table);
+      const bool bare = reference.parts.size() == 2 || table.schema.empty();
+      tables.push_back(source.name + "." + (bare ? "" : table.schema + ".") + table.text);
     }
   }
   const std::string message = fmt::format("there is no table \"{}\".", printable(name));

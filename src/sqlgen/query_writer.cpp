@@ -407,6 +407,12 @@ std::optional<std::string> sql_refusal(const Node& node, const Dialect& dialect)
   return QueryWriter(dialect, {}).refusal(node);
 }
 
+bool writes_all(const NodePtr& root, const Dialect& dialect) {
+  return std::ranges::none_of(post_order(root), [&](const NodePtr& node) {
+    return !node->is<Input>() && sql_refusal(*node, dialect).has_value();
+  });
+}
+
 WrittenQuery write_sql(const NodePtr& root, const Dialect& dialect, const WriteOptions& options, bool stored_outputs) {
   return QueryWriter(dialect, options).write(root, stored_outputs);
 }

@@ -97,3 +97,12 @@ def test_output_may_replace_the_input(dalang, tmp_path):
 
 def test_output_folder_is_missing(dalang):
     dalang.sql("SELECT 1", "-o", "nowhere/out.csv").failed("nowhere")
+
+
+@pytest.mark.parametrize("shape", ["{}", "[NULL, {}]", "{{'n': 1, 'i': [{}]}}", "MAP {{'a': {}}}", "MAP {{{}: 1}}"])
+def test_parquet_never_cuts_an_interval(dalang, shape):
+    whole, finer = (f"SELECT {shape.format(f'to_microseconds({count})')} AS wait" for count in (3000, 3001))
+
+    dalang.sql(whole, "-o", "out.parquet").succeeded()
+    dalang.sql(finer, "-o", "out.parquet").failed('"wait"', "milliseconds")
+    assert dalang.sql("FROM 'out.parquet'").rows == dalang.sql(whole).rows

@@ -46,7 +46,7 @@ def test_semicolons_split_only_outside_quotes_and_comments(dalang):
         ("SET optimizer.budget = -1", ["whole number"]),
         ("SET optimizer.budget = 1 + 1", ["no expression"]),
         ("SET optimizer.budget", ["TO"]),
-        ("SET threads = 1", ["--set threads="]),
+        ("SET threads = 999", ["--set threads="]),
         ("RESET memory_limit", ["--set memory.limit="]),
         ("SET TimeZone = 'Mars/Olympus'", ["Mars/Olympus"]),
         ("SET prefer = postgers", ['Did you mean "postgres"']),
@@ -55,6 +55,14 @@ def test_semicolons_split_only_outside_quotes_and_comments(dalang):
 )
 def test_fault_is_found_before_anything_runs(dalang, fault, fragments):
     assert dalang.sql(f"SELECT 1;\nSELECT 2; {fault}").failed(*fragments).stdout == ""
+
+
+def test_opening_sets_size_the_context(dalang):
+    opening = "SET prefer = duckdb; SET threads TO $n; SET memory_limit = '400MiB';"
+    query = "SELECT current_setting('threads'), current_setting('memory_limit')"
+
+    assert dalang.sql(opening + query, "--param", "n=7", "--set", "threads=5").rows == [("7", "300.0 MiB")]
+    dalang.sql("SET threads = none; SELECT 1").failed("SET at line 1", "threads", status=2)
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ class FakeCatalog : public Catalog {
     for (const auto& name : names) found.push_back({tables_.at(name.text)});
     return found;
   }
-  std::vector<std::string> list() override { return {}; }
+  std::vector<TableName> list() override { return {}; }
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override { return fake_statistics(uses); }
 
  private:

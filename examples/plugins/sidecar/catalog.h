@@ -27,9 +27,9 @@ class Catalog : public dalang::Catalog {
     return found;
   }
 
-  std::vector<std::string> list() override {
-    std::vector<std::string> names;
-    for (const auto& [name, rows] : sizes()) names.push_back(engine_.source() + "." + name);
+  std::vector<dalang::TableName> list() override {
+    std::vector<dalang::TableName> names;
+    for (const auto& [name, rows] : sizes()) names.push_back({.text = name});
     return names;
   }
 

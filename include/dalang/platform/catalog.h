@@ -46,8 +46,8 @@ class Catalog {
   /// but an exact match wins. Throws SourceError if the source or a matching table cannot be read.
   virtual std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) = 0;
 
-  /// All tables' qualified names. This is for suggestions and checks, so it may be slow.
-  virtual std::vector<std::string> list() = 0;
+  /// All tables, with their schemas if the source has any. This is for listings and suggestions, so it may be slow.
+  virtual std::vector<TableName> list() = 0;
 
   /// Statistics for tables that find() gave. This never reads a big table.
   virtual std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) = 0;

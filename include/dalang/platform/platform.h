@@ -90,6 +90,8 @@ class Platform {
   virtual void admit(const FragmentInput& /*input*/, const Batch& /*batch*/) {}
   /// Runs a whole fragment on the calling thread, and leaves nothing behind once the job ends.
   virtual void run(const Fragment& fragment, StageIo& io) = 0;
+  /// Whether run() may throw Declined. The job then holds back rows that it could not take back, until it has them all.
+  virtual bool may_decline(const Fragment& /*fragment*/) { return false; }
 };
 
 }  // namespace DALANG_API dalang

@@ -27,4 +27,7 @@ std::optional<std::string> sql_refusal(const Node& node, const Dialect& dialect)
 WrittenQuery write_sql(const NodePtr& root, const Dialect& dialect, const WriteOptions& options,
                        bool stored_outputs = false);
 
+/// Whether the dialect can write every operator of a fragment.
+bool writes_all(const NodePtr& root, const Dialect& dialect);
+
 }  // namespace DALANG_API dalang

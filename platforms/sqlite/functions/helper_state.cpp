@@ -25,11 +25,7 @@ Value HelperState::evaluate(const std::string& expression, std::string_view text
 const Value& HelperState::ask(const std::string& expression, std::string_view text) {
   auto question = std::pair(expression, std::string(text));
   if (const auto known = answers_.find(question); known != answers_.end()) return known->second;
-  if (answers_.size() == kMostAnswers) {
-    // Once rows are out, the job may be past planning again.
-    if (!has_given_rows) decline("too much of its text is unusual");
-    answers_.clear();
-  }
+  if (answers_.size() == kMostAnswers) decline("too much of its text is unusual");
   return answers_.emplace(std::move(question), evaluate(expression, text)).first->second;
 }
 

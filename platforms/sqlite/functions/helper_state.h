@@ -28,7 +28,6 @@ class HelperState {
   [[noreturn]] void decline(const std::string& reason) const;
 
   std::exception_ptr failure;  ///< What a helper threw. SQLite passes on only a message.
-  bool has_given_rows = false;
 
  private:
   Value evaluate(const std::string& expression, std::string_view text);
