@@ -52,7 +52,7 @@ std::vector<std::vector<TablePtr>> SqliteCatalog::find(const std::vector<TableNa
 
 /// SQLite ignores case in names too, so no name is ambiguous.
 TablePtr SqliteCatalog::find_one(const std::string& name) {
-  Statement row = connection_.prepare(std::string(kTables) + " AND name = ? COLLATE NOCASE");
+  Statement row = connection_.prepare(fmt::format("{} AND name = ? COLLATE NOCASE", kTables));
   sqlite3_bind_text64(row.handle(), 1, name.data(), name.size(), SQLITE_STATIC, SQLITE_UTF8);
   if (!row.step()) return nullptr;
   TablePtr& table = tables_[row.text(0)];
@@ -63,7 +63,7 @@ TablePtr SqliteCatalog::find_one(const std::string& name) {
 std::vector<TableName> SqliteCatalog::list() {
   check_column_types();
   std::vector<TableName> names;
-  for (Statement row = connection_.prepare(std::string(kTables) + " ORDER BY name"); row.step();) {
+  for (Statement row = connection_.prepare(fmt::format("{} ORDER BY name", kTables)); row.step();) {
     if (!row.text(0).starts_with("sqlite_")) names.push_back({.schema = "main", .text = row.text(0)});
   }
   return names;

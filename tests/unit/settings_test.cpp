@@ -19,7 +19,7 @@ const std::vector<Plugin>& plugins() {
 }
 
 Configuration configure(const Settings& settings, const Settings& job = {}) {
-  return SettingsSchema(plugins(), settings).configure(job);
+  return SettingsSchema(plugins(), settings).configure({&job});
 }
 
 Settings from_toml(const std::string& text) {
