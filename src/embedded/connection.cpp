@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "dalang/platform/columns.h"
+#include "embedded/batch_exporter.h"
 #include "embedded/errors.h"
 #include "embedded/types.h"
 
@@ -166,9 +167,7 @@ class Connection : public EmbeddedConnection {
         check_stop();
         const Chunk chunk(duckdb_fetch_chunk(result.get()));
         if (chunk.get() == nullptr) break;
-        ArrowArray array{};
-        check_conversion(duckdb_data_chunk_to_arrow(options.get(), chunk.get(), &array));
-        take(Batch(std::move(array), types), types);
+        take(export_chunk(chunk.get(), types, options.get()), types);
       }
       if (const char* error = duckdb_result_error(result.address())) fail(error, Phase::Running);
       check_stop();

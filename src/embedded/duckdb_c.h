@@ -45,6 +45,17 @@ struct duckdb_string_t {
   char* pointer;
 };
 
+struct duckdb_interval {
+  int32_t months;
+  int32_t days;
+  int64_t micros;
+};
+
+struct duckdb_list_entry {
+  uint64_t offset;
+  uint64_t length;
+};
+
 enum class duckdb_state : int { Success, Error };
 enum class duckdb_pending_state : int { Ready, NotReady, Error, NoTasksAvailable };
 enum class duckdb_type : int {
@@ -159,6 +170,9 @@ void duckdb_destroy_data_chunk(duckdb_data_chunk* chunk);
 duckdb_vector duckdb_create_vector(duckdb_logical_type type, idx_t capacity);
 void duckdb_destroy_vector(duckdb_vector* vector);
 duckdb_logical_type duckdb_vector_get_column_type(duckdb_vector vector);
+duckdb_vector duckdb_list_vector_get_child(duckdb_vector vector);
+duckdb_vector duckdb_array_vector_get_child(duckdb_vector vector);
+duckdb_vector duckdb_struct_vector_get_child(duckdb_vector vector, idx_t index);
 void* duckdb_vector_get_data(duckdb_vector vector);
 uint64_t* duckdb_vector_get_validity(duckdb_vector vector);
 void duckdb_vector_ensure_validity_writable(duckdb_vector vector);

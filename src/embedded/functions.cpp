@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "dalang/text.h"
+#include "embedded/batch_exporter.h"
 #include "embedded/batch_importer.h"
 #include "embedded/errors.h"
 #include "embedded/types.h"
@@ -58,9 +59,7 @@ Batch to_batch(const RegisteredFunction& registered, duckdb_data_chunk chunk) {
     return {export_array({.length = static_cast<int64_t>(duckdb_data_chunk_get_size(chunk)), .buffers = {nullptr}}),
             {}};
   }
-  ArrowArray array{};
-  check_conversion(duckdb_data_chunk_to_arrow(registered.options.get(), chunk, &array));
-  return {std::move(array), types};
+  return export_chunk(chunk, types, registered.options.get());
 }
 
 /// An imported chunk points into its batch, and DuckDB needs the result for longer.
