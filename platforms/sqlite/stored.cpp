@@ -72,17 +72,25 @@ std::optional<Int128> stored_boolean(sqlite3_value* value, int storage) {
   return {};
 }
 
+/// Many libraries put a blank before the offset, which SQLite's own functions take, or end with the zone's name.
+std::optional<int64_t> parse_instant(std::string_view text) {
+  if (const auto micros = parse_timestamp(text)) return micros;
+  constexpr std::string_view kUtc = " UTC";
+  if (text.ends_with(kUtc)) text.remove_suffix(kUtc.size());
+  return parse_timestamp(replace_all(replace_all(text, " +", "+"), " -", "-"));
+}
+
 std::optional<Int128> date_from_text(std::string_view text) {
   const auto days = parse_date(text.substr(0, kDateLength));
   // Many libraries write a date as its midnight.
-  if (!days || (text.size() > kDateLength && parse_timestamp(text) != *days * kMicrosPerDay)) return {};
+  if (!days || (text.size() > kDateLength && parse_instant(text) != *days * kMicrosPerDay)) return {};
   return *days;
 }
 
 /// No real offset moves an instant further than to the next day, and searches of an index rely on that.
 std::optional<Int128> timestamp_from_text(std::string_view text) {
   const auto days = parse_date(text.substr(0, kDateLength));
-  const auto micros = parse_timestamp(text);
+  const auto micros = parse_instant(text);
   if (!days || !micros || std::abs(floor_divide(*micros, kMicrosPerDay) - *days) > 1) return {};
   return *micros;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "dalang/text.h"
 #include "declared_type.h"
@@ -25,6 +26,40 @@ struct StoredIndex {
   bool partial = false;
   std::vector<IndexKey> keys;  ///< The leading ones that SQLite can search by here.
 };
+
+/// Tables or views, each with one of its columns.
+using Reads = std::set<std::pair<std::string, std::string>>;
+
+int note_read(void* reads, int action, const char* table, const char* column, const char* /*schema*/,
+              const char* /*view*/) try {
+  if (action == SQLITE_READ && table != nullptr && column != nullptr)
+    static_cast<Reads*>(reads)->emplace(table, column);
+  return SQLITE_OK;
+} catch (const std::bad_alloc&) {
+  return SQLITE_DENY;
+}
+
+/// Whether a query reads a column that is declared as a blob, or a view that may cast to one.
+bool may_read_blobs(Connection& connection, const std::string& sql) {
+  Reads reads;
+  {
+    const auto forget = [](sqlite3* handle) { sqlite3_set_authorizer(handle, nullptr, nullptr); };
+    const std::unique_ptr<sqlite3, decltype(forget)> watched(connection.handle());
+    sqlite3_set_authorizer(watched.get(), note_read, &reads);
+    connection.prepare(sql);
+  }
+  return std::ranges::any_of(reads, [&](const auto& read) {
+    const auto& [table, column] = read;
+    const char* declaration = nullptr;
+    if (sqlite3_table_column_metadata(connection.handle(), "main", table.c_str(), column.c_str(), &declaration, nullptr,
+                                      nullptr, nullptr, nullptr) == SQLITE_OK) {
+      return declaration != nullptr && type_from_declaration(declaration) == TypeId::Blob;
+    }
+    return connection.integer(fmt::format(
+               "SELECT 1 FROM main.sqlite_master WHERE type = 'view' AND name = {} AND instr(lower(sql), 'blob')",
+               quote_text(table))) != 0;
+  });
+}
 
 class TableLoader {
  public:
@@ -73,14 +108,15 @@ class TableLoader {
     }
   }
 
-  /// A view calls its column BLOB also when the column behind it has no type.
+  /// A view calls its column BLOB also when the column behind it has no type, and when the branches of a UNION may
+  /// differ in type, as a column and any function's result may.
   bool is_untyped_in_view(const std::string& column, const std::string& declaration) {
     if (!table_.is_computed || declaration != "BLOB") return false;
-    const Statement query = connection_.prepare(fmt::format("SELECT {} FROM {}", quote_name(column), table_.from()));
-    sqlite3_stmt* handle = query.handle();
-    return sqlite3_column_origin_name(handle, 0) != nullptr &&
-           (sqlite3_column_decltype(handle, 0) == nullptr ||
-            type_from_declaration(sqlite3_column_decltype(handle, 0)) != TypeId::Blob);
+    const std::string sql = fmt::format("SELECT {} FROM {}", quote_name(column), table_.from());
+    const Statement query = connection_.prepare(sql);
+    if (sqlite3_column_origin_name(query.handle(), 0) == nullptr) return !may_read_blobs(connection_, sql);
+    const char* behind = sqlite3_column_decltype(query.handle(), 0);
+    return behind == nullptr || type_from_declaration(behind) != TypeId::Blob;
   }
 
   /// A comparison of a view's column reaches the indexes of the table behind it.

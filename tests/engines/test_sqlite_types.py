@@ -200,9 +200,39 @@ def test_strict_generated_and_compound(lite, runner):
     assert everywhere(runner, "SELECT id FROM s WHERE v = '5'") == [("1",), ("2",)]
     assert everywhere(runner, "SELECT v::DOUBLE = 0.1::DOUBLE + 0.2::DOUBLE FROM s WHERE id = 4") == [("true",)]
     assert everywhere(runner, "SELECT w FROM g WHERE twice = '10'") == [("5",)]
-    as_text = {"sources.lite.column_types": "mixed.w VARCHAR"}
-    assert everywhere(runner, "SELECT count(*) FROM mixed WHERE w = '5'", **as_text) == [("2",)]
+    assert everywhere(runner, "SELECT count(*) FROM mixed WHERE w = '5'") == [("2",)]
     runner.sql("SELECT w FROM g WHERE n = 5").failed("g.n", "'five'")
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("SELECT w FROM t UNION ALL SELECT upper(w) FROM t", [("VARCHAR", "É"), ("VARCHAR", "é")]),
+        ("SELECT n FROM t UNION ALL SELECT 'total'", [("VARCHAR", "5"), ("VARCHAR", "total")]),
+        ("SELECT n FROM t UNION ALL SELECT count(*) FROM t", [("VARCHAR", "1"), ("VARCHAR", "5")]),
+        ("SELECT b FROM t UNION ALL SELECT x'00'", [("BLOB", r"\x00"), ("BLOB", r"\xFF")]),
+        ("SELECT c FROM cast_to UNION ALL SELECT x'00'", [("BLOB", "5"), ("BLOB", r"\x00")]),
+    ],
+)
+def test_union_in_a_view_is_a_blob_only_if_it_reads_one(lite, runner, query, expected):
+    lite.execute(
+        "CREATE TABLE t (n INTEGER, w TEXT, b BLOB)",
+        "INSERT INTO t VALUES (5, 'é', x'ff')",
+        "CREATE VIEW cast_to AS SELECT CAST(n AS BLOB) AS c FROM t",
+        f"CREATE VIEW v (x) AS {query}",
+    )
+    [(_, name, *_)] = runner.sql("DESCRIBE v").rows
+    assert {(name, x) for (x,) in everywhere(runner, "FROM v")} == set(expected)
+
+
+def test_spellings_of_an_offset(lite, runner):
+    times = ["11:00:00+01:00", "10:00:00.000 +00:00", "06:30 -0330", "10:00:00 UTC", "10:00:00 +0000 UTC"]
+    lite.execute(
+        "CREATE TABLE t (v DATETIME)",
+        "CREATE INDEX i ON t (v)",
+        *(f"INSERT INTO t VALUES ('2024-03-04 {time}')" for time in times),
+    )
+    assert everywhere(runner, "SELECT count(*) FROM t WHERE v = TIMESTAMP '2024-03-04 10:00:00'") == [("5",)]
 
 
 @pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16le", "UTF-16be"])
