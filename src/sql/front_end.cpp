@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
 #include "dalang/text.h"
@@ -22,13 +24,38 @@ namespace {
 std::vector<Field> distinct_fields(const SourceTable& table) {
   if (table.fields.empty()) throw QueryError(printable(table.name) + " has no columns, so it cannot be queried.");
   std::vector<Field> fields = table.fields;
-  std::set<std::string> seen;
+  std::set<std::string> taken;
+  std::vector<size_t> repeated;
   for (size_t i = 0; i < fields.size(); ++i) {
-    for (int n = 1; !seen.insert(to_lower(fields[i].name)).second; ++n) {
+    if (!taken.insert(to_lower(fields[i].name)).second) repeated.push_back(i);
+  }
+  for (const size_t i : repeated) {
+    for (int n = 1; !taken.insert(to_lower(fields[i].name)).second; ++n) {
       fields[i].name = fmt::format("{}_{}", table.fields[i].name, n);
     }
   }
   return fields;
+}
+
+bool can_be_column(const std::vector<Token>& tokens, size_t i) {
+  if (tokens[i].kind != Token::Kind::Word && tokens[i].kind != Token::Kind::QuotedName) return false;
+  if (i > 0 && tokens[i - 1].is_word("as")) return false;
+  return i + 1 == tokens.size() || (!tokens[i + 1].is('.') && !tokens[i + 1].is('('));
+}
+
+/// DuckDB would take the name of a column that had to be renamed for the column that differs from it in case.
+void refuse_hidden_columns(const SourceTable& table, const QueryText& text) {
+  const std::vector<Field> fields = distinct_fields(table);
+  for (size_t field = 0; field < fields.size(); ++field) {
+    const std::string& name = table.fields[field].name;
+    if (name == fields[field].name || std::ranges::find(fields, name, &Field::name) != fields.end()) continue;
+    for (size_t i = 0; i < text.tokens().size(); ++i) {
+      if (text.tokens()[i].text != name || !can_be_column(text.tokens(), i)) continue;
+      throw text.error_at(text.tokens()[i].start,
+                          printable(fmt::format("{} has columns whose names differ only in case. Write {} for {}.",
+                                                table.name, quote_name(fields[field].name), quote_name(name))));
+    }
+  }
 }
 
 /// A stand-in has no constraints, so DuckDB would say that every column may be NULL.
@@ -73,6 +100,9 @@ class Binder {
       // A table function may need a parameter as a number.
       if (!parameters_.retry_as_numbers()) throw;
       query.catalogs = resolve_tables(references_, text_, catalogs, inputs_.names());
+    }
+    for (const auto& reference : references_) {
+      if (query.catalogs.contains(reference.table.get())) refuse_hidden_columns(*reference.table, text_);
     }
     assign_aliases(references_, text_);
     add_stand_ins(database);
@@ -169,6 +199,14 @@ class Binder {
     });
   }
 
+  /// Without the optimizer's estimates, DuckDB crashes as it plans an ASOF join of stand-ins as a loop.
+  std::vector<Field> describe() {
+    if (std::ranges::any_of(text_.tokens(), [](const Token& token) { return token.is_word("asof"); })) {
+      connection_.execute("PRAGMA enable_optimizer");
+    }
+    return connection_.describe(text_.edited());
+  }
+
   /// The plan, or an error that is not the query's fault.
   Json bound_plan() {
     const auto plan = [&] { return serialize(connection_, "json_serialize_plan", text_.edited()); };
@@ -182,7 +220,7 @@ class Binder {
       }
       if (parameters_.retry_as_numbers()) continue;
       try {
-        connection_.describe(text_.edited());
+        describe();
         return bound;
       } catch (const Cancelled&) {
         throw;
@@ -197,7 +235,7 @@ class Binder {
   }
 
   std::vector<Field> result_fields() {
-    std::vector<Field> fields = connection_.describe(text_.edited());
+    std::vector<Field> fields = describe();
     for (auto& field : fields) field.name = without_stand_ins(std::move(field.name));
     return fields;
   }

@@ -130,6 +130,13 @@ def test_names_that_differ_in_case(db):
     assert db.rows(f'FROM "{LONGEST}"') == [("1", "2")]
 
 
+def test_columns_that_differ_in_case(db):
+    db.database.execute('CREATE TABLE cased AS SELECT 1 AS "V", 2 AS v, 3 AS v_1')
+    db.error("SELECT v FROM cased", "pg.public.cased", 'Write "v_2" for "v"')
+    db.error('SELECT 1 FROM cased c WHERE c."v" = 2', 'Write "v_2" for "v"')
+    assert db.rows('SELECT v."V", v_2 AS v, v_1 FROM cased AS v') == [("1", "2", "3")]
+
+
 @pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
 def test_database_in_another_encoding(dalang, pg, encoding):
     pg.server.query(f"DROP DATABASE {pg.name}")
