@@ -106,8 +106,11 @@ class Binder {
     }
     assign_aliases(references_, text_);
     add_stand_ins(database);
-    const auto is_pivot = [](const Token& token) { return token.is_word("pivot") || token.is_word("pivot_wider"); };
-    if (!has_tree && std::ranges::any_of(text_.tokens(), is_pivot)) {
+    // DuckDB's optimizer leaves no estimates below a POSITIONAL join: see describe().
+    if (has_word("asof") && has_word("positional")) {
+      throw QueryError("a query cannot have both an ASOF and a POSITIONAL join. Join on row_number() instead.");
+    }
+    if (!has_tree && (has_word("pivot") || has_word("pivot_wider"))) {
       query.fallback_reason = "it has a PIVOT whose columns depend on the data";
       query.plan = whole_query({});
       return query;
@@ -199,11 +202,13 @@ class Binder {
     });
   }
 
-  /// Without the optimizer's estimates, DuckDB crashes as it plans an ASOF join of stand-ins as a loop.
+  bool has_word(std::string_view word) const {
+    return std::ranges::any_of(text_.tokens(), [&](const Token& token) { return token.is_word(word); });
+  }
+
+  /// DuckDB crashes as it plans an ASOF join as a loop, unless its optimizer has left estimates.
   std::vector<Field> describe() {
-    if (std::ranges::any_of(text_.tokens(), [](const Token& token) { return token.is_word("asof"); })) {
-      connection_.execute("PRAGMA enable_optimizer");
-    }
+    if (has_word("asof")) connection_.execute("PRAGMA enable_optimizer");
     return connection_.describe(text_.edited());
   }
 

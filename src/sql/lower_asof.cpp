@@ -5,10 +5,11 @@
 
 #include <algorithm>
 
+#include "dalang/error.h"
+
 namespace dalang {
 namespace {
 
-/// In an ASOF join, DuckDB matches no NULL keys even under IS NOT DISTINCT FROM.
 bool is_equality(const std::string& comparison) { return comparison == "=" || comparison == "is_not_distinct"; }
 
 /// The join's comparisons with their operands. The inequality, which is that of the times, comes last.
@@ -36,13 +37,22 @@ AsofConditions read_conditions(const Json& json, const Positions& left, const Po
   return read;
 }
 
+bool reads_domain(const Lowered& input, std::optional<int> domain) {
+  return domain && std::ranges::any_of(post_order(input.node), [&](const NodePtr& node) {
+           return node->is<Domain>() && node->as<Domain>()->id == *domain;
+         });
+}
+
 /// One row for each of `probes` and `candidates`, with the keys, the time, whether it is a probe, and the `values` of
 /// a candidate. The positions of both inputs are their keys and their time.
-Lowered merge(Lowered probes, Lowered candidates, const Exprs& values, ColumnFactory& columns) {
+Lowered merge(Lowered probes, Lowered candidates, const Exprs& values, const std::vector<std::string>& comparisons,
+              ColumnFactory& columns) {
   SetOperation all;
   for (Lowered* side : {&probes, &candidates}) {
     Exprs known;
-    for (const auto& position : side->positions) known.push_back(make_test("is_not_null", {position}));
+    for (size_t i = 0; i < comparisons.size(); ++i) {
+      if (comparisons[i] != "is_not_distinct") known.push_back(make_test("is_not_null", {side->positions[i]}));
+    }
     side->node = make_filter(std::move(known), side->node);
     Exprs row = side->positions + Exprs{make_boolean(side == &probes)};
     for (const auto& value : values) row.push_back(side == &probes ? make_literal({}, value->type) : value);
@@ -84,8 +94,17 @@ Lowered match(Lowered rows, const std::vector<std::string>& comparisons, ColumnF
 }  // namespace
 
 Lowered lower_asof_join(const Json& json, JoinKind kind, Lowered left, Lowered right, int domain,
-                        ColumnFactory& columns) {
-  const AsofConditions conditions = read_conditions(json, left.positions, right.positions);
+                        std::optional<int> outer_domain, ColumnFactory& columns) {
+  const bool is_correlated = reads_domain(right, outer_domain);
+  // DuckDB's plan then looks for one match among the right rows of all outer rows together.
+  if (is_correlated && !reads_domain(left, outer_domain)) {
+    throw QueryError(
+        "only the right side of this ASOF join reads columns of an outer query. Write ASOF LEFT JOIN, and drop the "
+        "rows without a match in WHERE.");
+  }
+  AsofConditions conditions = read_conditions(json, left.positions, right.positions);
+  // DuckDB matches no NULLs in the first key, even under IS NOT DISTINCT FROM. An outer query's values must match.
+  if (!is_correlated && is_equality(conditions.comparisons[0])) conditions.comparisons[0] = "=";
   const Exprs asked = materialize(left, conditions.left, columns);
   Join join{.kind = kind, .correlation = Correlation{domain, {}}};
   Domain probes{domain, {}};
@@ -99,11 +118,13 @@ Lowered lower_asof_join(const Json& json, JoinKind kind, Lowered left, Lowered r
   Exprs values;
   std::ranges::copy_if(positions, std::back_inserter(values), is_column);
   right.positions = materialize(right, conditions.right, columns);
-  const Lowered matched = match(merge({make_node(probes), make_refs(probes.columns)}, right, values, columns),
-                                conditions.comparisons, columns);
+  const auto& comparisons = conditions.comparisons;
+  const Lowered matched = match(
+      merge({make_node(probes), make_refs(probes.columns)}, right, values, comparisons, columns), comparisons, columns);
 
   for (size_t i = 0; i < asked.size(); ++i) {
-    join.conditions.push_back(make_test("=", {asked[i], matched.positions[i]}));
+    join.conditions.push_back(
+        make_test(is_equality(comparisons[i]) ? comparisons[i] : "=", {asked[i], matched.positions[i]}));
   }
   size_t next = asked.size() + 1;
   for (auto& position : positions) {

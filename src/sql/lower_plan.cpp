@@ -216,7 +216,8 @@ class Lowerer {
   Lowered asof_join(const Json& json) {
     const Lowered left = child(json, 0);
     const Lowered right = child(json, 1);
-    return lower_asof_join(json, join_kind(json), left, right, ++domain_count_, columns_);
+    const auto outer_domain = correlations_.empty() ? std::nullopt : std::optional(correlations_.back().domain);
+    return lower_asof_join(json, join_kind(json), left, right, ++domain_count_, outer_domain, columns_);
   }
 
   Lowered domain(const Json& json) {

@@ -20,6 +20,8 @@ QUERIES = {
     "sample": "SELECT name FROM customers USING SAMPLE 5 ROWS",
     "table-read-twice": "SELECT count(*) FROM customers a POSITIONAL JOIN customers b",
     "full-asof-join": "SELECT c.id, o.id AS other FROM customers c ASOF FULL JOIN orders o ON c.id > o.id",
+    "counted-asof-join": "SELECT count(*) FROM (SELECT id + 1 AS n FROM customers) "
+    "ASOF JOIN orders ON n > id AND n + id > 3",
     "collated-intersection": "SELECT count(*) FROM (SELECT name COLLATE nocase FROM customers INTERSECT SELECT 'BO')",
     "collation-in-a-list": "SELECT list_sort([name COLLATE nocase, 'b']) AS names FROM customers",
     "percentage": "SELECT id FROM orders ORDER BY id LIMIT 50 PERCENT",
@@ -66,3 +68,13 @@ def test_a_function_that_only_duckdb_has_needs_no_fallback(dalang, shop):
 def test_filters_reach_the_source_of_what_is_lowered(dalang, shop, sql):
     stages = dalang.sql(sql, *shop, "-p", "duckdb").succeeded().stats["stages"]
     assert [stage["rows"] for stage in stages if stage["platform"] == "sqlite"] == [1]
+
+
+def test_an_asof_join_that_duckdb_plans_wrongly_is_refused(dalang, shop):
+    subquery = "SELECT sum(b.id) FROM orders a ASOF JOIN (FROM orders WHERE customer_id = c.id) b ON a.id >= b.id"
+    dalang.sql(f"SELECT ({subquery}) FROM customers c", *shop).failed("Write ASOF LEFT JOIN")
+
+
+def test_an_asof_join_below_a_positional_join_does_not_crash(dalang):
+    sql = "SELECT count(*) FROM (SELECT range + 1 AS n FROM range(5)) ASOF JOIN range(3) ON n >= range"
+    dalang.sql(sql + " POSITIONAL JOIN range(2) other").failed("row_number()")

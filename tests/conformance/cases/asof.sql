@@ -36,3 +36,15 @@ SELECT a.id FROM sales a ASOF JOIN sales b ON a.item = b.item AND a.id > b.id WH
 
 -- case: in-a-subquery
 SELECT id, (SELECT sum(b.id) FROM (FROM sales WHERE person_id = p.id) a ASOF JOIN nums b ON a.qty >= b.id) AS n FROM people p;
+
+-- case: count-after-a-subquery
+SELECT count(*) AS n FROM (SELECT id + 1 AS next FROM people) p ASOF JOIN sales s ON p.next >= s.id;
+
+-- case: nulls-match-in-a-later-key
+SELECT a.id, b.id AS other
+FROM sales a ASOF JOIN sales b ON a.id % 2 = b.id % 2 AND a.item IS NOT DISTINCT FROM b.item AND a.id > b.id;
+
+-- case: right-side-reads-a-null-of-the-outer-query
+SELECT p.id, (SELECT sum(b.id) FROM nums a ASOF LEFT JOIN (FROM sales WHERE id <> coalesce(p.team_id, 0)) b
+              ON a.id % 2 = b.id % 2 AND a.id >= b.id) AS n
+FROM people p;
