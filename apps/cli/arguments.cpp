@@ -64,6 +64,23 @@ void reject_unknown_command(const std::string& word) {
                    did_you_mean(word, commands) + " The commands are " + join(commands, ", ") + ".");
 }
 
+/// Errors name their files, so a source's URL or a model's text must not be taken for one.
+void reject_passwords_as_files(const Arguments& arguments) {
+  const std::initializer_list<std::pair<const char*, std::optional<std::string>>> files = {
+      {"--config", arguments.config_file}, {"--query", arguments.query_file}, {"the plan", arguments.plan_file},
+      {"--output", arguments.output},      {"--stats", arguments.stats_file},
+  };
+  for (const auto& [option, path] : files) {
+    const std::string text = to_lower(path.value_or(""));
+    const bool has_login = !text.starts_with("file:") && text.find('@', text.find("://")) != std::string::npos;
+    if (!has_login && text.find("password=") == std::string::npos && text.find("password\"") == std::string::npos)
+      continue;
+    throw UsageError(std::string(option) +
+                     " must name a file. The value is not shown, as it may hold a password. A source is attached with "
+                     "--attach NAME=TARGET.");
+  }
+}
+
 /// The arguments in reverse, as CLI11 takes them. Wayang's command starts with a class, and its long options may have
 /// one dash, which here would make `-query` the option `-q` with the value `uery`.
 std::vector<std::string> words_of(int argc, const char* const* argv) {
@@ -120,6 +137,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
     throw UsageError(safe_message(error, app) + ". See dalang --help.");
   }
   if (app.get_subcommands().empty()) throw UsageError("give a command: sql, run, explain or check. See dalang --help.");
+  reject_passwords_as_files(arguments);
   if (run->parsed()) arguments.command = Command::Run;
   if (explain->parsed()) arguments.command = Command::Explain;
   if (check->parsed()) arguments.command = Command::Check;

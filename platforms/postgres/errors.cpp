@@ -53,6 +53,16 @@ bool has_cut_password(std::string_view url) {
   return end != std::string_view::npos && rest.find(':') < end && rest.find('@', end + 1) < rest.find('?', end);
 }
 
+/// After a wrong separator, as in `/shop&password=x`, a password is part of a value that messages would show.
+bool has_stray_password(const PQconninfoOption* option) {
+  for (; option->keyword != nullptr; ++option) {
+    const std::string_view key = option->keyword;
+    if (option->val == nullptr || key.ends_with("password") || key == "options") continue;
+    if (to_lower(option->val).find("password=") != std::string::npos) return true;
+  }
+  return false;
+}
+
 /// The feature without which the statement would not have failed so, or null.
 const char* feature_to_blame(std::string_view state, std::string_view function, std::string_view detail) {
   if (function == "float_overflow_error" || function == "float_underflow_error") return feature::kFloatArithmetic;
@@ -78,7 +88,7 @@ std::string statement_advice(const Source& source, std::string_view state) {
 void check_url(const Source& source) {
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
       PQconninfoParse(source.url.c_str(), nullptr), PQconninfoFree);
-  if (options && !has_cut_password(source.url)) return;
+  if (options && !has_cut_password(source.url) && !has_stray_password(options.get())) return;
   throw SourceError(
       fmt::format("the URL of source {} is malformed. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE?KEY=VALUE "
                   "with libpq's keys, and percent-encode special characters: @ is %40, / is %2F and % is %25.",

@@ -20,6 +20,15 @@ std::string place_of(std::string_view sql, size_t at) {
                      utf8_length(sql.substr(start, at - start)) + 1);
 }
 
+/// Whether the line around `at` has a URL with a login, or gives a password a value.
+bool may_show_password(std::string_view sql, size_t at) {
+  const size_t start = start_of_line(sql, at);
+  const std::string line = replace_all(to_lower(sql.substr(start, sql.find('\n', at) - start)), " ", "");
+  const auto has = [&](std::string_view part) { return line.find(part) != std::string::npos; };
+  return line.find('@', line.find("://")) != std::string::npos || has("password=") || has("password'") ||
+         has("password\":");
+}
+
 }  // namespace
 
 std::optional<size_t> QueryText::token_at(size_t offset) const {
@@ -55,6 +64,7 @@ QueryError QueryText::error_at(std::optional<size_t> offset, const std::string& 
   if (!offset) return QueryError(message);
   const std::string_view sql = original_;
   const size_t at = std::min(*offset, sql.size());
+  if (may_show_password(sql, at)) return error_without_text(at, message);
   // Blanks stand for the script's statements before this one.
   const size_t text_start = tokens_.empty() ? 0 : std::min(tokens_[0].start, at);
   size_t first = std::max({start_of_line(sql, at), text_start, at - std::min(at, kContextBytes)});

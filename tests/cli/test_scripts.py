@@ -51,6 +51,7 @@ def test_semicolons_split_only_outside_quotes_and_comments(dalang):
         ("SET TimeZone = 'Mars/Olympus'", ["Mars/Olympus"]),
         ("SET prefer = postgers", ['Did you mean "postgres"']),
         ("SET VARIABLE x = 1", ["--param"]),
+        ("SET LOCAL prefer = duckdb", ["without LOCAL"]),
     ],
 )
 def test_fault_is_found_before_anything_runs(dalang, fault, fragments):
@@ -77,11 +78,20 @@ def test_opening_sets_size_the_context(dalang):
         "SET sources.shop.target = '{}",
         "ATTACH '{}' AS pg",
         "CREATE SECRET (PASSWORD '{}')",
+        "\\connect {}",
+        "SELECT 1 ATTACH '{}' AS pg",
+        "SELECT nothing('dbname=shop password=hunter2')",
     ],
 )
 def test_error_shows_no_password(dalang, shop, statement):
     result = dalang.sql(statement.format("postgresql://ani:hunter2@localhost/shop"), *shop).failed("line 1")
     assert "hunter2" not in result.stderr + json.dumps(result.stats)
+
+
+@pytest.mark.parametrize("option", ["-c", "-o"])
+@pytest.mark.parametrize("value", ["postgresql://ani:hunter2@localhost/shop", '{"jdbcPassword": "hunter2"}'])
+def test_password_in_the_place_of_a_file(dalang, option, value):
+    assert "hunter2" not in dalang.sql("SELECT 1", option, value).failed("must name a file", status=2).stderr
 
 
 def test_script_stops_at_its_first_error(dalang):

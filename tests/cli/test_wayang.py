@@ -242,6 +242,12 @@ BAD_FILES = [
 ]
 
 
+@pytest.mark.parametrize("before", ["db;", "db&", "db?sslmode=disable;", "db?user=me?"])
+def test_a_password_after_a_wrong_separator_is_not_shown(dalang, write, before):
+    config = write("m.json", with_url(f"jdbc:postgresql:{before}password={SECRET}"))
+    assert SECRET not in dalang.sql("FROM t", *config).failed("malformed").stderr
+
+
 @pytest.mark.parametrize(("name", "text", "message"), BAD_FILES, ids=[case[2] for case in BAD_FILES])
 def test_a_bad_file_is_named_with_its_place_and_no_password(dalang, write, name, text, message):
     assert SECRET not in dalang.sql("SELECT 1", *write(name, text)).failed(name, message, status=2).stderr
