@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "dalang/text.h"
+#include "sql/column_names.h"
 #include "sql/decimal_averages.h"
 #include "sql/listings.h"
 #include "sql/lower_expression.h"
@@ -19,44 +19,6 @@
 
 namespace dalang {
 namespace {
-
-/// A table's fields under names that differ in more than case, as DuckDB needs them.
-std::vector<Field> distinct_fields(const SourceTable& table) {
-  if (table.fields.empty()) throw QueryError(printable(table.name) + " has no columns, so it cannot be queried.");
-  std::vector<Field> fields = table.fields;
-  std::set<std::string> taken;
-  std::vector<size_t> repeated;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (!taken.insert(to_lower(fields[i].name)).second) repeated.push_back(i);
-  }
-  for (const size_t i : repeated) {
-    for (int n = 1; !taken.insert(to_lower(fields[i].name)).second; ++n) {
-      fields[i].name = fmt::format("{}_{}", table.fields[i].name, n);
-    }
-  }
-  return fields;
-}
-
-bool can_be_column(const std::vector<Token>& tokens, size_t i) {
-  if (tokens[i].kind != Token::Kind::Word && tokens[i].kind != Token::Kind::QuotedName) return false;
-  if (i > 0 && tokens[i - 1].is_word("as")) return false;
-  return i + 1 == tokens.size() || (!tokens[i + 1].is('.') && !tokens[i + 1].is('('));
-}
-
-/// DuckDB would take the name of a column that had to be renamed for the column that differs from it in case.
-void refuse_hidden_columns(const SourceTable& table, const QueryText& text) {
-  const std::vector<Field> fields = distinct_fields(table);
-  for (size_t field = 0; field < fields.size(); ++field) {
-    const std::string& name = table.fields[field].name;
-    if (name == fields[field].name || std::ranges::find(fields, name, &Field::name) != fields.end()) continue;
-    for (size_t i = 0; i < text.tokens().size(); ++i) {
-      if (text.tokens()[i].text != name || !can_be_column(text.tokens(), i)) continue;
-      throw text.error_at(text.tokens()[i].start,
-                          printable(fmt::format("{} has columns whose names differ only in case. Write {} for {}.",
-                                                table.name, quote_name(fields[field].name), quote_name(name))));
-    }
-  }
-}
 
 /// A stand-in has no constraints, so DuckDB would say that every column may be NULL.
 std::string description_start(const SourceTable& table) {
@@ -102,7 +64,7 @@ class Binder {
       query.catalogs = resolve_tables(references_, text_, catalogs, inputs_.names());
     }
     for (const auto& reference : references_) {
-      if (query.catalogs.contains(reference.table.get())) refuse_hidden_columns(*reference.table, text_);
+      if (query.catalogs.contains(reference.table.get())) reach_renamed_columns(*reference.table, references_, text_);
     }
     assign_aliases(references_, text_);
     add_stand_ins(database);

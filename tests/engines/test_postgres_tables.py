@@ -132,8 +132,12 @@ def test_names_that_differ_in_case(db):
 
 def test_columns_that_differ_in_case(db):
     db.database.execute('CREATE TABLE cased AS SELECT 1 AS "V", 2 AS v, 3 AS v_1')
-    db.error("SELECT v FROM cased", "pg.public.cased", 'Write "v_2" for "v"')
-    db.error('SELECT 1 FROM cased c WHERE c."v" = 2', 'Write "v_2" for "v"')
+    db.database.execute('CREATE TABLE other AS SELECT 4 AS v, 5 AS w, 6 AS "W"')
+    assert db.rows('SELECT v, "V", v_1 FROM cased c WHERE c."v" = 2') == [("2", "1", "3")]
+    assert db.rows('SELECT w, "W" FROM (SELECT w, "W" FROM other)') == [("5", "6")]
+    db.error("SELECT W FROM other", "pg.public.other", 'Write "W_1" for "W"')
+    db.error("SELECT (SELECT v FROM other) FROM cased", 'Write "v_2" for "v"')
+    db.error('SELECT "V" + 1 AS v FROM cased ORDER BY v', 'Write "v_2" for "v"')
     assert db.rows('SELECT v."V", v_2 AS v, v_1 FROM cased AS v') == [("1", "2", "3")]
 
 
