@@ -14,7 +14,7 @@ namespace {
 
 /// A form that rounds `{n} / {d}` to a whole number.
 std::string whole_quotient(Rounding rounding) {
-  const std::string half_up = "div(2 * {n} + sign({n}) * abs({d}), 2 * {d})";
+  std::string half_up = "div(2 * {n} + sign({n}) * abs({d}), 2 * {d})";
   const std::string rest = "sign(mod({n}, {d}) * {d})";
   switch (rounding) {
     case Rounding::HalfUp:

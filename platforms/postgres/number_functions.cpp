@@ -69,7 +69,7 @@ RuleForm exact_places(const Source& source) {
     const auto* places = call.args[1]->constant<Int128>();
     if (places == nullptr || *places < -Type::kMaxDecimalWidth || *places > kMostCount) return std::nullopt;
     if (*places >= call.args[0]->type.scale()) return "{0}";
-    const std::string rounded = call.function + "({0}::numeric, {1}::int4)";
+    std::string rounded = call.function + "({0}::numeric, {1}::int4)";
     if (call.type.id() == TypeId::Decimal) return rounded;
     return decline_if(source, feature::kRareArguments, fmt::format("abs({}) > {}", rounded, range_of(call.type).max),
                       rounded + "::{type}");

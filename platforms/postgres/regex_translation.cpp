@@ -119,7 +119,8 @@ class RegexTranslator {
       const auto most = copy(",") && !at_one_of("}") ? count() : least;
       if (!least || !most || *most < *least || !copy("}")) return false;
       // Repeats within repeats multiply.
-      if (of_group && *most > 1 && (group_copies_ *= *most) > 8) return false;
+      if (of_group && *most > 1) group_copies_ *= *most;
+      if (group_copies_ > 8) return false;
     } else if (!copy("*") && !copy("+") && !copy("?")) {
       return true;
     }

@@ -133,7 +133,7 @@ class StoredComparison {
     const std::string& value = operands_[i].value;
     if (column.key.kind == Kind::Number) return value;
     if (column.key.kind == Kind::Enum) return as_label(i);
-    const std::string cast = value + "::" + column.key.type;
+    std::string cast = value + "::" + column.key.type;
     // A literal takes the column's collation.
     if (!column.has_own_collation || comparison_.args[i]->as<Literal>() != nullptr) return cast;
     if (column.key.collation.empty()) return std::nullopt;

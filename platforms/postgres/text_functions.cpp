@@ -137,7 +137,7 @@ Sql case_mapped(const std::string& operand, bool upper, const Source& source, co
   const int release = server.version / 10'000;
   if (release != 17 && release != 18) return std::nullopt;
   // DuckDB alone has a capital sharp s.
-  const std::string form =
+  std::string form =
       upper ? R"((replace(upper()" + operand + R"( COLLATE pg_c_utf8), E'\u00df', E'\u1e9e') COLLATE "default"))"
             : "(lower(" + operand + R"( COLLATE pg_c_utf8) COLLATE "default"))";
   if (release == 17) return form;

@@ -47,8 +47,7 @@ std::string finding(Unfit unfit, const Type& type) {
 std::string other_ways_out(const Source& source, Unfit unfit, const Type& type) {
   if (unfit == Unfit::NotFinite) return " DOUBLE in place of VARCHAR reads it rounded.";
   if (unfit != Unfit::Places && unfit != Unfit::Digits) return "";
-  const std::string advice =
-      " In place of VARCHAR, DOUBLE reads it rounded, and a DECIMAL(p,s) that is wide enough exactly.";
+  std::string advice = " In place of VARCHAR, DOUBLE reads it rounded, and a DECIMAL(p,s) that is wide enough exactly.";
   if (type != Type::decimal(kMaxWidth, source.numeric_scale)) return advice;
   return fmt::format("{} For all such columns, set {} or {}.", advice, source.key("numeric_scale"),
                      source.key("numeric_as"));

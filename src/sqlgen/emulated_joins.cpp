@@ -37,13 +37,17 @@ NodePtr Emulator::join(const Join& join, const Node& node) {
   if (join.kind == JoinKind::Full && features.full_join_needs_equality) return keyless_full_join(join, node);
   if (join.kind == JoinKind::Single && !features.duckdb_syntax) return single_join(join, node);
   if (join.tests.empty() || any_volatile(join.tests)) return nullptr;
+  if (join.tests.size() > 1 && !join.conditions.empty()) return correlated_row_membership(join, node);
   if (join.tests.size() > 1) return features.row_in ? nullptr : row_membership(join, node);
   return join.tests[0]->calls("=") || features.any_comparisons ? nullptr : any_comparison(join, node);
 }
 
-/// All rows get the same key.
+/// All rows get the same key. An equality of expressions is not enough, since the engine may fold one to a constant.
 NodePtr Emulator::keyless_full_join(const Join& join, const Node& node) {
-  if (std::ranges::any_of(join_keys(node), [](const ExprPtr& key) { return key->calls("="); })) return nullptr;
+  const auto is_plain = [](const ExprPtr& key) {
+    return key->calls("=") && key->args[0]->as<ColumnRef>() != nullptr && key->args[1]->as<ColumnRef>() != nullptr;
+  };
+  if (std::ranges::any_of(join_keys(node), is_plain)) return nullptr;
   NodePtr left = node.inputs[0];
   NodePtr right = node.inputs[1];
   Exprs conditions = {make_test("=", {add_column(left, "one", number(1)), add_column(right, "one", number(1))})};
@@ -125,7 +129,6 @@ NodePtr Emulator::any_comparison(const Join& join, const Node& node) {
 
 /// To DuckDB, a row with a NULL in it is NULL as a whole. The standard would let its other columns rule a match out.
 NodePtr Emulator::row_membership(const Join& join, const Node& node) {
-  if (!join.conditions.empty()) return nullptr;
   Aggregate distinct;
   Exprs equalities;
   for (const auto& test : join.tests) {
@@ -145,6 +148,21 @@ NodePtr Emulator::row_membership(const Join& join, const Node& node) {
   const NodePtr left = make_node(doubt, {node.inputs[0], gaps});
   const ExprPtr mark = make_or({make_test("is_not_null", {keys[0]}), make_ref(doubt.mark)});
   return make_project({{join.mark, mark}}, make_join(JoinKind::Left, std::move(equalities), left, reader(candidates)));
+}
+
+/// As row_membership(), among the rows that pass the conditions. Not even DuckDB has syntax for this.
+NodePtr Emulator::correlated_row_membership(const Join& join, const Node& node) {
+  if (any_volatile(join.conditions)) return nullptr;
+  Join found{.kind = JoinKind::Mark, .conditions = join.conditions, .mark = new_column("found", TypeId::Boolean)};
+  found.conditions.insert(found.conditions.end(), join.tests.begin(), join.tests.end());
+  const Join doubt{
+      .kind = JoinKind::Mark,
+      .conditions = join.conditions,
+      .tests = {make_test("=", {unless_null(sides(join.tests, 0), true), unless_null(sides(join.tests, 1), false)})},
+      .mark = new_column("doubt", TypeId::Boolean)};
+  const NodePtr marked =
+      make_node(doubt, {make_node(found, {node.inputs[0], reader(node.inputs[1])}), reader(node.inputs[1])});
+  return make_project({{join.mark, make_or({make_ref(found.mark), make_ref(doubt.mark)})}}, marked);
 }
 
 }  // namespace dalang

@@ -26,6 +26,7 @@ class Emulator {
   NodePtr single_join(const Join& join, const Node& node);
   NodePtr any_comparison(const Join& join, const Node& node);
   NodePtr row_membership(const Join& join, const Node& node);
+  NodePtr correlated_row_membership(const Join& join, const Node& node);
 
   NodePtr window(const Window& window, const Node& node);
   NodePtr distinct_window(WindowCall window, NodePtr input);

@@ -142,14 +142,18 @@ std::optional<ConversionTree> Enumerator::route_to(const NodePtr& node, size_t f
   return each_time;
 }
 
+/// A Reuse computes nothing, so it belongs on a preferred platform only if its readers are there.
+bool Enumerator::is_displaced_reuse(const Node& node, size_t platform, const std::vector<size_t>& readers) const {
+  const auto is_preferred = [&](size_t index) { return platforms_[index].preferred; };
+  return node.is<Reuse>() && !is_preferred(platform) && std::ranges::all_of(readers, is_preferred);
+}
+
 /// The price of getting a node's rows to a reader, over all its iterations. Nothing if there is no way.
 std::optional<Price> Enumerator::transfer_price(const NodePtr& node, size_t from, Arrival at) {
   if (from == at.platform && at.loop <= repetition_.loop_of(node)) return Price{};
   const auto way = route_to(node, from, at);
   if (!way) return std::nullopt;
-  // A Reuse computes nothing, so it belongs on a preferred platform only if its reader is there.
-  const bool displaced = node->is<Reuse>() && platforms_[at.platform].preferred && !platforms_[from].preferred;
-  return Price{displaced ? 1 : 0,
+  return Price{is_displaced_reuse(*node, from, {at.platform}) ? 1 : 0,
                perturbed(way->ms * repetition_.times(node) + runs_ms(node, from)) / (random_ ? 4 : 1)};
 }
 
@@ -267,7 +271,7 @@ Frontier Enumerator::with_shared(const Frontier& plans, size_t shared) {
       for (const auto& candidate : options.on[from].candidates()) {
         Candidate next = rest;
         next.inputs.back() = candidate;
-        next.include(wrapped(candidate, ms));
+        next.include(wrapped(candidate, ms, is_displaced_reuse(*node, from, readers) ? 1 : 0));
         keep(extended, std::move(next));
       }
     }

@@ -63,6 +63,7 @@ class Enumerator {
   Arrival arrival_at(const NodePtr& reader, size_t platform, const Node& input);
   const Frontier& arrivals(const NodePtr& node, Arrival at);
   std::optional<ConversionTree> route_to(const NodePtr& node, size_t from, Arrival at);
+  bool is_displaced_reuse(const Node& node, size_t platform, const std::vector<size_t>& readers) const;
   std::optional<Price> transfer_price(const NodePtr& node, size_t from, Arrival at);
   /// Whether a shared node's rows can reach a reader on that platform.
   bool can_share(const NodePtr& shared, size_t reader);

@@ -73,3 +73,15 @@ SELECT id, qty FROM (
 
 -- case: distinct-ordered-aggregate-of-computed-text
 SELECT string_agg(DISTINCT k, '|' ORDER BY k DESC) AS s FROM (SELECT CASE WHEN id < 3 THEN 'a' ELSE 'B' END AS k FROM teams);
+
+-- case: full-join-key-that-folds-to-a-constant
+SELECT t.id, p.id FROM teams t FULL JOIN people p ON t.id = CASE p.id WHEN NULL::INTEGER THEN p.team_id ELSE 2 END;
+
+-- case: row-in-cte-within-correlated-subquery
+WITH steps (n) AS MATERIALIZED (SELECT id FROM teams WHERE id < 5)
+SELECT n,
+    (SELECT count(*) FROM people p WHERE p.id <= n OR (p.team_id, p.id) IN (SELECT n, n + 2 FROM steps)) AS among,
+    (SELECT count(*) FROM people p WHERE p.id <= n OR (p.team_id, p.id) NOT IN (SELECT n, n + 2 FROM steps)) AS others,
+    (SELECT count(*) FROM people p
+        WHERE p.id <= n OR ((p.team_id, p.id) IN (SELECT nullif(n, 3), n + 2 FROM steps)) IS NULL) AS unknown
+FROM steps;
