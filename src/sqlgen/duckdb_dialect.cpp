@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dalang/plan/effects.h"
 #include "dalang/text.h"
 
 namespace dalang {
@@ -126,7 +127,10 @@ Sql DuckDbDialect::literal(const Value& value, const Type& type) const {
 }
 
 Sql DuckDbDialect::cast(const Expr& cast, const std::string& operand) const {
-  return (cast.as<Cast>()->null_on_failure ? "TRY_" : "") + cast_to(operand, cast.type);
+  if (cast.as<Cast>()->null_on_failure) return "TRY_" + cast_to(operand, cast.type);
+  // DuckDB moves the cast of a struct's member to where the struct is read, past every filter and CASE.
+  const bool may_move = operand.find("_extract") != std::string::npos && step_can_raise(cast);
+  return cast_to(may_move ? "COALESCE(" + operand + ", NULL)" : operand, cast.type);
 }
 
 bool DuckDbDialect::compares(const Type& /*type*/) const { return true; }

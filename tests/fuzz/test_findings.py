@@ -11,3 +11,18 @@ def test_substring_does_not_depend_on_whether_a_column_is_all_ascii(dalang):
     for table in ("plain", "mixed"):
         sql = f"SELECT substring(w, -4, 2), substring(w, n, -2), substring(w, 2, 5) FROM {table} WHERE n = 5"
         assert dalang.sql(sql, *attach(words="duckdb:words.duckdb")).rows == [("a", "c", "bc")]
+
+
+def test_cast_of_a_structs_member_stays_behind_its_guard(dalang):
+    with connect(dalang.folder / "forms.duckdb") as connection:
+        connection.execute(
+            "CREATE TABLE t AS SELECT ok, {'f': f, 'g': 0} AS s FROM (VALUES (0, 'a'), (1, '7')) v(ok, f)"
+        )
+    for sql in (
+        "SELECT max(CASE WHEN ok = 1 THEN s.f::INTEGER END) FROM t",
+        "SELECT s['f']::INTEGER FROM t WHERE ok = 1",
+        "SELECT max(try(s.f::INTEGER)) FROM t",
+        # A scalar subquery's columns travel as a struct.
+        "SELECT max(CASE WHEN ok = 1 THEN (SELECT s.f FROM t u WHERE u.ok = t.ok)::INTEGER END) FROM t",
+    ):
+        assert dalang.sql(sql, *attach(forms="duckdb:forms.duckdb")).value == "7"
