@@ -68,7 +68,10 @@ RuleForm exact_places(const Source& source) {
   return [&source](const CallSite& call) -> Sql {
     const auto* places = call.args[1]->constant<Int128>();
     if (places == nullptr || *places < -Type::kMaxDecimalWidth || *places > kMostCount) return std::nullopt;
-    if (*places >= call.args[0]->type.scale()) return "{0}";
+    const Type& type = call.args[0]->type;
+    if (*places >= type.scale()) return "{0}";
+    // With all of a decimal's digits gone, DuckDB gives 0, even for NULL.
+    if (type.id() == TypeId::Decimal && *places < 0 && -*places >= type.width() - type.scale()) return std::nullopt;
     std::string rounded = call.function + "({0}::numeric, {1}::int4)";
     if (call.type.id() == TypeId::Decimal) return rounded;
     return decline_if(source, feature::kRareArguments, fmt::format("abs({}) > {}", rounded, range_of(call.type).max),

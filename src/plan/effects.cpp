@@ -122,6 +122,9 @@ bool is_harmless(const Expr& expr) { return !can_raise(expr) && !is_volatile(exp
 bool is_null_without(const Expr& expr, const ColumnSet& columns) {
   if (const auto* ref = expr.as<ColumnRef>()) return columns.contains(ref->id);
   if (expr.calls("in")) return is_null_without(*expr.args[0], columns);
+  // Rounding all of a decimal's digits away gives 0, even for NULL.
+  if (expr.calls("round") && expr.args.size() == 2 && expr.type.id() == TypeId::Decimal && expr.type.scale() == 0)
+    return false;
   return (expr.as<Cast>() != nullptr || calls_one_of(expr, kStrict)) &&
          std::ranges::any_of(expr.args, [&](const ExprPtr& arg) { return is_null_without(*arg, columns); });
 }

@@ -135,6 +135,22 @@ bool is_decimal_division(const Json& call) {
   return by_unit;
 }
 
+/// DuckDB takes the remainder of decimals that have no common type in doubles, and yet gives NULL for a zero divisor.
+/// Its plan looks the same as for casts that the user wrote, which give NaN.
+bool may_be_wide_remainder(const Json& call) {
+  int digits = 0;
+  int scale = 0;
+  for (const Json& operand : call.at("children")) {
+    if (text_of(operand, "expression_class") != "BOUND_CAST") return false;
+    const Json& inner = operand.at("child");
+    const Type type = lower_type(inner.contains("return_type") ? inner["return_type"] : inner.at("value").at("type"));
+    if (!type.is_exact_number()) return false;
+    digits = std::max(digits, static_cast<int>(decimal_text(range_of(type).max, 0).size()) - type.scale());
+    scale = std::max(scale, type.scale());
+  }
+  return scale > 0 && digits + scale > Type::kMaxDecimalWidth;
+}
+
 ExprPtr date_part(const Exprs& args) {
   static const std::set<std::string> parts = {"year",   "quarter", "month",  "week",      "day",      "hour",
                                               "minute", "second",  "isodow", "dayofweek", "dayofyear"};
@@ -172,6 +188,9 @@ ExprPtr lower_function(const Json& call, const Positions& input) {
   if (is_decimal_division(call)) return make_call("decimal_div", type, lower_arguments(call["children"][0], input));
   if (introspective.contains(name) || name == "struct_insert" || name == "struct_update" || name == "union_value") {
     throw NotLowered("the function " + name);
+  }
+  if (name == "%" && type == TypeId::Double && may_be_wide_remainder(call)) {
+    throw NotLowered("a remainder of decimals that need over 38 digits together");
   }
   Exprs args = lower_arguments(call, input);
   if (name == "!~~") return make_test("not", {make_test("like", std::move(args))});

@@ -1,4 +1,5 @@
-"""Faults that the fuzzer found, and that a conformance case cannot hold because plain DuckDB has them too."""
+"""Faults that the fuzzer found, and that a conformance case cannot hold because plain DuckDB has them too, or
+because the query runs whole in DuckDB."""
 
 from tests.support.answers import connect
 from tests.support.command import attach
@@ -26,3 +27,10 @@ def test_cast_of_a_structs_member_stays_behind_its_guard(dalang):
         "SELECT max(CASE WHEN ok = 1 THEN (SELECT s.f FROM t u WHERE u.ok = t.ok)::INTEGER END) FROM t",
     ):
         assert dalang.sql(sql, *attach(forms="duckdb:forms.duckdb")).value == "7"
+
+
+def test_remainder_by_zero_of_decimals_too_wide_for_one_type(dalang):
+    rows = "(SELECT range::DECIMAL(38, 3) AS a, range::DECIMAL(38, 1) AS b FROM range(1))"
+    assert dalang.sql(f"SELECT a % b, mod(a, 0.00000) FROM {rows}").rows == [(None, None)]
+    assert dalang.sql(f"SELECT isnan(a::DOUBLE % b::DOUBLE) FROM {rows}").value == "true"
+    assert dalang.sql(f"SELECT a % 7, a::DOUBLE % 0.5 FROM {rows}").stats["lowered"]

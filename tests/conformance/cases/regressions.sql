@@ -85,3 +85,6 @@ SELECT n,
     (SELECT count(*) FROM people p
         WHERE p.id <= n OR ((p.team_id, p.id) IN (SELECT nullif(n, 3), n + 2 FROM steps)) IS NULL) AS unknown
 FROM steps;
+
+-- case: decimal-rounded-past-all-its-digits
+SELECT id, round(d, -7), round(d, -8), trunc(d, -8), trunc(d, -9) FROM nums;

@@ -92,4 +92,5 @@ GAPS = {
         "functions_text/glob",
         "functions_text/printf",
     ],
+    "DuckDB rounds even NULL to 0 there": ["regressions/decimal-rounded-past-all-its-digits"],
 }

@@ -98,4 +98,5 @@ GAPS = {
         "functions_text/sha256",
         "functions_text/encode",
     ],
+    "DuckDB rounds even NULL to 0 there": ["regressions/decimal-rounded-past-all-its-digits"],
 }
