@@ -30,7 +30,7 @@ ExprPtr cell_of_row(const std::vector<Exprs>& rows, size_t column, const ExprPtr
 /// The scalar function of the same name gives the same values as a list, but takes a step of zero for no values.
 ExprPtr series(const std::string& function, const Exprs& args, const Type& element) {
   const Type type = Type::list(element);
-  const ExprPtr list = make_call(function, type, args);
+  ExprPtr list = make_call(function, type, args);
   if (args.size() < 3) return list;
   const Type& step = args[2]->type;
   const ExprPtr stands_still =
