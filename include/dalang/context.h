@@ -27,6 +27,14 @@ struct SourceCheck {
   std::string message;  ///< What the source is, or what is wrong and how to fix it.
 };
 
+/// What calibrating did for one engine or source.
+struct CalibrationResult {
+  std::string name;
+  std::string kind;
+  bool ok = false;
+  std::string message;  ///< What was measured, or what is wrong and how to fix it.
+};
+
 /// The attached sources, the embedded engines and the memory budget. Copies share them. Many threads may use it, and
 /// its tables, datasets and jobs may outlive it.
 ///
@@ -90,6 +98,14 @@ class Context {
 
   /// Tries all attached sources at once. Throws Cancelled.
   std::vector<SourceCheck> check(const std::stop_token& stop = {}) const;
+
+  /// Measures this machine, each engine and each link, and stores the results in the cost profile, which later jobs
+  /// plan with. Throws Cancelled, and SourceError if the profile cannot be written.
+  std::vector<CalibrationResult> calibrate(const std::stop_token& stop = {}) const;
+  /// Removes the cost profile, so that the built-in costs hold again. Throws SourceError.
+  void reset_calibration() const;
+  /// Removes the run log, and all that was learned from it. Throws SourceError.
+  void reset_learning() const;
 
   const std::shared_ptr<ContextState>& state() const { return state_; }
 

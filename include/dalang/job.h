@@ -72,6 +72,12 @@ class Job {
   /// The plan as text, with actual figures if the job has run. Plans it first if it has not been planned.
   std::string explain();
 
+  /// Plans the job, holds it to that plan from now on, and gives the plan as JSON.
+  std::string pin();
+  /// Holds the job to a plan that pin() gave. If that no longer applies, the job fails with a QueryError before it
+  /// reads any rows.
+  void pin(std::string placed_plan);
+
   /// Also stops what the job runs in databases.
   void cancel();
   /// An estimate from 0 to 1.

@@ -27,6 +27,8 @@ struct StageReport {
   double low_rows = 0;
   double high_rows = 0;
   double confidence = 0;
+  double estimated_ms = 0;  ///< Of its operators and of its transfers' work on its platform, for all its runs.
+  bool checkpoint = false;  ///< Whether the rest is planned again if its rows leave the interval.
   /// In a loop's body, these add up over all its runs, while the estimates are for one.
   int64_t rows = 0;
   double ms = 0;
@@ -54,6 +56,13 @@ struct NoteReport {
   std::string reason;
 };
 
+/// A plan that the job gave up, with the figures of what it had done by then.
+struct AbandonedPlan {
+  std::string cause;
+  std::vector<StageReport> stages;
+  std::vector<TransferReport> transfers;
+};
+
 /// After a replan, the plan and the rows are those of the last attempt, while the times cover all attempts.
 struct Report {
   enum class Status : uint8_t { Planned, Done, Failed, Interrupted };
@@ -68,10 +77,22 @@ struct Report {
 
   std::optional<std::string> fallback_reason;  ///< Why the query runs whole in DuckDB.
   bool exact_search = true;
+  bool pinned = false;
+  int64_t rank = 0;  ///< How many distinct placements are estimated to be cheaper. See `optimizer.rank`.
+  double estimated_ms = 0;
+  /// What the plan minimizes, and how much of that it is estimated to take.
+  std::string objective = "time";
+  std::string objective_unit = "ms";
+  double estimated_cost = 0;
   std::optional<OperatorReport> logical_plan;
   std::vector<StageReport> stages;  ///< Producers first; the last gives a result.
   std::vector<TransferReport> transfers;
   std::vector<NoteReport> notes;
+  std::vector<AbandonedPlan> abandoned;  ///< One for each replan, in order.
+  /// What the plan rests on besides statistics, such as a cost profile or earlier runs. Each is a sentence.
+  std::vector<std::string> remarks;
+  /// Problems that did not stop the job, such as a damaged run log. The command prints them.
+  std::vector<std::string> warnings;
 };
 
 /// The run's figures, as `--stats` writes them.

@@ -44,7 +44,7 @@ class Settings {
 
 /// A key that the core, a plugin or a kind of source understands.
 struct SettingSpec {
-  enum class Kind : uint8_t { Text, Flag, Count, Bytes, Duration, Choice };
+  enum class Kind : uint8_t { Text, Flag, Count, Bytes, Duration, Choice, Number };
   std::string key;
   Kind kind = Kind::Text;
   std::string default_value;
@@ -63,6 +63,7 @@ class Configuration {
   const std::string& text(const std::string& key) const;
   bool flag(const std::string& key) const;
   int64_t count(const std::string& key) const;
+  double number(const std::string& key) const;  ///< Finite, and not negative.
   int64_t bytes(const std::string& key) const;
   std::chrono::milliseconds duration(const std::string& key) const;
   /// The keys under `sources.NAME.`, without that prefix.

@@ -13,6 +13,12 @@ struct RegisteredInstance {
   std::string kind;
   bool attached = false;  ///< If not, it is an embedded engine.
   std::unique_ptr<Instance> instance;
+
+  /// By which cost profiles and run logs know it.
+  std::string identity() const {
+    const std::string address = instance->address();
+    return attached ? kind + " " + (address.empty() ? name : address) : kind;
+  }
 };
 
 /// Members are in the order in which they need each other.

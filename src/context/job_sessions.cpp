@@ -38,7 +38,8 @@ std::vector<PlatformChoice> JobSessions::platforms() const {
     Platform* platform = session->platform();
     if (platform == nullptr) continue;
     const bool may_compute = !restricted || allowed.contains(platform);
-    choices.push_back({platform, !instance->attached, may_compute, may_compute && preferred.contains(platform)});
+    choices.push_back({platform, !instance->attached, may_compute, may_compute && preferred.contains(platform),
+                       instance->identity()});
   }
   if (!preferred.empty() && std::ranges::none_of(choices, &PlatformChoice::preferred)) {
     throw UsageError(fmt::format("the preferred platform {} is not among the platforms that may compute",

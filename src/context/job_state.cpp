@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "context/job_planning.h"
 #include "context/plan_report.h"
 #include "context/setting_values.h"
 #include "context/table_target.h"
@@ -38,40 +39,12 @@ AtExit add_time_to(double& ms, std::mutex& mutex) {
   });
 }
 
-/// Asks each catalog once, and all at the same time, since each may be a round trip away.
-std::vector<TableStatistics> gather_statistics(const std::vector<TableUse>& uses,
-                                               const std::map<const SourceTable*, Catalog*>& catalogs) {
-  std::map<Catalog*, std::vector<size_t>> by_catalog;
-  for (size_t i = 0; i < uses.size(); ++i) by_catalog[catalogs.at(uses[i].table.get())].push_back(i);
-  const std::vector<std::pair<Catalog*, std::vector<size_t>>> requests(by_catalog.begin(), by_catalog.end());
-
-  std::vector<TableStatistics> all(uses.size());
-  concurrently(requests.size(), [&](size_t request) {
-    const auto& [catalog, positions] = requests[request];
-    std::vector<TableUse> own;
-    for (size_t position : positions) own.push_back(uses[position]);
-    auto answers = catalog->statistics(own);
-    for (size_t i = 0; i < positions.size(); ++i) all[positions[i]] = std::move(answers.at(i));
-  });
-  return all;
-}
-
-OptimizerOptions optimizer_options(const std::vector<Plugin>& plugins, const Configuration& settings) {
-  OptimizerOptions options;
-  for (const auto& plugin : plugins) {
-    options.mappings.insert(options.mappings.end(), plugin.mappings.begin(), plugin.mappings.end());
-  }
-  for (auto& rule : split(settings.text("optimizer.disabled_rules"), ','))
-    options.disabled_rules.insert(std::move(rule));
-  options.budget = settings.count("optimizer.budget");
-  options.random_seed = settings.count("optimizer.random_seed");
-  return options;
-}
-
 }  // namespace
 
 JobState::Attempt::Attempt(const JobState& job, const Storage& storage, const AvoidedFeatures& avoided)
-    : sessions(*job.context_, {job.settings_, job.stop_.get_token(), {}, storage}, avoided) {}
+    : storage(storage),
+      sessions(*job.context_, {job.settings_, job.stop_.get_token(), {}, storage}, avoided),
+      learner(job.settings_) {}
 
 JobState::JobState(std::shared_ptr<ContextState> context, std::vector<Sink> sinks, JobScope scope, std::string label)
     : context_(std::move(context)),
@@ -168,10 +141,15 @@ void JobState::run_attempts(bool delivers) {
     } catch (const Declined& declined) {
       const bool is_new = avoided[declined.platform].insert(declined.feature).second;
       const auto restarts = [](const auto& delivery) { return delivery->restart(); };
-      if (!is_new || !std::ranges::all_of(deliveries, restarts)) throw;
+      if (pinned_ || !is_new || !std::ranges::all_of(deliveries, restarts)) throw;
       const std::scoped_lock lock(mutex_);
       ++report_.replans;
     }
+  }
+  attempt->learner.save();
+  {
+    const std::scoped_lock lock(mutex_);
+    attempt->learner.describe(report_);
   }
   adopt_explained(*attempt, Report::Status::Done);
   if (delivers) end_reads(*attempt);
@@ -191,6 +169,7 @@ void JobState::end_reads(Attempt& attempt) const {
   }
   if (written.empty()) return;
   attempt.plan = {};
+  attempt.options = {};
   attempt.program = {};
   attempt.sessions.close_sources_except(written);
 }
@@ -219,27 +198,30 @@ LoweredProgram JobState::lower(const JobSessions& sessions, const Connection& co
 
 void JobState::prepare(Attempt& attempt, bool runs) {
   const AtExit timer = add_time_to(report_.optimize_ms, mutex_);
-  OptimizerOptions options = optimizer_options(context_->plugins, settings_);
-  options.platforms = attempt.sessions.platforms();
-  options.platform_names = attempt.sessions.platform_names();
-
+  // A wrong name among the platforms shows before any source is reached.
+  attempt.sessions.platforms();
   const Connection connection = connect_on_use();
   attempt.program = lower(attempt.sessions, connection, runs);
-  options.evaluate_constants = [&](const Exprs& exprs) { return evaluate_constants(exprs, connection()); };
-  options.statistics = [&](const std::vector<TableUse>& uses) {
-    return gather_statistics(uses, attempt.program.catalogs);
-  };
-  attempt.plan = optimize(attempt.program.plan, options);
-  if (stop_.stop_requested()) throw Cancelled();
 
   Report described = report();
+  described.remarks.clear();
+  described.warnings.clear();
+  attempt.options = optimizer_options(
+      {*context_, settings_, attempt.sessions, attempt.program, connection, attempt.storage, stop_.get_token()},
+      described);
+  attempt.learner.advise(attempt.options);
+  attempt.plan = pinned_ ? pinned_plan(attempt) : optimize(attempt.program.plan, attempt.options);
+  if (stop_.stop_requested()) throw Cancelled();
+
+  described.pinned = pinned_.has_value();
   described.fallback_reason = attempt.program.fallback_reason;
   describe_plan(attempt.plan, described);
+  attempt.learner.describe(described);
   const std::scoped_lock lock(mutex_);
   report_ = std::move(described);
 }
 
-void JobState::execute(const Attempt& attempt, const Deliveries& deliveries, const Storage& storage) {
+void JobState::execute(Attempt& attempt, const Deliveries& deliveries, const Storage& storage) {
   const AtExit timer = add_time_to(report_.execute_ms, mutex_);
   const PlacedPlan& plan = attempt.plan.placed;
   for (size_t i = 0; i < deliveries.size(); ++i)
@@ -251,9 +233,11 @@ void JobState::execute(const Attempt& attempt, const Deliveries& deliveries, con
                       stop_.get_token());
   const AtExit record_figures([&] {
     execution.stop();
+    const std::vector<StageFigures> figures = execution.figures();
+    attempt.learner.observe(attempt.plan, figures);
     const std::scoped_lock lock(mutex_);
     running_ = nullptr;
-    add_figures(execution.figures(), report_);
+    add_figures(figures, report_);
     report_.spilled_bytes = *storage.spilled_bytes;
     report_.rows = 0;
     for (size_t i = 0; i < sinks_.size(); ++i) report_.rows += report_.stages[plan.results[i].stage].rows;

@@ -4,11 +4,10 @@
 #include <mutex>
 
 #include "context/delivery.h"
+#include "learning/learner.h"
 #include "program/lower.h"
 
 namespace dalang {
-
-class Execution;
 
 class JobState {
  public:
@@ -22,6 +21,9 @@ class JobState {
   void plan();
   /// Unless it delivers, the rows are dropped.
   void run(bool delivers);
+  /// As Job::pin.
+  std::string pin();
+  void pin(std::string placed_plan);
   /// The fields of the first result, without planning it.
   std::vector<Field> fields();
 
@@ -38,8 +40,11 @@ class JobState {
   struct Attempt {
     Attempt(const JobState& job, const Storage& storage, const AvoidedFeatures& avoided);
 
+    Storage storage;
     JobSessions sessions;
     LoweredProgram program;
+    Learner learner;
+    OptimizerOptions options;
     OptimizedPlan plan;
   };
   /// One for each of the plan's results.
@@ -55,9 +60,11 @@ class JobState {
   /// Only a job that `runs` lets EXPLAIN ANALYZE run its query.
   LoweredProgram lower(const JobSessions& sessions, const Connection& connection, bool runs);
   void prepare(Attempt& attempt, bool runs);
+  /// The pinned plan, over the attempt's program and platforms. Throws QueryError if it no longer applies.
+  OptimizedPlan pinned_plan(const Attempt& attempt) const;
   /// The plan that EXPLAIN shows says more than the one that lists its lines, if it got as far as this job did.
   void adopt_explained(const Attempt& attempt, Report::Status status);
-  void execute(const Attempt& attempt, const Deliveries& deliveries, const Storage& storage);
+  void execute(Attempt& attempt, const Deliveries& deliveries, const Storage& storage);
   /// A reader's lock would hold up a write to the same file through another source.
   void end_reads(Attempt& attempt) const;
   void commit(const Deliveries& deliveries);
@@ -70,6 +77,7 @@ class JobState {
   const std::shared_ptr<const SqlViews> views_;
   const std::string label_;
   std::stop_source stop_;
+  std::optional<std::string> pinned_;
 
   mutable std::mutex mutex_;  ///< Guards what follows.
   Report report_;

@@ -18,6 +18,17 @@ using Entries = std::vector<Settings::Entry>;
 
 constexpr std::string_view kSources = "sources.";
 
+/// As the XDG base directory specification has it. Empty for a user without a home.
+std::string state_directory() {
+  const auto absolute = [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return value != nullptr && *value == '/' ? std::string(value) : std::string();
+  };
+  if (const std::string state = absolute("XDG_STATE_HOME"); !state.empty()) return state + "/dalang";
+  const std::string home = absolute("HOME");
+  return home.empty() ? home : home + "/.local/state/dalang";
+}
+
 std::vector<SettingSpec> core_settings() {
   using enum SettingSpec::Kind;
   const char* temp = std::getenv("TMPDIR");
@@ -35,6 +46,12 @@ std::vector<SettingSpec> core_settings() {
       {"optimizer.budget", Count, std::to_string(OptimizerOptions().budget), "Alternatives in the exact search"},
       {"optimizer.disabled_rules", Text, "", "Rewrites and mappings to leave out"},
       {"optimizer.random_seed", Count, "0", "If not 0, the seed of random costs"},
+      {"optimizer.rank", Count, "0", "How many of the cheapest distinct placements to pass over", {}, 0, 100},
+      {"optimizer.sampling", Flag, "true", "Whether planning may try filters and functions on a sample"},
+      {"optimizer.replans", Count, "3", "How often a job may be planned again for the rows that it sees", {}, 0, 100},
+      {"state.directory", Text, state_directory(), "Where the cost profile and the run log are kept"},
+      {"learning.enabled", Flag, "true", "Whether runs are logged, and plans use the log"},
+      {"learning.log_size", Bytes, "4MB", "The most that the run log takes", {}, 10'000},
   };
 }
 

@@ -52,6 +52,15 @@ std::optional<int64_t> parse_count(std::string_view text) {
   return count;
 }
 
+std::optional<double> parse_number(std::string_view text) {
+  text = trim(text);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number) || number < 0)
+    return std::nullopt;
+  return number;
+}
+
 std::optional<int64_t> parse_bytes(std::string_view text) {
   return parse_quantity(text, {{"", 1},
                                {"b", 1},
@@ -88,6 +97,9 @@ std::optional<std::string> expected_instead(const SettingSpec& spec, std::string
       break;
     case SettingSpec::Kind::Duration:
       if (!parse_milliseconds(value)) return "a duration such as 200ms or 30s";
+      break;
+    case SettingSpec::Kind::Number:
+      if (!parse_number(value)) return "a number that is not negative, such as 0.25";
       break;
     case SettingSpec::Kind::Choice:
       if (std::ranges::find(spec.choices, value) == spec.choices.end()) return join(spec.choices, " or ");

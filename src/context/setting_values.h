@@ -9,6 +9,7 @@ namespace dalang {
 
 std::optional<bool> parse_flag(std::string_view text);
 std::optional<int64_t> parse_count(std::string_view text);
+std::optional<double> parse_number(std::string_view text);
 /// `512MB`, `1.5GiB`, or a number of bytes.
 std::optional<int64_t> parse_bytes(std::string_view text);
 /// `200ms`, `30s`, `5min`, `1h`, or `0`.

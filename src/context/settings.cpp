@@ -56,6 +56,8 @@ bool Configuration::flag(const std::string& key) const { return checked(parse_fl
 
 int64_t Configuration::count(const std::string& key) const { return checked(parse_count(text(key)), key); }
 
+double Configuration::number(const std::string& key) const { return checked(parse_number(text(key)), key); }
+
 int64_t Configuration::bytes(const std::string& key) const { return checked(parse_bytes(text(key)), key); }
 
 std::chrono::milliseconds Configuration::duration(const std::string& key) const {

@@ -22,6 +22,10 @@ struct StageFigures {
   int64_t iterations = 0;
   /// By slot: the rows and bytes that it got.
   std::vector<std::pair<int64_t, int64_t>> inputs;
+  bool complete = false;  ///< It gave all its rows, and was not stopped early.
+  double waited_ms = 0;   ///< The part of `ms` in which it waited for its inputs or its consumer.
+  /// What it measured of its Extensions, by their nodes in the fragment.
+  std::map<const Node*, FunctionFigures> functions;
 };
 
 class Execution {

@@ -96,8 +96,14 @@ std::vector<std::string> optional_rules() {
 }
 
 OptimizedPlan optimize(Plan plan, const OptimizerOptions& options) {
+  std::vector<std::string> fired_rules = rewrite(plan, options);
+  OptimizedPlan result = place(std::move(plan), options);
+  result.fired_rules = std::move(fired_rules);
+  return result;
+}
+
+OptimizedPlan place(Plan plan, const OptimizerOptions& options) {
   OptimizedPlan result;
-  result.fired_rules = rewrite(plan, options);
   result.logical = plan.root;
 
   Estimator estimator(plan.root, options);

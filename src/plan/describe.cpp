@@ -91,7 +91,7 @@ void print(const NodePtr& node, int depth, std::map<const Node*, size_t>& shared
 std::string operator_name(const Operator& op) {
   static constexpr std::array kNames = {"scan",   "values", "filter",   "project", "join",    "domain", "aggregate",
                                         "window", "limit",  "sort",     "union",   "unnest",  "reuse",  "sql",
-                                        "",       "loop",   "variable", "hint",    "results", "input"};
+                                        "",       "loop",   "variable", "hint",    "results", "held",   "input"};
   static_assert(kNames.size() == std::variant_size_v<Operator>);
   if (const auto* extension = std::get_if<Extension>(&op)) return extension->op->name;
   static constexpr std::array kSetNames = {"union", "intersect", "except"};

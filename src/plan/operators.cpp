@@ -45,7 +45,7 @@ struct ExprWalker {
       all(item.columns);
     } else {
       static_assert(std::is_same_v<Plain, Domain> || std::is_same_v<Plain, Limit> || std::is_same_v<Plain, Hinted> ||
-                    std::is_same_v<Plain, LoopVariable> || std::is_same_v<Plain, Input>);
+                    std::is_same_v<Plain, LoopVariable> || std::is_same_v<Plain, Held> || std::is_same_v<Plain, Input>);
     }
   }
 

@@ -78,6 +78,7 @@ bool is_ordered(const Node& node) {
   if (const auto* raw = node.as<RawSql>()) return raw->is_whole_query() || raw->ordered;
   if (const auto* loop = node.as<Loop>()) return loop->ordered;
   if (const auto* reuse = node.as<Reuse>()) return reuse->ordered;
+  if (const auto* held = node.as<Held>()) return held->ordered;
   if (const auto* extension = node.as<Extension>()) {
     const CustomOperator::Order order = extension->op->order;
     return order == CustomOperator::Order::Fixed ||

@@ -34,6 +34,8 @@ Platform& control_platform() {
   return platform;
 }
 
-bool is_control(const Node& node) { return node.is<Loop>() || node.is<LoopVariable>() || node.is<Results>(); }
+bool is_control(const Node& node) {
+  return node.is<Loop>() || node.is<LoopVariable>() || node.is<Held>() || node.is<Results>();
+}
 
 }  // namespace dalang

@@ -12,7 +12,10 @@ struct Stage {
   /// Whether its output is held whole and may be read many times. If not, one slot reads it as a stream.
   bool held = false;
   Cardinality rows;
-  double estimated_ms = 0;  ///< For all its runs.
+  /// For all its runs, with the work that its transfers take on its platform.
+  double estimated_ms = 0;
+  /// The same by Work, before what was learned from earlier runs corrects it.
+  std::array<double, kWorkNames.size()> work_ms{};
   /// The stage of the innermost loop whose body it is in. That stage comes later, and runs this one. The stages of a
   /// body are held, as are all that they and the loop read.
   std::optional<size_t> loop;
@@ -39,11 +42,13 @@ struct PlacedPlan {
   std::vector<PlacedResult> results;
   std::vector<PlacementNote> notes;
   double estimated_ms = 0;
-  bool exact_search = true;  ///< False when the search ran past its budget and went on greedily.
+  double estimated_cost = 0;  ///< By the objective.
+  size_t rank = 0;            ///< How many distinct placements are cheaper.
+  bool exact_search = true;   ///< False when the search ran past its budget and went on greedily.
 };
 
-/// Where the optimizer places Loop, LoopVariable and Results. The executor runs these itself: they compute nothing, and
-/// only hand batches on. Each is alone in its stage.
+/// Where the optimizer places Loop, LoopVariable, Held and Results. The executor runs these itself: they compute
+/// nothing, and only hand batches on. Each is alone in its stage.
 Platform& control_platform();
 bool is_control(const Node& node);
 

@@ -41,6 +41,7 @@ class QueryWriter {
   Select select(const Extension& extension, const Node& node);
   Select select(const Hinted& /*hinted*/, const Node& node) { return input(node, 0); }
   Select select(const Loop& /*loop*/, const Node& node) { return not_sql(node); }
+  Select select(const Held& /*held*/, const Node& node) { return not_sql(node); }
   Select select(const LoopVariable& /*variable*/, const Node& node) { return not_sql(node); }
   Select select(const Results& /*results*/, const Node& node) { return not_sql(node); }
   Select not_sql(const Node& node);

@@ -61,6 +61,12 @@ struct Correlation {
   std::vector<Column> columns;
 };
 
+/// Says that one input of a join is held, so that the other can read it as Held rows and be reduced to its keys.
+struct KeySource {
+  size_t input = 0;
+  int held = 0;
+};
+
 struct Join {
   JoinKind kind = JoinKind::Inner;
   Exprs conditions;  ///< Two rows match when all are true.
@@ -68,6 +74,7 @@ struct Join {
   Exprs tests;
   Column mark;
   std::optional<Correlation> correlation;
+  std::optional<KeySource> key_source;  ///< Only while a plan is placed.
 };
 
 /// The distinct values of a correlation's columns. It exists only until the plan is decorrelated.
@@ -231,6 +238,13 @@ struct Results {
   std::vector<Exprs> sources;  ///< For each input, a column reference for each column of its result.
 };
 
+/// Rows that this process holds already: the finished work of an earlier plan, or a join's KeySource.
+struct Held {
+  int id = 0;  ///< Positive for the former, negative for the latter.
+  std::vector<Column> columns;
+  bool ordered = false;  ///< Whether they are in an order that the query fixed.
+};
+
 /// Within a stage: the rows that arrive through a channel.
 struct Input {
   size_t slot = 0;
@@ -238,7 +252,7 @@ struct Input {
 };
 
 using Operator = std::variant<Scan, Values, Filter, Project, Join, Domain, Aggregate, Window, Limit, Sort, SetOperation,
-                              Unnest, Reuse, RawSql, Extension, Loop, LoopVariable, Hinted, Results, Input>;
+                              Unnest, Reuse, RawSql, Extension, Loop, LoopVariable, Hinted, Results, Held, Input>;
 
 /// Visits each of the operator's expressions.
 void for_each_expr(Operator& op, const std::function<void(ExprPtr&)>& visit);

@@ -28,6 +28,12 @@ struct TableUse {
   std::vector<size_t> compared;  ///< Those among them that it filters, joins or groups on.
 };
 
+/// A scan whose filters the statistics say too little about.
+struct FilterProbe {
+  const Scan* scan = nullptr;
+  double worth_ms = 0;  ///< The time that a better estimate is worth.
+};
+
 /// A write to one table, which is all or nothing: without commit(), the table stays as it was.
 class TableWriter {
  public:
@@ -51,6 +57,12 @@ class Catalog {
 
   /// Statistics for tables that find() gave. This never reads a big table.
   virtual std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) = 0;
+  /// For each scan, the rows that pass its filters, from a bounded sample or from the engine's own planner. Nothing
+  /// where it cannot tell in that time, or a filter fails. It is asked after statistics(), and only about filters that
+  /// the table's platform does not refuse.
+  virtual std::vector<std::optional<Cardinality>> probe(const std::vector<FilterProbe>& probes) {
+    return std::vector<std::optional<Cardinality>>(probes.size());
+  }
 
   /// Checks that rows with these fields can be written to the table, but locks and changes nothing yet.
   /// Null if the source takes no writes. Throws QueryError and SourceError.

@@ -17,6 +17,7 @@ struct Method {
   Cost cost;
   /// An input that is a Scan on this platform and is only looked up through an index, so that it costs nothing more.
   std::optional<size_t> looked_up_input;
+  bool uses_index = false;  ///< For a Scan: whether an index finds its rows.
 };
 
 struct FragmentInput {
@@ -27,12 +28,26 @@ struct FragmentInput {
   bool lasting = false;  ///< In a loop's body: whether it has the same rows in many runs. See StageIo::unchanged.
 };
 
+/// What the optimizer expects of one of a fragment's nodes.
+struct NodeEstimate {
+  double rows = 0;
+  bool uses_index = false;  ///< For a Scan: whether it was priced as read through an index, for its filters or a join.
+};
+
 /// The part of a plan that one stage runs. Its leaves are Scans of the platform's tables, Values and Inputs.
 struct Fragment {
   NodePtr root;
   std::vector<FragmentInput> inputs;  ///< By slot.
   double estimated_rows = 0;
   bool repeated = false;  ///< It is in a loop's body, so it runs many times, one run after the other.
+  std::map<const Node*, NodeEstimate> estimates;  ///< Advice for running it well. A node may be missing.
+};
+
+/// What an Extension did in a run.
+struct FunctionFigures {
+  int64_t rows_in = 0;  ///< Of its first input.
+  int64_t rows_out = 0;
+  double ns = 0;  ///< The time in its own loops, added up over all threads.
 };
 
 /// What a running stage is connected to.
@@ -47,6 +62,8 @@ struct StageIo {
   /// By slot, for a repeated fragment: whether the input has the rows that it had in the fragment's last run. The
   /// platform should then use what it made of them, such as a temporary table, and need not read them again.
   std::vector<bool> unchanged;
+  /// A platform that measures its Extensions leaves this run's figures here, by their nodes.
+  std::map<const Node*, FunctionFigures> functions;
 };
 
 /// Thrown by a platform that finds, only on the data, that it cannot keep the plan's meaning. If no row has reached

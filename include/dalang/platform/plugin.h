@@ -8,6 +8,7 @@
 #include "dalang/plan/custom.h"
 #include "dalang/platform/catalog.h"
 #include "dalang/platform/embedded.h"
+#include "dalang/platform/objective.h"
 #include "dalang/platform/platform.h"
 #include "dalang/platform/storage.h"
 #include "dalang/settings.h"
@@ -37,6 +38,14 @@ class Instance {
   virtual std::unique_ptr<Session> open(JobEnvironment job) = 0;
   /// Tries the source and describes it in a line. Throws SourceError, saying how to fix it.
   virtual std::string check(JobEnvironment job) = 0;
+  /// Where the source is: the same text in every process, without a password. Cost profiles and run logs know it by
+  /// this, or else by its attached name.
+  virtual std::string address() const { return {}; }
+  /// Measures its platform within about `time`, and changes no user's table. Nothing if it has nothing to measure.
+  /// Throws SourceError and Cancelled.
+  virtual std::optional<Calibration> calibrate(const JobEnvironment& /*job*/, std::chrono::milliseconds /*time*/) {
+    return std::nullopt;
+  }
 };
 
 /// A kind of source that `--attach` takes.
@@ -70,6 +79,7 @@ struct Plugin {
   std::vector<EmbeddedKind> engines;
   std::vector<OperatorKind> operators;
   std::vector<Mapping> mappings;
+  std::vector<Objective> objectives;
   std::vector<SettingSpec> settings;            ///< Keys of its own.
   std::map<std::string, std::string> defaults;  ///< Other defaults for any key. The user's settings come later.
 };

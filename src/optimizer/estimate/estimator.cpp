@@ -93,7 +93,7 @@ Profile with_computed(Profile profile, const std::vector<Computed>& computed) {
 
 }  // namespace
 
-Estimator::Estimator(const NodePtr& root, const OptimizerOptions& options) {
+Estimator::Estimator(const NodePtr& root, const OptimizerOptions& options) : options_(options) {
   for (const auto& node : post_order(root)) {
     if (const auto* loop = node->as<Loop>()) loops_[loop->id] = node;
   }
@@ -105,13 +105,33 @@ Estimator::Estimator(const NodePtr& root, const OptimizerOptions& options) {
 
 const Profile& Estimator::profile(const NodePtr& node) {
   if (const auto found = profiles_.find(node); found != profiles_.end()) return *found->second;
-  Profile result = estimate(*node);
+  Profile result = recalled(node, estimate(*node));
   for (const auto& column : node->columns) {
     result.columns.try_emplace(column.id, unknown_column(column.type, result.rows.expected));
   }
   const ColumnSet outputs = ids_of(node->columns);
   std::erase_if(result.columns, [&](const auto& column) { return !outputs.contains(column.first); });
   return *(profiles_[node] = std::make_shared<const Profile>(std::move(result)));
+}
+
+Profile Estimator::recalled(const NodePtr& node, Profile guess) {
+  if (!options_.recall) return guess;
+  const Observation seen = options_.recall(node, guess.rows);
+  if (seen.rows) guess.resize(*seen.rows);
+  if (seen.call_ns && node->is<Extension>()) call_ns_[node->as<Extension>()->op.get()] = *seen.call_ns;
+  return guess;
+}
+
+std::optional<std::pair<double, double>> Estimator::range(const NodePtr& node, const Expr& expr) {
+  const Profile& known = profile(node);
+  const ColumnProfile column = profile_of(expr, known.columns, known.rows.expected);
+  return column.min && column.max ? std::optional(std::pair(*column.min, *column.max)) : std::nullopt;
+}
+
+std::optional<double> Estimator::call_ns(const NodePtr& node) {
+  profile(node);
+  const auto found = call_ns_.find(node->as<Extension>()->op.get());
+  return found != call_ns_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::shared_ptr<const Profile> Estimator::shared_profile(const NodePtr& node) {
@@ -191,6 +211,7 @@ Profile Estimator::estimate(const Node& node) {
                         [&](const Hinted& hinted) { return estimate_hinted(hinted, node); },
                         [&](const Loop& loop) { return estimate_loop(loop, node); },
                         [&](const LoopVariable& variable) { return estimate_variable(variable); },
+                        [&](const Held& held) { return *options_.held.at(held.id); },
                         [&](const Unnest&) {
                           return Profile{input().rows * Cardinality::about(kListLength, 10, 0.3), input().columns};
                         },

@@ -10,7 +10,7 @@ namespace dalang {
 /// Estimates for any node over a plan's tables, kept in a side table.
 class Estimator : public Estimates {
  public:
-  /// Fetches the statistics of the tables that the plan reads.
+  /// Fetches the statistics of the tables that the plan reads. The options must outlive it.
   Estimator(const NodePtr& root, const OptimizerOptions& options);
 
   const Profile& profile(const NodePtr& node);
@@ -23,6 +23,11 @@ class Estimator : public Estimates {
   double distinct(const NodePtr& node, const Expr& expr) override;
   const TableStatistics& table(const SourceTable& table) override { return tables_.at(&table); }
   double selectivity(const Scan& scan, const Exprs& predicates) override;
+  std::optional<std::pair<double, double>> range(const NodePtr& node, const Expr& expr) override;
+  std::optional<double> call_ns(const NodePtr& node) override;
+
+  /// The profile, with the rows that earlier runs showed for the node if there are any.
+  Profile recalled(const NodePtr& node, Profile guess);
 
  private:
   Profile whole_table(const Scan& scan);
@@ -35,6 +40,8 @@ class Estimator : public Estimates {
   Profile estimate_loop(const Loop& loop, const Node& node);
   Profile estimate_variable(const LoopVariable& variable);
 
+  const OptimizerOptions& options_;
+  std::map<const CustomOperator*, double> call_ns_;
   std::map<int, NodePtr> loops_;
   std::map<const SourceTable*, TableStatistics> tables_;
   std::unordered_map<NodePtr, std::shared_ptr<const Profile>> profiles_;

@@ -1,0 +1,26 @@
+// What one job takes from the run log, and adds to it.
+#pragma once
+
+#include "dalang/report.h"
+#include "executor/execution.h"
+#include "optimizer/optimizer.h"
+
+namespace dalang {
+
+/// It does nothing unless `learning.enabled` is set. A log that is damaged or cannot be written costs a warning.
+class Learner {
+ public:
+  explicit Learner(const Configuration& settings);
+  ~Learner();
+
+  /// Sets the options' `recall` and the platforms' corrections. It must outlive the options.
+  void advise(OptimizerOptions& options);
+  /// Notes what a plan that was made with those options did, whether it ran to its end or was given up.
+  void observe(const OptimizedPlan& plan, const std::vector<StageFigures>& figures);
+  /// Appends what it has noted to the log.
+  void save();
+  /// Adds those of its remarks and warnings that the report lacks.
+  void describe(Report& report) const;
+};
+
+}  // namespace dalang
