@@ -13,7 +13,7 @@ include(cmake/Dependencies.cmake)
 
 # The core. Its objects are a target of their own so that the tests can reach hidden symbols.
 dalang_sources(core_sources src/support src/plan src/platform src/embedded src/sql src/sqlgen src/optimizer
-               src/executor src/output src/program src/dataflow src/context)
+               src/executor src/learning src/pin src/output src/program src/dataflow src/context)
 add_library(dalang_core OBJECT ${core_sources})
 target_include_directories(dalang_core PUBLIC include PRIVATE src)
 target_link_libraries(dalang_core PUBLIC BoostPfr::headers fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}

@@ -7,7 +7,7 @@ include(GoogleTest)
 # Adds a GoogleTest executable of the sources in a folder.
 function(dalang_test_executable target folder)
   dalang_sources(sources ${folder})
-  add_executable(${target} ${sources})
+  add_executable(${target} ${sources} tests/support/no_home.cpp)
   target_compile_options(${target} PRIVATE -O0)
   target_link_libraries(${target} PRIVATE GTest::gtest_main)
   add_dependencies(${target} dalang_arrow)

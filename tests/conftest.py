@@ -22,6 +22,15 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run the suites at full size")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _private_state(tmp_path_factory):
+    """Keeps a program that inherits this environment away from the developer's cost profile and run log."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("DALANG_LEARNING_ENABLED", "false")
+        yield
+
+
 @pytest.fixture
 def dalang(tmp_path):
     """The program, run in the test's own empty folder."""

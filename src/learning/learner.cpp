@@ -2,6 +2,8 @@
 
 namespace dalang {
 
+class Learner::State {};
+void reset_learning(const Configuration& /*settings*/) {}
 Learner::Learner(const Configuration& /*settings*/) {}
 Learner::~Learner() = default;
 void Learner::advise(OptimizerOptions& /*options*/) {}

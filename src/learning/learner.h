@@ -21,6 +21,13 @@ class Learner {
   void save();
   /// Adds those of its remarks and warnings that the report lacks.
   void describe(Report& report) const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;  ///< Null if it does nothing.
 };
+
+/// Removes the run log and all that was learned from it, whatever their version. Throws SourceError.
+void reset_learning(const Configuration& settings);
 
 }  // namespace dalang

@@ -74,14 +74,22 @@ class Result:
 
 
 class Dalang:
-    """The program in one working folder, with none of the developer's own settings."""
+    """The program in one working folder, with none of the developer's own settings.
+
+    The folder is also its home, and so holds its `state`. It learns nothing unless `--set learning.enabled=true` asks.
+    """
 
     def __init__(self, folder):
         self.folder = folder
 
+    @property
+    def state(self):
+        return self.folder / ".local/state/dalang"
+
     def environment(self, extra=None):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("DALANG_", "PG"))}
-        return inherited | {"HOME": str(self.folder)} | (extra or {})
+        withheld = ("DALANG_", "PG", "XDG_STATE_HOME")
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(withheld)}
+        return inherited | {"HOME": str(self.folder), "DALANG_LEARNING_ENABLED": "false"} | (extra or {})
 
     @contextmanager
     def start(self, *arguments, env=None, **streams):

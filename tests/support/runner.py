@@ -13,7 +13,7 @@ _HUNG = 124
 
 
 class Runner:
-    """A context with `targets` attached by name, and `options` as its settings.
+    """A context with `targets` attached by name, and `options` as its settings. Learning is off unless they say so.
 
     After a crash or a hang the result has a status that the command never exits with, and the next query gets a new
     process.
@@ -21,7 +21,8 @@ class Runner:
 
     def __init__(self, folder, options=None, *, patience=PATIENCE_SECONDS, **targets):
         self._folder = Path(folder)
-        self._settings = {f"sources.{name}.target": target for name, target in targets.items()} | (options or {})
+        sources = {f"sources.{name}.target": target for name, target in targets.items()}
+        self._settings = {"learning.enabled": False} | sources | (options or {})
         self._patience = patience
         self._process = None
 
