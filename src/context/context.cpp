@@ -4,6 +4,7 @@
 #include "context/job_state.h"
 #include "context/plugins.h"
 #include "executor/concurrently.h"
+#include "learning/learner.h"
 
 namespace dalang {
 namespace {
@@ -65,6 +66,8 @@ std::vector<SourceCheck> Context::check(const std::stop_token& stop) const {
   return checks;
 }
 
+void Context::reset_learning() const { dalang::reset_learning(state_->definitions.scope().settings); }
+
 Job::Job(std::unique_ptr<JobState> state) : state_(std::move(state)) {}
 Job::Job(Job&& other) noexcept = default;
 Job& Job::operator=(Job&& other) noexcept = default;
@@ -78,6 +81,9 @@ std::string Job::explain() {
   if (!report().logical_plan) plan();
   return explain_text(report());
 }
+
+std::string Job::pin() { return state_->pin(); }
+void Job::pin(std::string placed_plan) { state_->pin(std::move(placed_plan)); }
 
 void Job::cancel() { state_->cancel(); }
 double Job::progress() const { return state_->progress(); }

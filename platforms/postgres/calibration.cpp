@@ -1,0 +1,7 @@
+#include "calibration.h"
+
+namespace dalang::postgres {
+
+Calibration calibrate(const Source&, std::chrono::milliseconds) { return {}; }
+
+}

@@ -1,0 +1,7 @@
+#include "calibration.h"
+
+namespace dalang::sqlite {
+
+Calibration calibrate(const JobEnvironment&, std::chrono::milliseconds) { return {}; }
+
+}
