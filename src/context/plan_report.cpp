@@ -38,6 +38,7 @@ StageReport describe_stage(const Stage& stage) {
                      .low_rows = stage.rows.low,
                      .high_rows = stage.rows.high,
                      .confidence = stage.rows.confidence,
+                     .estimated_ms = stage.estimated_ms,
                      .loop = stage.loop};
   for (const auto& node : post_order(stage.fragment.root)) {
     if (!node->is<Input>()) report.operators.push_back(operator_name(node->op));
@@ -50,6 +51,9 @@ StageReport describe_stage(const Stage& stage) {
 void describe_plan(const OptimizedPlan& plan, Report& report) {
   report.logical_plan = TreeBuilder().build(*plan.logical);
   report.exact_search = plan.placed.exact_search;
+  report.rank = static_cast<int64_t>(plan.placed.rank);
+  report.estimated_ms = plan.placed.estimated_ms;
+  report.estimated_cost = plan.placed.estimated_cost;
   report.stages.clear();
   report.transfers.clear();
   report.notes.clear();

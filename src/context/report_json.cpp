@@ -26,9 +26,16 @@ Json tree_json(const OperatorReport& tree) {
   return {{"operator", tree.name}, {"detail", tree.detail}, {"inputs", std::move(inputs)}};
 }
 
-Json stages_json(const Report& report, bool with_intervals) {
+/// What the two forms say of a plan, which is the report's own or one that was given up.
+struct PlanView {
+  const std::vector<StageReport>& stages;
+  const std::vector<TransferReport>& transfers;
+  bool has_run;
+};
+
+Json stages_json(const PlanView& plan, bool with_intervals) {
   Json stages = Json::array();
-  for (const auto& stage : report.stages) {
+  for (const auto& stage : plan.stages) {
     Json json = {{"id", stages.size()},    {"platform", stage.platform},
                  {"source", stage.source}, {"operators", stage.operators},
                  {"sql", stage.sql},       {"estimated_rows", whole(stage.estimated_rows)}};
@@ -36,25 +43,27 @@ Json stages_json(const Report& report, bool with_intervals) {
       json["estimate"] = {
           {"low", whole(stage.low_rows)}, {"high", whole(stage.high_rows)}, {"confidence", rounded(stage.confidence)}};
     }
-    if (has_run(report)) json.update({{"rows", stage.rows}, {"ms", rounded(stage.ms)}});
+    json["estimated_ms"] = rounded(stage.estimated_ms);
+    json["checkpoint"] = stage.checkpoint;
+    if (plan.has_run) json.update({{"rows", stage.rows}, {"ms", rounded(stage.ms)}});
     if (stage.loop) json["loop"] = *stage.loop;
-    if (stage.loop && has_run(report)) json["runs"] = stage.runs;
-    if (stage.root.name == "loop" && has_run(report)) json["iterations"] = stage.iterations;
+    if (stage.loop && plan.has_run) json["runs"] = stage.runs;
+    if (stage.root.name == "loop" && plan.has_run) json["iterations"] = stage.iterations;
     stages.push_back(std::move(json));
   }
   return stages;
 }
 
-Json transfers_json(const Report& report) {
+Json transfers_json(const PlanView& plan) {
   Json transfers = Json::array();
-  for (const auto& transfer : report.transfers) {
-    Json json = {{"from", report.stages[transfer.from_stage].platform},
-                 {"to", report.stages[transfer.to_stage].platform},
+  for (const auto& transfer : plan.transfers) {
+    Json json = {{"from", plan.stages[transfer.from_stage].platform},
+                 {"to", plan.stages[transfer.to_stage].platform},
                  {"from_stage", transfer.from_stage},
                  {"to_stage", transfer.to_stage},
                  {"channel", transfer.channel},
                  {"estimated_rows", whole(transfer.estimated_rows)}};
-    if (has_run(report)) json.update({{"rows", transfer.rows}, {"bytes", transfer.bytes}});
+    if (plan.has_run) json.update({{"rows", transfer.rows}, {"bytes", transfer.bytes}});
     transfers.push_back(std::move(json));
   }
   return transfers;
@@ -79,6 +88,30 @@ Json figures_json(const Report& report) {
           {"spilled_bytes", report.spilled_bytes}};
 }
 
+Json plan_json(const PlanView& plan, bool with_intervals) {
+  return {{"stages", stages_json(plan, with_intervals)}, {"transfers", transfers_json(plan)}};
+}
+
+/// The part that both forms have.
+Json plans_json(const Report& report, bool with_intervals) {
+  Json json = {{"pinned", report.pinned},
+               {"rank", report.rank},
+               {"estimated_ms", rounded(report.estimated_ms)},
+               {"objective", report.objective},
+               {"objective_unit", report.objective_unit},
+               {"estimated_cost", report.estimated_cost}};
+  json.update(plan_json({report.stages, report.transfers, has_run(report)}, with_intervals));
+  if (has_run(report)) json["abandoned"] = Json::array();
+  for (const auto& plan : report.abandoned) {
+    Json own = {{"cause", plan.cause}};
+    own.update(plan_json({plan.stages, plan.transfers, true}, with_intervals));
+    json["abandoned"].push_back(std::move(own));
+  }
+  json["remarks"] = report.remarks;
+  json["warnings"] = report.warnings;
+  return json;
+}
+
 /// Names and literals need not be valid UTF-8.
 std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
@@ -92,8 +125,7 @@ std::string stats_json(const Report& report) {
                {"optimize_ms", rounded(report.optimize_ms)}};
   json.update(figures_json(report));
   json["lowered"] = !report.fallback_reason;
-  json["stages"] = stages_json(report, false);
-  json["transfers"] = transfers_json(report);
+  json.update(plans_json(report, false));
   return dump(json);
 }
 
@@ -107,8 +139,7 @@ std::string explain_json(const Report& report) {
     json.update(figures_json(report));
   }
   json["logical_plan"] = report.logical_plan ? tree_json(*report.logical_plan) : Json();
-  json["stages"] = stages_json(report, true);
-  json["transfers"] = transfers_json(report);
+  json.update(plans_json(report, true));
   json["notes"] = notes_json(report);
   return dump(json);
 }

@@ -32,13 +32,13 @@ void print_tree(const OperatorReport& tree, int depth, std::string& out) {
   for (const auto& input : tree.inputs) print_tree(input, depth + 1, out);
 }
 
-void print_stage(const Report& report, size_t id, std::string& out) {
-  const StageReport& stage = report.stages[id];
+void print_stage(const StageReport& stage, size_t id, bool has_run, std::string& out) {
   out += fmt::format("\nStage {} on {}{}\n", id, place(stage.platform, stage.source),
                      stage.loop ? fmt::format(", in the loop of stage {}", *stage.loop) : "");
-  out += fmt::format("  estimated rows: {:.0f} ({:.0f} to {:.0f}, {:.0f}% confidence)\n", stage.estimated_rows,
-                     stage.low_rows, stage.high_rows, 100 * stage.confidence);
-  if (has_run(report)) {
+  out += fmt::format("  estimated rows: {:.0f} ({:.0f} to {:.0f}, {:.0f}% confidence){}\n", stage.estimated_rows,
+                     stage.low_rows, stage.high_rows, 100 * stage.confidence, stage.checkpoint ? ", checkpoint" : "");
+  out += fmt::format("  estimated time: {:.1f} ms\n", stage.estimated_ms);
+  if (has_run) {
     out += fmt::format("  actual rows: {}, in {:.1f} ms", stage.rows, stage.ms);
     if (stage.loop) out += fmt::format(", runs: {}", stage.runs);
     if (stage.root.name == "loop") out += fmt::format(", iterations: {}", stage.iterations);
@@ -50,19 +50,26 @@ void print_stage(const Report& report, size_t id, std::string& out) {
   for (const auto& line : split(stage.sql, '\n')) out += fmt::format("    {}\n", printable(line));
 }
 
-void print_transfers(const Report& report, std::string& out) {
-  if (!report.transfers.empty()) out += "\nTransfers\n";
-  for (const auto& transfer : report.transfers) {
+void print_plan(const std::vector<StageReport>& stages, const std::vector<TransferReport>& transfers, bool has_run,
+                std::string& out) {
+  for (size_t id = 0; id < stages.size(); ++id) print_stage(stages[id], id, has_run, out);
+  if (!transfers.empty()) out += "\nTransfers\n";
+  for (const auto& transfer : transfers) {
     out += fmt::format("  stage {} ({}) -> stage {} ({}) as {}: estimated rows {:.0f}", transfer.from_stage,
-                       report.stages[transfer.from_stage].platform, transfer.to_stage,
-                       report.stages[transfer.to_stage].platform, transfer.channel, transfer.estimated_rows);
-    if (has_run(report)) out += fmt::format(", actual rows {}, {}", transfer.rows, size_text(transfer.bytes));
+                       stages[transfer.from_stage].platform, transfer.to_stage, stages[transfer.to_stage].platform,
+                       transfer.channel, transfer.estimated_rows);
+    if (has_run) out += fmt::format(", actual rows {}, {}", transfer.rows, size_text(transfer.bytes));
     out += '\n';
   }
 }
 
 void print_notes(const Report& report, std::string& out) {
-  if (report.fallback_reason || !report.exact_search || !report.notes.empty()) out += "\nNotes\n";
+  const bool has_remarks = report.pinned || report.rank > 0 || !report.remarks.empty() || !report.warnings.empty();
+  if (report.fallback_reason || !report.exact_search || has_remarks || !report.notes.empty()) out += "\nNotes\n";
+  if (report.pinned) out += "  The plan is pinned.\n";
+  if (report.rank > 0) out += fmt::format("  Cheaper placements passed over for optimizer.rank: {}.\n", report.rank);
+  for (const auto& remark : report.remarks) out += fmt::format("  {}\n", printable(remark));
+  for (const auto& warning : report.warnings) out += fmt::format("  Warning: {}\n", printable(warning));
   if (report.fallback_reason) {
     out += fmt::format("  The query runs whole in DuckDB: {}\n", printable(*report.fallback_reason));
   }
@@ -73,6 +80,13 @@ void print_notes(const Report& report, std::string& out) {
     out += fmt::format("  {}\n    {}: {}\n", operator_line(note.operator_name, note.detail), verdict,
                        printable(note.reason));
   }
+}
+
+void print_estimate(const Report& report, std::string& out) {
+  out += fmt::format("\nEstimated time: {:.1f} ms\n", report.estimated_ms);
+  if (report.objective == "time") return;
+  out += fmt::format("Estimated {}: {:.4g} {}\n", printable(report.objective), report.estimated_cost,
+                     printable(report.objective_unit));
 }
 
 void print_totals(const Report& report, std::string& out) {
@@ -87,8 +101,14 @@ void print_totals(const Report& report, std::string& out) {
 std::string explain_text(const Report& report) {
   std::string out = "Logical plan\n";
   if (report.logical_plan) print_tree(*report.logical_plan, 1, out);
-  for (size_t id = 0; id < report.stages.size(); ++id) print_stage(report, id, out);
-  print_transfers(report, out);
+  for (size_t i = 0; i < report.abandoned.size(); ++i) {
+    const AbandonedPlan& plan = report.abandoned[i];
+    out += fmt::format("\nPlan {}, given up\n  cause: {}\n", i + 1, printable(plan.cause));
+    print_plan(plan.stages, plan.transfers, true, out);
+  }
+  if (!report.abandoned.empty()) out += fmt::format("\nPlan {}\n", report.abandoned.size() + 1);
+  print_plan(report.stages, report.transfers, has_run(report), out);
+  if (!report.stages.empty()) print_estimate(report, out);
   print_notes(report, out);
   if (has_run(report)) print_totals(report, out);
   return out;

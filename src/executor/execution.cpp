@@ -18,8 +18,8 @@ constexpr double kMostProgressWhileRunning = 0.95;
 /// Counts what a stage reads of an input.
 class CountingReader : public BatchReader {
  public:
-  CountingReader(StageRun::InputRun& input, const std::stop_token& stop)
-      : input_(input), reader_(input.producer->output.reader(stop)) {}
+  CountingReader(StageRun::InputRun& input, const std::stop_token& stop, WaitClock& clock)
+      : input_(input), reader_(input.producer->output.reader(stop, clock)) {}
 
   std::optional<Batch> next() override {
     auto batch = reader_->next();
@@ -40,11 +40,17 @@ void run_on_platform(StageRun& run) {
   readers.reserve(run.inputs.size());
   StageIo io{{}, run.output, run.stop.get_token()};
   for (auto& input : run.inputs) {
-    io.inputs.push_back(&readers.emplace_back(input, io.stop));
+    io.inputs.push_back(&readers.emplace_back(input, io.stop, run.waited));
     const int64_t version = input.producer->output.version();
     io.unchanged.push_back(std::exchange(input.version_read, version) == version);
   }
   run.stage.platform->run(run.stage.fragment, io);
+  if (io.functions.empty()) return;
+  const std::scoped_lock lock(run.functions_mutex);
+  for (const auto& [node, figures] : io.functions) {
+    FunctionFigures& total = run.functions[node];
+    total = {total.rows_in + figures.rows_in, total.rows_out + figures.rows_out, total.ns + figures.ns};
+  }
 }
 
 /// Says that nobody will read the stage's output.
@@ -60,7 +66,7 @@ class Execution::ResultReader : public BatchReader {
   ResultReader(Execution& execution, const PlacedResult& result)
       : execution_(execution),
         run_(*execution.runs_.at(result.stage)),
-        reader_(run_.output.reader(execution.stop_.get_token())) {
+        reader_(run_.output.reader(execution.stop_.get_token(), waited_)) {
     if (result.positions) selection_.emplace(run_.stage.fragment.root->columns, *result.positions);
   }
 
@@ -79,6 +85,7 @@ class Execution::ResultReader : public BatchReader {
  private:
   Execution& execution_;
   StageRun& run_;
+  WaitClock waited_;
   std::unique_ptr<BatchReader> reader_;
   std::optional<Selection> selection_;
 };
@@ -168,7 +175,10 @@ void Execution::run_stage(StageRun& run) {
       run_on_platform(run);
     }
     // A stage that was stopped may have left rows out, so its consumer must not see an end.
-    if (!run.stop.stop_requested()) run.output.finish();
+    if (!run.stop.stop_requested()) {
+      run.complete = true;
+      run.output.finish();
+    }
   } catch (...) {
     // Whatever a stage throws after it was told to stop is an effect of that, and not a cause.
     if (!run.stop.stop_requested()) error = std::current_exception();
@@ -297,6 +307,10 @@ std::vector<StageFigures> Execution::figures() const {
     StageFigures& own =
         figures.emplace_back(StageFigures{run->output.rows(), run->output.bytes(),
                                           static_cast<double>(run->nanoseconds) / 1e6, run->runs, run->iterations});
+    own.complete = run->complete;
+    own.waited_ms = std::min(own.ms, run->waited.ms());
+    const std::scoped_lock lock(run->functions_mutex);
+    own.functions = run->functions;
     for (const auto& input : run->inputs) {
       const StageOutput& produced = input.producer->output;
       // Rows that were sent count, read or not. In a loop, the same rows are sent as often as they are read.

@@ -97,6 +97,7 @@ class LoopDriver {
     for (StageRun* stage : run_.body) {
       const auto start = std::chrono::steady_clock::now();
       const Node& root = *stage->stage.fragment.root;
+      stage->complete.store(false, std::memory_order_relaxed);
       if (const auto* variable = root.as<LoopVariable>()) {
         bind(*variable, *reader++, iteration, stage->output);
       } else if (root.is<Loop>()) {
@@ -108,6 +109,7 @@ class LoopDriver {
       }
       // A stage that was stopped may have left rows out.
       if (run_.stop.stop_requested()) throw Cancelled();
+      stage->complete.store(true, std::memory_order_relaxed);
       ++stage->runs;
       stage->add_time_since(start);
     }

@@ -5,20 +5,23 @@ namespace {
 
 class StreamReader : public BatchReader {
  public:
-  StreamReader(StreamBuffer& buffer, std::stop_token stop) : buffer_(buffer), stop_(std::move(stop)) {}
-  std::optional<Batch> next() override { return buffer_.pop(stop_); }
+  StreamReader(StreamBuffer& buffer, std::stop_token stop, WaitClock& clock)
+      : buffer_(buffer), stop_(std::move(stop)), clock_(clock) {}
+  std::optional<Batch> next() override { return buffer_.pop(stop_, clock_); }
 
  private:
   StreamBuffer& buffer_;
   std::stop_token stop_;
+  WaitClock& clock_;
 };
 
 }  // namespace
 
 StageOutput::StageOutput(const std::vector<Column>& columns, bool held, const ChannelOptions& options,
-                         std::stop_token stop)
+                         std::stop_token stop, WaitClock& clock)
     : is_held_(held),
       stop_(std::move(stop)),
+      clock_(clock),
       fields_(channel_fields(columns)),
       storage_(options.storage),
       stream_(fields_, storage_, options.queue_batches) {
@@ -54,7 +57,7 @@ void StageOutput::push(Batch batch) {
   if (is_held_) {
     filling_->add(batch);
   } else {
-    stream_.push(batch, stop_);
+    stream_.push(batch, stop_, clock_);
   }
   rows_ += batch.rows();
   bytes_ += static_cast<int64_t>(batch.bytes());
@@ -73,9 +76,9 @@ void StageOutput::finish() {
   stream_.finish();
 }
 
-std::unique_ptr<BatchReader> StageOutput::reader(std::stop_token stop) {
+std::unique_ptr<BatchReader> StageOutput::reader(std::stop_token stop, WaitClock& clock) {
   if (is_held_) return value_->reader(std::move(stop));
-  return std::make_unique<StreamReader>(stream_, std::move(stop));
+  return std::make_unique<StreamReader>(stream_, std::move(stop), clock);
 }
 
 std::vector<Field> StageOutput::declared_fields(const std::stop_token& stop) {

@@ -13,8 +13,9 @@ struct ChannelOptions {
 /// Takes what a stage produces, counts it, and gives it to the stage's consumers.
 class StageOutput : public BatchSink {
  public:
-  /// `stop` is the producer's.
-  StageOutput(const std::vector<Column>& columns, bool held, const ChannelOptions& options, std::stop_token stop);
+  /// `stop` and `clock` are the producer's.
+  StageOutput(const std::vector<Column>& columns, bool held, const ChannelOptions& options, std::stop_token stop,
+              WaitClock& clock);
 
   /// Has `platform` admit each batch for one of its own channels. Call it before the stage starts.
   void add_gate(Platform& platform, const FragmentInput& input) { gates_.emplace_back(&platform, &input); }
@@ -31,8 +32,8 @@ class StageOutput : public BatchSink {
   /// Changes with the value.
   int64_t version() const { return version_; }
 
-  /// `stop` is the consumer's. A stream has one reader, and a held output is read only after finish().
-  std::unique_ptr<BatchReader> reader(std::stop_token stop);
+  /// `stop` and `clock` are the consumer's. A stream has one reader, and a held output is read only after finish().
+  std::unique_ptr<BatchReader> reader(std::stop_token stop, WaitClock& clock);
   /// Waits for what the stage declares. Throws Cancelled.
   std::vector<Field> declared_fields(const std::stop_token& stop);
   void set_unbounded(bool unbounded) { stream_.set_unbounded(unbounded); }
@@ -47,6 +48,7 @@ class StageOutput : public BatchSink {
 
   bool is_held_;
   std::stop_token stop_;
+  WaitClock& clock_;
   std::vector<std::pair<Platform*, const FragmentInput*>> gates_;
   std::vector<Field> fields_;
   Storage storage_;

@@ -22,7 +22,7 @@ struct StageRun {
   StageRun(const Stage& stage, bool held, const ChannelOptions& options, const std::stop_source& stop)
       : stage(stage),
         stop(stop),
-        output(stage.fragment.root->columns, held, options, stop.get_token()),
+        output(stage.fragment.root->columns, held, options, stop.get_token(), waited),
         inputs(stage.producers.size()) {}
 
   void add_time_since(std::chrono::steady_clock::time_point start) {
@@ -31,6 +31,7 @@ struct StageRun {
 
   const Stage& stage;
   std::stop_source stop;
+  WaitClock waited;
   StageOutput output;
   std::vector<InputRun> inputs;
   std::vector<StageRun*> body;  ///< For a loop: its stages, producers first.
@@ -40,6 +41,11 @@ struct StageRun {
   std::vector<StageRun*> awaited;  ///< The producers of the stage and of its body, other than those in the body.
   size_t readers = 0;              ///< Those that have not ended.
 
+  /// What its platform measured, added up over all runs.
+  mutable std::mutex functions_mutex;
+  std::map<const Node*, FunctionFigures> functions;
+
+  std::atomic<bool> complete = false;  ///< Whether its last run gave all its rows.
   std::atomic<int64_t> runs = 0;
   std::atomic<int64_t> iterations = 0;
   std::atomic<int64_t> nanoseconds = 0;

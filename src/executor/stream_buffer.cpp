@@ -4,10 +4,10 @@
 
 namespace dalang {
 
-void StreamBuffer::push(const Batch& batch, const std::stop_token& stop) {
+void StreamBuffer::push(const Batch& batch, const std::stop_token& stop, WaitClock& clock) {
   std::unique_lock lock(mutex_);
   std::optional<StoredBatch> stored;
-  has_room_.wait(lock, stop, [&] {
+  clock.wait(has_room_, lock, stop, [&] {
     // An empty queue always takes a batch, so that a stream moves however little memory is left.
     if (queue_.empty()) {
       stored = store_.keep(batch);
@@ -33,9 +33,9 @@ void StreamBuffer::finish() {
   has_batch_.notify_all();
 }
 
-std::optional<Batch> StreamBuffer::pop(const std::stop_token& stop) {
+std::optional<Batch> StreamBuffer::pop(const std::stop_token& stop, WaitClock& clock) {
   std::unique_lock lock(mutex_);
-  has_batch_.wait(lock, stop, [&] { return finished_ || !queue_.empty(); });
+  clock.wait(has_batch_, lock, stop, [&] { return finished_ || !queue_.empty(); });
   if (stop.stop_requested()) throw Cancelled();
   if (queue_.empty()) return std::nullopt;
   StoredBatch stored = std::move(queue_.front());

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "dalang/platform/storage.h"
+#include "executor/wait_clock.h"
 
 namespace dalang {
 
@@ -14,11 +15,11 @@ class StreamBuffer {
       : store_(std::move(fields), std::move(storage)), capacity_(capacity) {}
 
   /// Waits while the queue is full or the memory budget is used up. Throws Cancelled.
-  void push(const Batch& batch, const std::stop_token& stop);
+  void push(const Batch& batch, const std::stop_token& stop, WaitClock& clock);
   /// Says that the producer ended well. Without it, a consumer never sees the end.
   void finish();
   /// Throws Cancelled.
-  std::optional<Batch> pop(const std::stop_token& stop);
+  std::optional<Batch> pop(const std::stop_token& stop, WaitClock& clock);
   /// While unbounded, push() spills instead of waiting.
   void set_unbounded(bool unbounded);
   /// Frees the batches that nobody will read.
