@@ -60,7 +60,7 @@ OptimizerOptions optimizer_options(const PlanningTools& tools, Report& report) {
     allow_function_trials(tools, options);
   }
   apply_cost_profile(settings, options.platforms, report);
-  options.objective = chosen_objective(tools.context.plugins, settings, report);
+  options.objective = chosen_objective(tools.context, settings, report);
   return options;
 }
 

@@ -7,6 +7,7 @@
 #include "dalang/plan/custom.h"
 #include "dalang/text.h"
 #include "optimizer/place/join_order.h"
+#include "optimizer/place/key_shipping.h"
 #include "optimizer/place/mappings.h"
 #include "optimizer/place/stages.h"
 #include "optimizer/rewrite/rules.h"
@@ -60,10 +61,15 @@ std::vector<PlatformChoice> involved_platforms(const NodePtr& root, const Memo& 
     involved.push_back(choice);
     embedded_involved |= choice.embedded && choice.may_compute;
   }
-  if (std::ranges::any_of(nodes, [](const NodePtr& node) { return is_control(*node); })) {
-    involved.push_back({&control_platform(), true});
-  }
   return involved;
+}
+
+std::set<std::string> databases_among(const std::vector<PlatformChoice>& platforms) {
+  std::set<std::string> names;
+  for (const PlatformChoice& choice : platforms) {
+    if (!choice.embedded && choice.may_compute) names.insert(choice.platform->name());
+  }
+  return names;
 }
 
 /// Offers what a custom operator's Expansions give.
@@ -91,8 +97,8 @@ std::vector<Mapping> enabled_mappings(const OptimizerOptions& options) {
 }  // namespace
 
 std::vector<std::string> optional_rules() {
-  return {"simplify_expressions", "push_filters", "simplify_joins",      "push_limits",    "push_into_scans",
-          "prune_columns",        "join_order",   "partial_aggregation", "group_reduction"};
+  return {"simplify_expressions", "push_filters", "simplify_joins",      "push_limits",     "push_into_scans",
+          "prune_columns",        "join_order",   "partial_aggregation", "group_reduction", "key_shipping"};
 }
 
 OptimizedPlan optimize(Plan plan, const OptimizerOptions& options) {
@@ -115,8 +121,17 @@ OptimizedPlan place(Plan plan, const OptimizerOptions& options) {
   MappingContext context{plan.columns, estimator};
   memo.inflate(memo.add(root), enabled_mappings(options), context, budget);
 
-  Enumerator enumerator(memo, root, estimator, involved_platforms(root, memo, options), budget, options.random_seed);
-  result.placed = cut_into_stages(enumerator.cheapest(), enumerator, memo, estimator);
+  std::vector<PlatformChoice> platforms = involved_platforms(root, memo, options);
+  const bool ships_keys = !options.disabled_rules.contains("key_shipping") &&
+                          add_key_shipping(memo, estimator, plan.columns, databases_among(platforms), budget);
+  const auto needs_control = [](const NodePtr& node) { return is_control(*node); };
+  if (ships_keys || std::ranges::any_of(post_order(root), needs_control))
+    platforms.push_back({&control_platform(), true});
+
+  Enumerator enumerator(memo, root, estimator, std::move(platforms), budget, options);
+  cut_into_stages(enumerator.cheapest(), enumerator, memo, estimator, result);
+  result.chosen.outputs = std::move(plan.outputs);
+  result.chosen.columns = plan.columns;
   result.placed.exact_search = budget.exact();
   return result;
 }

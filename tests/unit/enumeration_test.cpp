@@ -13,6 +13,13 @@
 namespace dalang::test {
 namespace {
 
+ConversionGraph::Prices prices_of(const std::vector<Conversion>& conversions, Shipment shipment) {
+  return [&conversions, shipment](size_t i) {
+    const double ms = conversions[i].rates.milliseconds(conversions[i].cost(shipment).value());
+    return Price{0, ms, ms};
+  };
+}
+
 constexpr size_t kPlatforms = 3;
 
 /// Three platforms whose every cost is random, and random plans over their tables.
@@ -71,7 +78,7 @@ class World {
 
   double searched(const NodePtr& root, Memo& memo, Estimator& estimator) {
     Budget budget(100'000);
-    const double ms = Enumerator(memo, root, estimator, options.platforms, budget, 0).cheapest().ms;
+    const double ms = Enumerator(memo, root, estimator, options.platforms, budget, options).cheapest().price.ms;
     EXPECT_TRUE(budget.exact());
     return ms;
   }
@@ -102,9 +109,8 @@ class World {
       }
       const double rows = estimator.rows(node).expected;
       const Shipment shipment{node->columns, rows, rows * estimator.row_bytes(node)};
-      return to.empty()
-                 ? 0
-                 : graph.minimum_tree(Channel::output_of(platforms_[on[node.get()]].name()), to, shipment, false)->ms;
+      const Channel from = Channel::output_of(platforms_[on[node.get()]].name());
+      return to.empty() ? 0 : graph.minimum_tree(from, to, prices_of(conversions_, shipment), false)->price.ms;
     };
     const std::function<double(size_t)> assign = [&](size_t next) {
       double ms = next == nodes.size() ? 0 : INFINITY;
@@ -206,17 +212,20 @@ class ConversionTrees : public testing::Test {
     return {from, to, keeps_order, [ms](const Shipment&) { return Cost{.cpu_ns = ms * 1e6}; }};
   }
   std::optional<double> ms(const std::vector<Receiver>& to, bool keep_order = false) {
-    const auto tree = graph_.minimum_tree(Channel::output_of("s"), to, {columns_}, keep_order);
-    return tree ? std::optional(std::round(tree->ms)) : std::nullopt;
+    const auto tree = graph_.minimum_tree(Channel::output_of("s"), to, prices_of(edges_, {columns_}), keep_order);
+    return tree ? std::optional(std::round(tree->price.ms)) : std::nullopt;
   }
 
   const Channel a_ = Channel::input_of("a");
   const Channel b_ = Channel::input_of("b");
   const std::vector<Column> columns_;
-  const ConversionGraph graph_{{edge(Channel::output_of("s"), Channel::stream(), 100),
-                                edge(Channel::stream(), Channel::table(), 10), edge(Channel::stream(), a_, 1),
-                                edge(Channel::table(), a_, 2), edge(Channel::stream(), b_, 3, false),
-                                edge(Channel::table(), b_, 4, false)}};
+  const std::vector<Conversion> edges_{edge(Channel::output_of("s"), Channel::stream(), 100),
+                                       edge(Channel::stream(), Channel::table(), 10),
+                                       edge(Channel::stream(), a_, 1),
+                                       edge(Channel::table(), a_, 2),
+                                       edge(Channel::stream(), b_, 3, false),
+                                       edge(Channel::table(), b_, 4, false)};
+  const ConversionGraph graph_{edges_};
 };
 
 TEST_F(ConversionTrees, OneReaderStreams) { EXPECT_EQ(ms({{a_}}), 101); }

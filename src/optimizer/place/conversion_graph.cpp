@@ -12,16 +12,17 @@ constexpr Rates kLocalRates{.memory_ns_per_byte = 0.5};
 
 using Tree = std::optional<ConversionTree>;
 
-bool improves(const Tree& best, double ms) { return !best || ms < best->ms; }
+bool improves(const Tree& best, const Price& price) { return !best || price < best->price; }
 
 }  // namespace
 
-bool ConversionTree::passes(const Channel& channel) const {
-  return std::ranges::any_of(conversions, [&](const Conversion* conversion) { return conversion->to == channel; });
+bool ConversionGraph::passes(const ConversionTree& tree, const Channel& channel) const {
+  return std::ranges::any_of(tree.conversions, [&](size_t i) { return conversions_[i].to == channel; });
 }
 
-const Channel& ConversionTree::before(const Channel& receiver) const {
-  return (*std::ranges::find_if(conversions, [&](const Conversion* c) { return c->to == receiver; }))->from;
+const Channel& ConversionGraph::before(const ConversionTree& tree, const Channel& receiver) const {
+  return conversions_[*std::ranges::find_if(tree.conversions, [&](size_t i) { return conversions_[i].to == receiver; })]
+      .from;
 }
 
 std::vector<Conversion> ConversionGraph::local_conversions() {
@@ -31,7 +32,7 @@ std::vector<Conversion> ConversionGraph::local_conversions() {
           {Channel::table(), Channel::stream(), true, replay, kLocalRates}};
 }
 
-ConversionGraph::ConversionGraph(std::vector<Conversion> conversions) : conversions_(std::move(conversions)) {
+ConversionGraph::ConversionGraph(const std::vector<Conversion>& conversions) : conversions_(conversions) {
   for (const auto& conversion : conversions_) {
     for (const Channel* channel : {&conversion.from, &conversion.to}) {
       if (index_of(*channel) == channels_.size()) channels_.push_back(*channel);
@@ -47,12 +48,8 @@ size_t ConversionGraph::index_of(const Channel& channel) const {
 // Dreyfus and Wagner's recurrence for Steiner trees. The best tree from a channel to a set of receivers either
 // takes a conversion first, or splits the set at that channel.
 std::optional<ConversionTree> ConversionGraph::minimum_tree(const Channel& from, const std::vector<Receiver>& receivers,
-                                                            const Shipment& shipment, bool keep_order) const {
-  std::vector<std::optional<double>> prices;
-  for (const auto& conversion : conversions_) {
-    const auto cost = keep_order && !conversion.keeps_order ? std::nullopt : conversion.cost(shipment);
-    prices.push_back(cost ? std::optional(conversion.rates.milliseconds(*cost)) : std::nullopt);
-  }
+                                                            const Prices& prices, bool keep_order) const {
+  const size_t start = index_of(from);
   // One more column stands for channels that no conversion touches.
   std::vector<std::vector<Tree>> best(size_t{1} << receivers.size(), std::vector<Tree>(channels_.size() + 1));
   for (size_t set = 1; set < best.size(); ++set) {
@@ -63,27 +60,30 @@ std::optional<ConversionTree> ConversionGraph::minimum_tree(const Channel& from,
       for (size_t part = (set - 1) & set; part != 0 && channels_[at].reusable; part = (part - 1) & set) {
         const Tree& a = best[part][at];
         const Tree& b = best[set ^ part][at];
-        if (!a || !b || !improves(trees[at], a->ms + b->ms)) continue;
-        trees[at] = ConversionTree{a->ms + b->ms, a->conversions};
+        if (!a || !b || !improves(trees[at], a->price + b->price)) continue;
+        trees[at] = ConversionTree{a->price + b->price, a->conversions};
         trees[at]->conversions.insert(trees[at]->conversions.end(), b->conversions.begin(), b->conversions.end());
       }
     }
     for (bool changed = true; std::exchange(changed, false);) {
       for (size_t i = 0; i < conversions_.size(); ++i) {
         const auto [source, target] = ends_[i];
-        if (!prices[i] || !trees[target]) continue;
+        // A route starts at the output of one platform, so the edges from other outputs need no price.
+        const bool is_elsewhere = source != start && conversions_[i].from.name == from.name;
+        if (!trees[target] || is_elsewhere || (keep_order && !conversions_[i].keeps_order)) continue;
         const bool is_last = single != nullptr && channels_[target] == single->channel;
         if (is_last && single->repeated && !channels_[source].reusable) continue;
-        const double price = *prices[i] * (is_last ? single->reads : 1);
-        if (!improves(trees[source], price + trees[target]->ms)) continue;
-        trees[source] = trees[target];
-        trees[source]->ms += price;
-        trees[source]->conversions.push_back(&conversions_[i]);
+        const std::optional<Price> once = prices(i);
+        if (!once) continue;
+        const Price price = *once * (is_last ? single->reads : 1) + trees[target]->price;
+        if (!improves(trees[source], price)) continue;
+        trees[source] = ConversionTree{price, trees[target]->conversions};
+        trees[source]->conversions.push_back(i);
         changed = true;
       }
     }
   }
-  return best.back()[index_of(from)];
+  return best.back()[start];
 }
 
 }  // namespace dalang

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dalang/platform/channel.h"
+#include "optimizer/place/price.h"
 
 namespace dalang {
 
@@ -14,29 +15,33 @@ struct Receiver {
 };
 
 struct ConversionTree {
-  double ms = 0;
-  std::vector<const Conversion*> conversions;
-
-  bool passes(const Channel& channel) const;
-  /// The channel from which `receiver` is fed.
-  const Channel& before(const Channel& receiver) const;
+  Price price;
+  std::vector<size_t> conversions;  ///< Their positions in the graph.
 };
 
 class ConversionGraph {
  public:
+  /// The price of a conversion for some data, or nothing if it cannot carry that.
+  using Prices = std::function<std::optional<Price>(size_t conversion)>;
+
   /// The conversions between this process's own channels.
   static std::vector<Conversion> local_conversions();
-  explicit ConversionGraph(std::vector<Conversion> conversions);
+  /// The conversions must outlive it.
+  explicit ConversionGraph(const std::vector<Conversion>& conversions);
 
   /// The cheapest tree that takes the data from one channel to all receivers, if there is one. It branches only
   /// at reusable channels. Its time is exponential in the number of receivers, which are platforms, so few.
   std::optional<ConversionTree> minimum_tree(const Channel& from, const std::vector<Receiver>& receivers,
-                                             const Shipment& shipment, bool keep_order) const;
+                                             const Prices& prices, bool keep_order) const;
+
+  bool passes(const ConversionTree& tree, const Channel& channel) const;
+  /// The channel from which the tree feeds `receiver`.
+  const Channel& before(const ConversionTree& tree, const Channel& receiver) const;
 
  private:
   size_t index_of(const Channel& channel) const;
 
-  std::vector<Conversion> conversions_;
+  const std::vector<Conversion>& conversions_;
   std::vector<Channel> channels_;
   std::vector<std::pair<size_t, size_t>> ends_;  ///< Of each conversion, in `channels_`.
 };

@@ -10,20 +10,14 @@
 
 #include "dalang/plan/properties.h"
 #include "dalang/text.h"
+#include "optimizer/place/key_shipping.h"
 
 namespace dalang {
 namespace {
 
-std::vector<Conversion> all_conversions(const std::vector<PlatformChoice>& platforms) {
-  std::vector<Conversion> conversions = ConversionGraph::local_conversions();
-  for (const auto& choice : platforms)
-    std::ranges::move(choice.platform->conversions(), std::back_inserter(conversions));
-  return conversions;
-}
-
 /// A candidate that stands for `inner` at a further price.
-Candidate wrapped(const CandidatePtr& inner, double ms, int displaced = 0) {
-  Candidate outer{.inputs = {inner}, .price = {displaced, ms}};
+Candidate wrapped(const CandidatePtr& inner, const Price& price) {
+  Candidate outer{.inputs = {inner}, .price = price};
   outer.include(*inner);
   return outer;
 }
@@ -44,29 +38,34 @@ bool ignores_order(const Node& node) {
 }  // namespace
 
 Enumerator::Enumerator(const Memo& memo, const NodePtr& root, Estimator& estimator,
-                       std::vector<PlatformChoice> platforms, Budget& budget, uint64_t random_seed)
+                       std::vector<PlatformChoice> platforms, Budget& budget, const OptimizerOptions& options)
     : memo_(memo),
       root_(root),
       estimator_(estimator),
       repetition_(root),
       confinement_(memo, root),
       platforms_(std::move(platforms)),
-      graph_(all_conversions(platforms_)),
+      pricing_(platforms_, options.objective),
+      pruning_{.kept = options.rank + 1},
+      graph_(pricing_.conversions()),
       budget_(budget) {
   if (platforms_.size() > 64) throw QueryError("a query can use at most 64 platforms.");
-  if (random_seed != 0) random_.emplace(random_seed);
-  for (const auto& choice : platforms_) {
-    names_.push_back(choice.platform->name());
-    rates_.push_back(choice.platform->rates());
-    startup_ms_.push_back(random_ ? 0 : rates_.back().startup_ms);
-    has_preference_ |= choice.preferred;
+  if (options.random_seed != 0) random_.emplace(options.random_seed);
+  for (size_t i = 0; i < platforms_.size(); ++i) {
+    names_.push_back(platforms_[i].platform->name());
+    pruning_.startup.push_back(random_ ? Price{} : pricing_.of_start(i).price);
+    has_preference_ |= platforms_[i].preferred;
   }
 }
 
-double Enumerator::perturbed(double ms) { return random_ ? static_cast<double>((*random_)() % 1000) : ms; }
+Price Enumerator::perturbed(const Price& price, double weight) {
+  if (!random_) return price;
+  const double ms = weight * static_cast<double>((*random_)() % 1000);
+  return {price.displaced, ms, ms};
+}
 
 void Enumerator::keep(Frontier& frontier, Candidate candidate) {
-  if (!frontier.add(std::move(candidate), startup_ms_)) budget_.give_up();
+  if (!frontier.add(std::move(candidate), pruning_)) budget_.give_up();
 }
 
 std::optional<std::string> Enumerator::obstacle(const NodePtr& node, size_t platform) const {
@@ -80,17 +79,35 @@ std::optional<std::string> Enumerator::obstacle(const NodePtr& node, size_t plat
   } else if (!platforms_[platform].may_compute) {
     return "it is not among the platforms that may compute";
   }
+  if (key_source_of(*node) && !platforms_[platform].embedded) return "its input is held in this process";
   if (const auto* hinted = confinement_.platforms_for(node); hinted != nullptr && !is_named(engine, *hinted)) {
     return "a hint allows only " + join(*hinted, " or ");
   }
   return engine.refusal(*node);
 }
 
+Shipment Enumerator::shipment(const NodePtr& node) const {
+  const double rows = estimator_.rows(node).expected;
+  return {node->columns, rows, rows * estimator_.row_bytes(node)};
+}
+
 std::optional<ConversionTree> Enumerator::tree(const NodePtr& node, size_t from, const std::vector<Receiver>& to,
                                                bool keep_order) const {
-  const double rows = estimator_.rows(node).expected;
-  return graph_.minimum_tree(Channel::output_of(names_[from]), to,
-                             {node->columns, rows, rows * estimator_.row_bytes(node)}, keep_order);
+  auto& known = conversion_prices_[&memo_.group_of(node)];
+  known.resize(pricing_.conversions().size());
+  const auto price = [&](size_t conversion) {
+    auto& entry = known[conversion];
+    if (!entry) {
+      const auto charge = pricing_.of_conversion(conversion, shipment(node));
+      entry.emplace(charge ? std::optional(charge->price) : std::nullopt);
+    }
+    return *entry;
+  };
+  return graph_.minimum_tree(Channel::output_of(names_[from]), to, price, keep_order);
+}
+
+std::optional<ConversionTree> Enumerator::route_to_user(const NodePtr& node, size_t from) const {
+  return tree(node, from, {{Channel::stream()}}, is_ordered(*node));
 }
 
 std::optional<ConversionTree> Enumerator::route(const NodePtr& node, size_t from, const std::vector<size_t>& to,
@@ -102,8 +119,8 @@ std::optional<ConversionTree> Enumerator::route(const NodePtr& node, size_t from
   return tree(node, from, receivers, reading.ordered);
 }
 
-double Enumerator::runs_ms(const NodePtr& node, size_t platform) {
-  return repetition_.loop_of(node) == 0 ? 0 : rates_[platform].run_ms * repetition_.times(node);
+Price Enumerator::runs_price(const NodePtr& node, size_t platform) {
+  return repetition_.loop_of(node) == 0 ? Price{} : pricing_.of_run(platform).price * repetition_.times(node);
 }
 
 Enumerator::Choices& Enumerator::choices(const NodePtr& node) {
@@ -122,23 +139,24 @@ Enumerator::Choices& Enumerator::choices(const NodePtr& node) {
   return choices_[&group] = std::move(result);
 }
 
-Enumerator::Arrival Enumerator::arrival_at(const NodePtr& reader, size_t platform, const Node& input) {
-  return {platform, repetition_.loop_of(reader), is_ordered(input) && !ignores_order(*reader)};
+Enumerator::Arrival Enumerator::arrival_at(const NodePtr& reader, size_t platform, size_t input) {
+  return {platform, repetition_.loop_of(reader), !ignores_order(*reader) && is_ordered(*reader->inputs[input]),
+          key_source_of(*reader) == input};
 }
 
 std::optional<ConversionTree> Enumerator::route_to_reader(const NodePtr& node, size_t from, size_t to,
-                                                          const NodePtr& reader) {
-  return route_to(node, from, arrival_at(reader, to, *node));
+                                                          const NodePtr& reader, size_t input) {
+  return route_to(node, from, arrival_at(reader, to, input));
 }
 
 std::optional<ConversionTree> Enumerator::route_to(const NodePtr& node, size_t from, Arrival at) {
-  const auto [to, loop, ordered] = at;
-  if (loop <= repetition_.loop_of(node)) return route(node, from, {to}, {false, ordered});
+  const auto [to, loop, ordered, held] = at;
+  if (loop <= repetition_.loop_of(node)) return route(node, from, {to}, {held, ordered});
   const double reads = repetition_.times(loop) / repetition_.times(node);
   if (auto once = route(node, from, {to}, {true, ordered, reads})) return once;
   // The platform can keep nothing, so the rows go the whole way in each iteration.
   auto each_time = route(node, from, {to}, {false, ordered});
-  if (each_time) each_time->ms *= reads;
+  if (each_time) each_time->price = each_time->price * reads;
   return each_time;
 }
 
@@ -150,11 +168,12 @@ bool Enumerator::is_displaced_reuse(const Node& node, size_t platform, const std
 
 /// The price of getting a node's rows to a reader, over all its iterations. Nothing if there is no way.
 std::optional<Price> Enumerator::transfer_price(const NodePtr& node, size_t from, Arrival at) {
-  if (from == at.platform && at.loop <= repetition_.loop_of(node)) return Price{};
+  if (from == at.platform && !at.held && at.loop <= repetition_.loop_of(node)) return Price{};
   const auto way = route_to(node, from, at);
   if (!way) return std::nullopt;
-  return Price{is_displaced_reuse(*node, from, {at.platform}) ? 1 : 0,
-               perturbed(way->ms * repetition_.times(node) + runs_ms(node, from)) / (random_ ? 4 : 1)};
+  constexpr double kRandomWeight = 0.25;
+  return Price{is_displaced_reuse(*node, from, {at.platform}) ? 1 : 0} +
+         perturbed(way->price * repetition_.times(node) + runs_price(node, from), kRandomWeight);
 }
 
 const Frontier& Enumerator::arrivals(const NodePtr& node, Arrival at) {
@@ -164,8 +183,11 @@ const Frontier& Enumerator::arrivals(const NodePtr& node, Arrival at) {
   for (size_t from = 0; from < platforms_.size(); ++from) {
     const auto price = known.on[from].candidates().empty() ? std::nullopt : transfer_price(node, from, at);
     if (!price) continue;
-    for (const auto& candidate : known.on[from].candidates())
-      keep(frontier, wrapped(candidate, price->ms, price->displaced));
+    for (const auto& candidate : known.on[from].candidates()) {
+      Candidate arrival = wrapped(candidate, *price);
+      if (from != at.platform || at.held) arrival.add_transfer(*candidate, at.platform);
+      keep(frontier, std::move(arrival));
+    }
   }
   // Rows that are there already, and need no computing, may as well be read in each iteration as be copied once.
   if (at.loop > repetition_.loop_of(node) && (node->is<Scan>() || node->is<Values>() || node->is<Reuse>())) {
@@ -173,7 +195,7 @@ const Frontier& Enumerator::arrivals(const NodePtr& node, Arrival at) {
     for (const auto& candidate : known.on[at.platform].candidates()) {
       auto again = std::make_shared<Candidate>(*candidate);
       again->in_place = true;
-      keep(frontier, wrapped(again, candidate->own_ms * more));
+      keep(frontier, wrapped(again, candidate->own.price * more));
     }
   }
   return known.arriving_at[at] = std::move(frontier);
@@ -182,7 +204,7 @@ const Frontier& Enumerator::arrivals(const NodePtr& node, Arrival at) {
 /// A Hinted is no work, and is wherever its input is.
 void Enumerator::add_marker(const NodePtr& node, size_t platform, Frontier& into) {
   for (const auto& input : choices(node->inputs[0]).on[platform].candidates()) {
-    Candidate marker = wrapped(input, 0);
+    Candidate marker = wrapped(input, {});
     marker.node = node;
     marker.platform = platform;
     keep(into, std::move(marker));
@@ -202,20 +224,23 @@ void Enumerator::add_candidates(const NodePtr& node, size_t platform, Frontier& 
   // Candidates with a demand that cannot be met could crowd all others out of a full frontier.
   if (node->is<Reuse>() && !can_share(node->inputs[0], platform)) return;
   // Of the methods that need the same inputs, only the cheapest matters.
-  std::map<std::optional<size_t>, double> cheapest;
+  std::map<std::optional<size_t>, Charge> cheapest;
   for (const Method& method : platforms_[platform].platform->methods(node, estimator_)) {
-    const double ms = perturbed(rates_[platform].milliseconds(method.cost) * repetition_.times(node));
-    double& least = cheapest.try_emplace(method.looked_up_input, ms).first->second;
-    least = std::min(least, ms);
+    Charge charge =
+        pricing_.of_method(platform, *node, method, estimator_.rows(node).expected) * repetition_.times(node);
+    charge.price = perturbed(charge.price);
+    Charge& least = cheapest.try_emplace(method.looked_up_input, charge).first->second;
+    if (charge.price < least.price) least = charge;
   }
   const bool computes = !node->is<Scan>() && !is_control(*node) && (!node->is<Reuse>() || node == root_);
   const bool displaced = has_preference_ && !platforms_[platform].preferred && computes;
-  for (const auto& [looked_up, ms] : cheapest) {
+  for (const auto& [looked_up, charge] : cheapest) {
     Candidate start{.node = node,
                     .platform = platform,
-                    .own_ms = ms,
-                    .price = {displaced ? 1 : 0, ms},
-                    .started = uint64_t{1} << platform};
+                    .own = charge,
+                    .price = Price{displaced ? 1 : 0} + charge.price,
+                    .started = uint64_t{1} << platform,
+                    .content = content_of(*node)};
     if (node->is<Reuse>()) {
       const auto is_it = [&](const NodePtr& shared) {
         return &memo_.group_of(shared) == &memo_.group_of(node->inputs[0]);
@@ -230,12 +255,12 @@ void Enumerator::add_candidates(const NodePtr& node, size_t platform, Frontier& 
         if (looked_up == i) {
           Candidate next = *before;
           next.inputs.push_back(std::make_shared<const Candidate>(
-              Candidate{.node = node->inputs[i], .platform = platform, .in_place = true}));
+              Candidate{.node = node->inputs[i], .platform = platform, .own = {Work::Lookup}, .in_place = true}));
+          next.content += content_of(*node->inputs[i]);
           keep(longer, std::move(next));
           continue;
         }
-        for (const auto& arrival :
-             arrivals(node->inputs[i], arrival_at(node, platform, *node->inputs[i])).candidates()) {
+        for (const auto& arrival : arrivals(node->inputs[i], arrival_at(node, platform, i)).candidates()) {
           Candidate next = *before;
           next.inputs.push_back(arrival->inputs[0]);
           next.include(*arrival);
@@ -267,11 +292,13 @@ Frontier Enumerator::with_shared(const Frontier& plans, size_t shared) {
                            ? std::nullopt
                            : route(node, from, readers, {true, is_read_in_order(node)});
       if (!way) continue;
-      const double ms = way->ms * repetition_.times(node) + runs_ms(node, from);
+      const Price price = Price{is_displaced_reuse(*node, from, readers) ? 1 : 0} +
+                          way->price * repetition_.times(node) + runs_price(node, from);
       for (const auto& candidate : options.on[from].candidates()) {
         Candidate next = rest;
         next.inputs.back() = candidate;
-        next.include(wrapped(candidate, ms, is_displaced_reuse(*node, from, readers) ? 1 : 0));
+        next.include(wrapped(candidate, price));
+        for (size_t reader : readers) next.add_transfer(*candidate, reader);
         keep(extended, std::move(next));
       }
     }
@@ -292,10 +319,13 @@ Placement Enumerator::cheapest() {
   Frontier plans;
   for (size_t platform = 0; platform < platforms_.size(); ++platform) {
     const auto& candidates = choices(root_).on[platform].candidates();
-    const auto delivery =
-        candidates.empty() ? std::nullopt : tree(root_, platform, {{Channel::stream()}}, is_ordered(*root_));
+    const auto delivery = candidates.empty() ? std::nullopt : route_to_user(root_, platform);
     if (!delivery) continue;
-    for (const auto& candidate : candidates) keep(plans, wrapped(candidate, perturbed(delivery->ms)));
+    for (const auto& candidate : candidates) {
+      Candidate plan = wrapped(candidate, perturbed(delivery->price));
+      plan.add_transfer(*candidate, platforms_.size());
+      keep(plans, std::move(plan));
+    }
   }
   if (plans.candidates().empty()) fail();
   for (size_t shared = 0; shared < shared_.size(); ++shared) {
@@ -304,12 +334,18 @@ Placement Enumerator::cheapest() {
     throw QueryError(fmt::format("the rows of \"{}\" cannot be sent to all the platforms that must read them.",
                                  label(*shared_[shared])));
   }
+  return ranked(plans);
+}
 
-  const auto total = [&](const CandidatePtr& plan) {
-    return plan->price + Price{0, startup_of(plan->started, startup_ms_)};
-  };
-  const CandidatePtr best = std::ranges::min(plans.candidates(), {}, total);
-  Placement placement{best->inputs[0], {}, total(best).ms};
+Placement Enumerator::ranked(const Frontier& plans) const {
+  const auto total = [&](const CandidatePtr& plan) { return plan->price + pruning_.startup_of(plan->started); };
+  std::vector<CandidatePtr> distinct = plans.candidates();
+  std::ranges::stable_sort(distinct, {}, total);
+  std::set<uint64_t> layouts;
+  std::erase_if(distinct, [&](const CandidatePtr& plan) { return !layouts.insert(plan->layout).second; });
+  const size_t rank = std::min(pruning_.kept, distinct.size()) - 1;
+  const CandidatePtr& best = distinct[rank];
+  Placement placement{best->inputs[0], {}, total(best), rank};
   for (size_t i = 0; i < shared_.size(); ++i) {
     if (best->inputs[i + 1]) placement.shared.emplace_back(&memo_.group_of(shared_[i]), best->inputs[i + 1]);
   }

@@ -14,7 +14,8 @@ struct Placement {
   CandidatePtr root;
   /// For each node that a Reuse reads, readers before what they read: its group and its choice.
   std::vector<std::pair<const Group*, CandidatePtr>> shared;
-  double ms = 0;
+  Price price;
+  size_t rank = 0;
 };
 
 /// How a stage's rows are read.
@@ -27,12 +28,15 @@ struct Reading {
 class Enumerator {
  public:
   Enumerator(const Memo& memo, const NodePtr& root, Estimator& estimator, std::vector<PlatformChoice> platforms,
-             Budget& budget, uint64_t random_seed);
+             Budget& budget, const OptimizerOptions& options);
 
-  /// Throws QueryError if the allowed platforms cannot run the plan.
+  /// The cheapest, after OptimizerOptions::rank others. Throws QueryError if the allowed platforms cannot run the plan.
   Placement cheapest();
 
   const std::vector<PlatformChoice>& platforms() const { return platforms_; }
+  const Pricing& pricing() const { return pricing_; }
+  const ConversionGraph& graph() const { return graph_; }
+  Shipment shipment(const NodePtr& node) const;
   Repetition& repetition() { return repetition_; }
   /// Why the platform cannot or may not run the node, or nothing.
   std::optional<std::string> obstacle(const NodePtr& node, size_t platform) const;
@@ -40,7 +44,10 @@ class Enumerator {
   std::optional<ConversionTree> route(const NodePtr& node, size_t from, const std::vector<size_t>& to,
                                       Reading reading) const;
   /// The same for one reader, which may be in a loop's body.
-  std::optional<ConversionTree> route_to_reader(const NodePtr& node, size_t from, size_t to, const NodePtr& reader);
+  std::optional<ConversionTree> route_to_reader(const NodePtr& node, size_t from, size_t to, const NodePtr& reader,
+                                                size_t input);
+  /// How the rows of a result reach the user.
+  std::optional<ConversionTree> route_to_user(const NodePtr& node, size_t from) const;
   /// Whether the readers of a shared node depend on its order.
   bool is_read_in_order(const NodePtr& shared) const { return read_in_order_.contains(&memo_.group_of(shared)); }
 
@@ -50,6 +57,7 @@ class Enumerator {
     size_t platform = 0;
     int loop = 0;
     bool ordered = false;
+    bool held = false;  ///< In this process, even if it is on the reader's platform.
 
     auto operator<=>(const Arrival&) const = default;
   };
@@ -60,7 +68,7 @@ class Enumerator {
   };
 
   Choices& choices(const NodePtr& node);
-  Arrival arrival_at(const NodePtr& reader, size_t platform, const Node& input);
+  Arrival arrival_at(const NodePtr& reader, size_t platform, size_t input);
   const Frontier& arrivals(const NodePtr& node, Arrival at);
   std::optional<ConversionTree> route_to(const NodePtr& node, size_t from, Arrival at);
   bool is_displaced_reuse(const Node& node, size_t platform, const std::vector<size_t>& readers) const;
@@ -73,9 +81,10 @@ class Enumerator {
   std::optional<ConversionTree> tree(const NodePtr& node, size_t from, const std::vector<Receiver>& to,
                                      bool keep_order) const;
   /// The fixed cost of all runs of a stage that ends in the node.
-  double runs_ms(const NodePtr& node, size_t platform);
+  Price runs_price(const NodePtr& node, size_t platform);
   void keep(Frontier& frontier, Candidate candidate);
-  double perturbed(double ms);
+  Price perturbed(const Price& price, double weight = 1);
+  Placement ranked(const Frontier& plans) const;
   [[noreturn]] void fail();
 
   const Memo& memo_;
@@ -85,8 +94,8 @@ class Enumerator {
   Confinement confinement_;
   std::vector<PlatformChoice> platforms_;
   std::vector<std::string> names_;
-  std::vector<Rates> rates_;
-  std::vector<double> startup_ms_;
+  Pricing pricing_;
+  Pruning pruning_;
   bool has_preference_ = false;
   ConversionGraph graph_;
   Budget& budget_;
@@ -94,6 +103,8 @@ class Enumerator {
   Nodes shared_;
   std::set<const Group*> read_in_order_;
   std::unordered_map<const Group*, Choices> choices_;
+  /// By conversion, for the rows of a group: its price once that is known.
+  mutable std::unordered_map<const Group*, std::vector<std::optional<std::optional<Price>>>> conversion_prices_;
 };
 
 }  // namespace dalang

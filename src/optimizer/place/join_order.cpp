@@ -58,7 +58,7 @@ void add_greedy_pairs(JoinGraph& graph, bool at_home, Pairs& pairs) {
       for (auto b = std::next(a); b != parts.end(); ++b) {
         if (!graph.can_join(a->first, b->first)) continue;
         const bool apart = at_home && (a->second.empty() || a->second != b->second);
-        const std::tuple candidate(apart, graph.profile(a->first | b->first)->rows.expected, a->first, b->first);
+        const std::tuple candidate(apart, graph.rows(a->first | b->first), a->first, b->first);
         if (!best || candidate < *best) best = candidate;
       }
     }
@@ -90,11 +90,21 @@ class Orderer {
     return memo_.add(rebuilt).alternatives[0];
   }
 
+  /// What was seen of a join's inputs carries over to it, unless it was seen itself.
+  std::shared_ptr<const Profile> corrected(const NodePtr& join, const std::shared_ptr<const Profile>& estimate,
+                                           double error) {
+    Profile profile = *estimate;
+    if (error != 1) profile.resize(profile.rows * Cardinality::exact(error));
+    return std::make_shared<const Profile>(estimator_.recalled(join, std::move(profile)));
+  }
+
   NodePtr add_joins(const NodePtr& node) {
     JoinGraph graph(node, estimator_);
     std::map<Set, NodePtr> nodes;
+    std::map<Set, double> errors;  // The factors by which earlier runs have corrected the graph's estimates.
     for (size_t i = 0; i < graph.relations().size(); ++i) {
       nodes[Set{1} << i] = add(graph.relations()[i]);
+      errors[Set{1} << i] = 1;
       estimator_.assign(graph.relations()[i], estimator_.shared_profile(nodes[Set{1} << i]));
     }
     std::optional<Pairs> pairs = all_pairs(graph, budget_.left());
@@ -106,7 +116,9 @@ class Orderer {
     for (const auto& [a, b] : *pairs) {
       const NodePtr join = graph.join(a, nodes.at(a), b, nodes.at(b));
       if (const auto [first, is_new] = nodes.emplace(a | b, join); is_new) {
-        estimator_.assign(join, graph.profile(a | b));
+        estimator_.assign(join, corrected(join, graph.profile(a | b), errors[a] * errors[b]));
+        errors[a | b] =
+            std::max(estimator_.rows(join).expected, 1.0) / std::max(graph.profile(a | b)->rows.expected, 1.0);
         memo_.add(join);
       } else {
         memo_.add_alternative(memo_.group_of(first->second), join);

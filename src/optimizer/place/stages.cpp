@@ -4,6 +4,8 @@
 
 #include "dalang/plan/custom.h"
 #include "dalang/plan/properties.h"
+#include "optimizer/place/chosen_plan.h"
+#include "optimizer/place/key_shipping.h"
 
 namespace dalang {
 namespace {
@@ -21,8 +23,15 @@ bool ends_stage(const Candidate& candidate) {
 
 class Cutter {
  public:
-  Cutter(const Placement& placement, Enumerator& enumerator, const Memo& memo, Estimator& estimator)
-      : enumerator_(enumerator), repetition_(enumerator.repetition()), memo_(memo), estimator_(estimator) {
+  Cutter(const Placement& placement, Enumerator& enumerator, const Memo& memo, Estimator& estimator,
+         OptimizedPlan& into)
+      : plan_(into.placed),
+        origins_(into.origins),
+        chosen_(placement, memo),
+        enumerator_(enumerator),
+        repetition_(enumerator.repetition()),
+        memo_(memo),
+        estimator_(estimator) {
     find_readers(*placement.root, placement.root.get());
     for (const auto& [group, candidate] : placement.shared) {
       Shared& shared = shared_[group];
@@ -33,13 +42,14 @@ class Cutter {
       find_readers(*candidate, shared.merged ? stage : candidate.get());
     }
     add_results(*placement.root);
-    for (size_t i = 0; i < plan.stages.size(); ++i) {
-      if (loops_[i] != 0) plan.stages[i].loop = loop_stages_.at(loops_[i]);
+    for (size_t i = 0; i < plan_.stages.size(); ++i) {
+      if (loops_[i] != 0) plan_.stages[i].loop = loop_stages_.at(loops_[i]);
     }
-    plan.estimated_ms = placement.ms;
+    plan_.estimated_ms = placement.price.ms;
+    plan_.estimated_cost = placement.price.value;
+    plan_.rank = placement.rank;
+    into.chosen.root = chosen_.node_of(*placement.root);
   }
-
-  PlacedPlan plan;
 
  private:
   struct Shared {
@@ -55,6 +65,7 @@ class Cutter {
   /// Whether `input` is in another stage than its reader.
   bool is_cut(const Candidate& reader, const Candidate& input) {
     if (reader.node->is<Hinted>() && reader.inputs[0].get() == &input) return false;
+    if (const auto source = key_source_of(*reader.node); source && reader.inputs[*source].get() == &input) return true;
     if (input.in_place) return false;
     return input.platform != reader.platform || ends_stage(input) || is_hoisted(reader, input);
   }
@@ -71,13 +82,36 @@ class Cutter {
   void add_results(const Candidate& root) {
     const auto* results = root.node->as<Results>();
     if (results == nullptr) {
-      plan.results.push_back({.stage = add_stage(root, false), .ordered = is_ordered(*root.node)});
+      plan_.results.push_back({.stage = add_result(root), .ordered = is_ordered(*root.node)});
       return;
     }
     for (size_t i = 0; i < root.inputs.size(); ++i) {
       const NodePtr& node = root.inputs[i]->node;
-      plan.results.push_back(
-          {add_stage(*root.inputs[i], false), positions_in(node->columns, results->sources[i]), is_ordered(*node)});
+      plan_.results.push_back(
+          {add_result(*root.inputs[i]), positions_in(node->columns, results->sources[i]), is_ordered(*node)});
+    }
+  }
+
+  size_t add_result(const Candidate& top) {
+    const size_t stage = add_stage(top, false);
+    if (const auto route = enumerator_.route_to_user(top.node, top.platform))
+      add_conversions(*route, top.node, Work::Fetch, plan_.stages[stage]);
+    return stage;
+  }
+
+  static void add_charge(const Charge& charge, Stage& stage) {
+    stage.estimated_ms += charge.price.ms;
+    stage.work_ms.at(static_cast<size_t>(charge.work)) += charge.calibrated_ms;
+  }
+
+  /// Charges a stage for its platform's share in a route, in one direction.
+  void add_conversions(const ConversionTree& route, const NodePtr& rows, Work direction, Stage& stage) {
+    const Pricing& pricing = enumerator_.pricing();
+    for (const size_t conversion : route.conversions) {
+      const auto owner = pricing.owner(conversion);
+      if (!owner || enumerator_.platforms()[*owner].platform != stage.platform) continue;
+      const auto charge = pricing.of_conversion(conversion, enumerator_.shipment(rows));
+      if (charge && charge->work == direction) add_charge(*charge * repetition_.times(rows), stage);
     }
   }
 
@@ -91,23 +125,33 @@ class Cutter {
     stage.fragment.repeated = loop != 0;
     for (size_t slot = 0; slot < stage.producers.size(); ++slot) {
       const size_t producer = stage.producers[slot];
-      plan.stages[producer].held |= loop != 0 || stage.fragment.root->is<Loop>();
+      plan_.stages[producer].held |= loop != 0 || stage.fragment.root->is<Loop>();
       stage.fragment.inputs[slot].lasting = loops_[producer] < loop;
     }
-    if (const auto* driven = stage.fragment.root->as<Loop>()) loop_stages_[driven->id] = plan.stages.size();
+    if (const auto* driven = stage.fragment.root->as<Loop>()) loop_stages_[driven->id] = plan_.stages.size();
+    if (loop != 0) add_charge(enumerator_.pricing().of_run(top.platform) * repetition_.times(loop), stage);
     loops_.push_back(loop);
-    plan.stages.push_back(std::move(stage));
-    return plan.stages.size() - 1;
+    const NodePtr chosen = chosen_.node_of(top);
+    const NodePtr& first = memo_.group_of(top.node).alternatives[0];
+    origins_.push_back(
+        {chosen, chosen && !chosen_.is_reduced(top) ? first : nullptr, estimator_.shared_profile(first)});
+    plan_.stages.push_back(std::move(stage));
+    return plan_.stages.size() - 1;
   }
 
-  NodePtr add_input(Stage& stage, size_t producer, const ConversionTree& route, bool ordered) {
-    const Fragment& source = plan.stages[producer].fragment;
+  NodePtr add_input(Stage& stage, size_t producer, const NodePtr& rows, const ConversionTree& route, bool ordered) {
+    const Fragment& source = plan_.stages[producer].fragment;
+    add_conversions(route, rows, Work::Send, stage);
+    if (fetched_.insert(producer).second) add_conversions(route, rows, Work::Fetch, plan_.stages[producer]);
     stage.producers.push_back(producer);
-    stage.fragment.inputs.push_back({.columns = source.root->columns,
-                                     .channel = route.before(Channel::input_of(stage.platform->name())),
-                                     .estimated_rows = source.estimated_rows,
-                                     .ordered = ordered});
-    return make_node(Input{stage.producers.size() - 1, source.root->columns});
+    stage.fragment.inputs.push_back(
+        {.columns = source.root->columns,
+         .channel = enumerator_.graph().before(route, Channel::input_of(stage.platform->name())),
+         .estimated_rows = source.estimated_rows,
+         .ordered = ordered});
+    NodePtr input = make_node(Input{stage.producers.size() - 1, source.root->columns});
+    stage.fragment.estimates[input.get()].rows = source.estimated_rows;
+    return input;
   }
 
   NodePtr build_shared(Shared& shared, Stage& stage, bool ordered) {
@@ -118,66 +162,102 @@ class Cutter {
     for (const Candidate* reader : shared.reading_stages) readers.insert(reader->platform);
     const auto route = enumerator_.route(top.node, top.platform, {readers.begin(), readers.end()},
                                          {true, enumerator_.is_read_in_order(top.node)});
-    return add_input(stage, *shared.stage, route.value(), ordered);
+    return add_input(stage, *shared.stage, top.node, route.value(), ordered);
   }
 
-  NodePtr build_apart(const Candidate& reader, const Candidate& input, Stage& stage) {
-    const auto route = enumerator_.route_to_reader(input.node, input.platform, reader.platform, reader.node).value();
-    NodePtr node = add_input(stage, add_stage(input, route.passes(Channel::table())), route, is_ordered(*input.node));
-    if (input.platform != reader.platform && !is_control(*reader.node)) add_note(reader, input.platform);
-    return node;
+  NodePtr build_apart(const Candidate& reader, size_t index, Stage& stage) {
+    const Candidate& input = *reader.inputs[index];
+    const auto route =
+        enumerator_.route_to_reader(input.node, input.platform, reader.platform, reader.node, index).value();
+    if (const Held* source = as_key_source(*input.node))
+      return add_input(stage, key_sources_.at(source->id), input.node, route, false);
+    const size_t producer = add_stage(input, enumerator_.graph().passes(route, Channel::table()));
+    if (key_source_of(*reader.node) == index) key_sources_[reader.node->as<Join>()->key_source.value().held] = producer;
+    if (input.platform != reader.platform && !is_control(*reader.node) && !is_key_reduction(*reader.node))
+      add_note(reader, input.platform);
+    return add_input(stage, producer, input.node, route, is_ordered(*input.node));
+  }
+
+  Nodes build_inputs(const Candidate& candidate, Stage& stage) {
+    if (const auto* reuse = candidate.node->as<Reuse>())
+      return {build_shared(shared_by(candidate), stage, reuse->ordered)};
+    Nodes inputs(candidate.inputs.size());
+    // The rows that keys are taken from come before the input that they reduce.
+    const size_t first = key_source_of(*candidate.node).value_or(0);
+    for (size_t step = 0; step < inputs.size(); ++step) {
+      const size_t i = (first + step) % inputs.size();
+      const Candidate& input = *candidate.inputs[i];
+      inputs[i] = is_cut(candidate, input) ? build_apart(candidate, i, stage) : build(input, stage);
+    }
+    return inputs;
   }
 
   NodePtr build(const Candidate& candidate, Stage& stage) {
     const Node& node = *candidate.node;
-    Nodes inputs;
-    if (const auto* reuse = node.as<Reuse>())
-      inputs.push_back(build_shared(shared_by(candidate), stage, reuse->ordered));
-    for (const auto& input : candidate.inputs) {
-      inputs.push_back(is_cut(candidate, *input) ? build_apart(candidate, *input, stage) : build(*input, stage));
+    Nodes inputs = build_inputs(candidate, stage);
+    auto& estimates = stage.fragment.estimates;
+    if (node.is<Hinted>()) {
+      NodePtr marked = make_node(inputs[0]->op, inputs[0]->inputs, node.columns);
+      auto estimate = estimates.extract(inputs[0].get());
+      if (estimate) estimates[marked.get()] = estimate.mapped();
+      return marked;
     }
-    if (node.is<Hinted>()) return make_node(inputs[0]->op, inputs[0]->inputs, node.columns);
     if (const auto* extension = node.as<Extension>(); extension != nullptr && extension->op->stays_because) {
-      plan.notes.push_back({operator_name(node.op), operator_detail(node.op), nullptr, *extension->op->stays_because});
+      plan_.notes.push_back({operator_name(node.op), operator_detail(node.op), nullptr, *extension->op->stays_because});
     }
-    stage.estimated_ms += candidate.own_ms;
-    return make_node(node.op, std::move(inputs), node.columns);
+    add_charge(candidate.own, stage);
+    Operator op = node.op;
+    if (auto* join = std::get_if<Join>(&op)) join->key_source.reset();
+    NodePtr built = make_node(std::move(op), std::move(inputs), node.columns);
+    estimates[built.get()] = {estimator_.rows(candidate.node).expected,
+                              node.is<Scan>() && candidate.own.work == Work::Lookup};
+    return built;
   }
 
   void add_note(const Candidate& candidate, size_t holder) {
     const PlatformChoice& choice = enumerator_.platforms()[holder];
-    if (choice.embedded) return;
+    const auto source = key_source_of(*candidate.node);
+    if (choice.embedded || (source && candidate.inputs[1 - *source]->platform != holder)) return;
     const Node& node = *candidate.node;
-    const bool unreachable = std::ranges::any_of(candidate.inputs, [&](const CandidatePtr& input) {
-      return input->platform != holder &&
-             !enumerator_.route_to_reader(input->node, input->platform, holder, candidate.node);
-    });
+    bool unreachable = false;
+    for (size_t i = 0; i < candidate.inputs.size(); ++i) {
+      const Candidate& input = *candidate.inputs[i];
+      unreachable |= input.platform != holder &&
+                     !enumerator_.route_to_reader(input.node, input.platform, holder, candidate.node, i);
+    }
     const char* otherwise = unreachable ? "its other input cannot be sent there"
                             : enumerator_.platforms()[candidate.platform].preferred
                                 ? "another platform is preferred"
                                 : "it is estimated to take longer there";
     PlacementNote note{operator_name(node.op), operator_detail(node.op), choice.platform,
-                       enumerator_.obstacle(candidate.node, holder).value_or(otherwise)};
-    const bool repeated = std::ranges::any_of(plan.notes, [&](const PlacementNote& other) {
+                       source ? "only its keys are sent there, which is estimated to be faster"
+                              : enumerator_.obstacle(candidate.node, holder).value_or(otherwise)};
+    const bool repeated = std::ranges::any_of(plan_.notes, [&](const PlacementNote& other) {
       return other.platform == note.platform && other.detail == note.detail &&
              other.operator_name == note.operator_name;
     });
-    if (!repeated) plan.notes.push_back(std::move(note));
+    if (!repeated) plan_.notes.push_back(std::move(note));
   }
 
+  PlacedPlan& plan_;
+  std::vector<StageOrigin>& origins_;
+  ChosenPlan chosen_;
   Enumerator& enumerator_;
   Repetition& repetition_;
   const Memo& memo_;
   Estimator& estimator_;
   std::map<const Group*, Shared> shared_;
+  std::map<int, size_t> key_sources_;  ///< Their stages, by id.
+  std::set<size_t> fetched_;           ///< The stages that have been charged for giving their rows.
   std::vector<int> loops_;             ///< By stage: the id of the loop whose body it is in, or 0.
   std::map<int, size_t> loop_stages_;  ///< By id.
 };
 
 }  // namespace
 
-PlacedPlan cut_into_stages(const Placement& placement, Enumerator& enumerator, const Memo& memo, Estimator& estimator) {
-  return Cutter(placement, enumerator, memo, estimator).plan;
+void cut_into_stages(const Placement& placement, Enumerator& enumerator, const Memo& memo, Estimator& estimator,
+                     OptimizedPlan& into) {
+  const Cutter cutter(placement, enumerator, memo, estimator, into);
 }
 
 }  // namespace dalang

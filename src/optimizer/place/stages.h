@@ -6,6 +6,8 @@ namespace dalang {
 
 /// Cuts a placement into stages wherever the platform changes. A shared node is a stage of its own, unless all that
 /// read it are in one stage on its platform.
-PlacedPlan cut_into_stages(const Placement& placement, Enumerator& enumerator, const Memo& memo, Estimator& estimator);
+/// Fills the placed plan, the chosen plan's root and the origins.
+void cut_into_stages(const Placement& placement, Enumerator& enumerator, const Memo& memo, Estimator& estimator,
+                     OptimizedPlan& into);
 
 }  // namespace dalang

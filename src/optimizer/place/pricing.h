@@ -1,0 +1,45 @@
+// From the resources that platforms state to prices: through calibration, what was learned, and the objective.
+#pragma once
+
+#include "optimizer/optimizer.h"
+#include "optimizer/place/price.h"
+
+namespace dalang {
+
+struct Charge {
+  Work work = Work::Compute;
+  double calibrated_ms = 0;  ///< Before what was learned corrects it.
+  Price price;
+
+  Charge operator*(double times) const { return {work, calibrated_ms * times, price * times}; }
+};
+
+class Pricing {
+ public:
+  /// The platforms must outlive it.
+  Pricing(const std::vector<PlatformChoice>& platforms, CostModel objective);
+
+  /// All that the platforms and this process have.
+  const std::vector<Conversion>& conversions() const { return conversions_; }
+  /// The platform that does a conversion's work, or nothing for this process.
+  std::optional<size_t> owner(size_t conversion) const { return owners_[conversion]; }
+
+  Charge of_start(size_t platform) const;
+  /// The fixed part of each run of a stage in a loop's body.
+  Charge of_run(size_t platform) const;
+  Charge of_method(size_t platform, const Node& node, const Method& method, double rows) const;
+  /// Nothing when the conversion cannot carry the data.
+  std::optional<Charge> of_conversion(size_t conversion, const Shipment& shipment) const;
+
+ private:
+  Charge charge(std::optional<size_t> platform, Usage usage) const;
+  Cost calibrated(size_t platform, Work work, Cost cost) const;
+
+  const std::vector<PlatformChoice>& platforms_;
+  CostModel objective_;
+  std::vector<Rates> rates_;
+  std::vector<Conversion> conversions_;
+  std::vector<std::optional<size_t>> owners_;
+};
+
+}  // namespace dalang
