@@ -33,8 +33,15 @@ class Tally final : public Receiver {
 /// Pre-aggregates on each worker, and drains into partitions.
 class Partials final : public Consumer {
  public:
-  Partials(const Runtime& runtime, const Label& label, const Accumulate& body, Broadcasts broadcasts, Partitions& out)
-      : runtime_(runtime), label_(label), body_(body), broadcasts_(broadcasts), out_(out), lanes_(runtime.threads()) {}
+  Partials(const Runtime& runtime, const Label& label, Meter& meter, const Accumulate& body, Broadcasts broadcasts,
+           Partitions& out)
+      : runtime_(runtime),
+        label_(label),
+        meter_(meter),
+        body_(body),
+        broadcasts_(broadcasts),
+        out_(out),
+        lanes_(runtime.threads()) {}
 
   Receiver& begin_part(const Part& part) override {
     Lane& lane = lanes_.at(part.worker, *this);
@@ -63,7 +70,9 @@ class Partials final : public Consumer {
     void push(const Elements& elements) override {
       owner_.label_.call([&] {
         if (!accumulator_) accumulator_ = owner_.body_.make_partial();
-        accumulator_->add(0, elements, owner_.broadcasts_);
+        owner_.meter_.on(part_.worker).take(elements.size, true, [&] {
+          accumulator_->add(0, elements, owner_.broadcasts_);
+        });
       });
       rows_ += elements.size;
       const size_t held = accumulator_->bytes();
@@ -103,6 +112,7 @@ class Partials final : public Consumer {
 
   const Runtime& runtime_;
   const Label& label_;
+  Meter& meter_;
   const Accumulate& body_;
   Broadcasts broadcasts_;
   Partitions& out_;
@@ -112,23 +122,31 @@ class Partials final : public Consumer {
 /// The accumulator that gives the operator's objects, on one worker.
 class Final {
  public:
-  Final(const Runtime& runtime, const Label& label, const Accumulate& body, Broadcasts broadcasts)
-      : runtime_(runtime), label_(label), broadcasts_(broadcasts), accumulator_(label.call(body.make)) {}
+  Final(const Runtime& runtime, const Label& label, Gauge& gauge, const Accumulate& body, Broadcasts broadcasts)
+      : runtime_(runtime),
+        label_(label),
+        gauge_(gauge),
+        takes_partials_(body.make_partial),
+        broadcasts_(broadcasts),
+        accumulator_(label.call(body.make)) {}
 
   void add(size_t input, const Elements& elements) {
-    label_.call([&] { accumulator_->add(input, elements, broadcasts_); });
+    const auto add_them = [&] { label_.call([&] { accumulator_->add(input, elements, broadcasts_); }); };
+    gauge_.take(elements.size, input == 0 && !takes_partials_, add_them);
     footprint_.set(runtime_.budget(), accumulator_->bytes());
   }
 
   void drain(const Part& part, Receiver& next) {
-    Outlet out(label_, next, part);
-    out.call([&] { accumulator_->drain(broadcasts_, out); });
+    Outlet out(label_, next, part, &gauge_);
+    gauge_.end([&] { out.call([&] { accumulator_->drain(broadcasts_, out); }); });
     footprint_ = {};
   }
 
  private:
   const Runtime& runtime_;
   const Label& label_;
+  Gauge& gauge_;
+  bool takes_partials_;
   Broadcasts broadcasts_;
   std::unique_ptr<Accumulator> accumulator_;
   Footprint footprint_;
@@ -139,6 +157,7 @@ class AccumulateProducer final : public PartProducer {
   AccumulateProducer(const Accumulate& body, const Setup& setup)
       : PartProducer(setup.runtime, setup.label, setup.kernel.output),
         body_(body),
+        meter_(setup.meter),
         inputs_(setup.inputs),
         broadcasts_(setup.runtime, setup.broadcasts),
         finals_(setup.runtime.threads()) {
@@ -148,11 +167,12 @@ class AccumulateProducer final : public PartProducer {
       const Hasher hasher = body.hashers.empty() ? nullptr : body.hashers[i];
       partitions_.push_back(owned_.emplace_back(std::make_unique<Partitions>(runtime(), label(), type, hasher)).get());
     }
-    if (body.make_partial) partials_.emplace(runtime(), label(), body, broadcasts_.loaded(), *partitions_[0]);
+    if (body.make_partial) partials_.emplace(runtime(), label(), meter_, body, broadcasts_.loaded(), *partitions_[0]);
   }
 
   void produce(Consumer& consumer) override {
     if (std::exchange(running_, true)) release();
+    meter_.begin();
     broadcasts_.load();
     if (partials_) {
       inputs_[0]->produce(*partials_);
@@ -164,10 +184,13 @@ class AccumulateProducer final : public PartProducer {
     }
     std::ranges::all_of(partitions_, &Partitions::is_small) ? finish_whole(consumer) : finish_partitions(consumer);
     running_ = false;
+    meter_.end();
   }
 
  private:
-  Final& final_of(size_t worker) { return finals_.at(worker, runtime(), label(), body_, broadcasts_.loaded()); }
+  Final& final_of(size_t worker) {
+    return finals_.at(worker, runtime(), label(), meter_.on(worker), body_, broadcasts_.loaded());
+  }
 
   void add_in_order() {
     for (size_t i = 0; i < inputs_.size(); ++i) {
@@ -208,6 +231,7 @@ class AccumulateProducer final : public PartProducer {
   }
 
   const Accumulate& body_;
+  Meter& meter_;
   std::vector<ProducerPtr> inputs_;
   BroadcastInputs broadcasts_;
   std::vector<std::unique_ptr<Partitions>> owned_;

@@ -12,9 +12,10 @@ constexpr size_t kMostRunBytes = 32 << 20;
 /// The state of one sort.
 class Sorter {
  public:
-  Sorter(const Runtime& runtime, const Label& label, const ElementType& type, const Arrange& body)
+  Sorter(const Runtime& runtime, const Label& label, Meter& meter, const ElementType& type, const Arrange& body)
       : runtime_(runtime),
         label_(label),
+        meter_(meter),
         type_(type),
         body_(body),
         run_bytes_(std::min(runtime.share(), kMostRunBytes)),
@@ -44,7 +45,7 @@ class Sorter {
     footprint_ = {};
     runtime_.for_each(made.size(), true, [&](const Part& part) {
       const size_t first = part.index * each;
-      made[part.index].emplace(make_run(first, std::min(first + each, rows_)));
+      made[part.index].emplace(make_run(first, std::min(first + each, rows_), meter_.on(part.worker)));
     });
     for (auto& run : made) runs_.push_back(std::move(*run));
     pending_.clear();
@@ -52,7 +53,7 @@ class Sorter {
     bytes_ = 0;
   }
 
-  SortedRun make_run(size_t first, size_t end) {
+  SortedRun make_run(size_t first, size_t end, Gauge& gauge) {
     auto buffer = type_.make_buffer();
     buffer->reserve(end - first);
     size_t start = 0;
@@ -63,7 +64,8 @@ class Sorter {
       if (from < to) buffer->append(type_.slice(batch.objects(), from - start, to - from));
       start += rows;
     }
-    label_.call([&] { body_.sort(buffer->elements()); });
+    gauge.take(end - first, true, [&] { label_.call([&] { body_.sort(buffer->elements()); }); });
+    gauge.give(end - first, [] {});
     Batch sorted(std::move(buffer));
     if (runtime_.has_room(sorted.bytes())) return {runtime_, std::move(sorted)};
     spilled_ = true;
@@ -86,6 +88,7 @@ class Sorter {
 
   const Runtime& runtime_;
   const Label& label_;
+  Meter& meter_;
   const ElementType& type_;
   const Arrange& body_;
   size_t run_bytes_;
@@ -101,16 +104,22 @@ class Sorter {
 class ArrangeProducer final : public PartProducer {
  public:
   ArrangeProducer(const Arrange& body, const Setup& setup)
-      : PartProducer(setup.runtime, setup.label, setup.kernel.output), body_(body), input_(setup.inputs[0]) {}
+      : PartProducer(setup.runtime, setup.label, setup.kernel.output),
+        body_(body),
+        meter_(setup.meter),
+        input_(setup.inputs[0]) {}
 
   void produce(Consumer& consumer) override {
-    Sorter sorter(runtime(), label(), *type(), body_);
+    meter_.begin();
+    Sorter sorter(runtime(), label(), meter_, *type(), body_);
     input_->emit_objects([&](Batch batch) { sorter.add(std::move(batch)); });
     sorter.finish(consumer);
+    meter_.end();
   }
 
  private:
   const Arrange& body_;
+  Meter& meter_;
   ProducerPtr input_;
 };
 

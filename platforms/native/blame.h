@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dalang/native/kernel.h"
-#include "workers.h"
+#include "meter.h"
 
 namespace dalang::native {
 
@@ -36,13 +36,17 @@ struct Label {
 /// user's `catch`, but is not the kernel's fault and must not be lost.
 class Outlet final : public Receiver {
  public:
-  Outlet(const Label& label, Receiver& next, const Part& part) : label_(label), next_(next), halt_(*part.halt) {}
+  /// It has a gauge if what it passes on are the operator's own rows.
+  Outlet(const Label& label, Receiver& next, const Part& part, Gauge* gauge = nullptr)
+      : label_(label), next_(next), halt_(*part.halt), gauge_(gauge) {}
 
   void push(const Elements& elements) override {
     if (passing_) std::rethrow_exception(passing_);
     try {
       halt_.check();
-      if (elements.size > 0) next_.push(elements);
+      if (elements.size == 0) return;
+      const auto pass_on = [&] { next_.push(elements); };
+      gauge_ != nullptr ? gauge_->give(elements.size, pass_on) : pass_on();
     } catch (...) {
       passing_ = std::current_exception();
       throw;
@@ -64,6 +68,7 @@ class Outlet final : public Receiver {
   const Label& label_;
   Receiver& next_;
   const Halt& halt_;
+  Gauge* gauge_;
   std::exception_ptr passing_;
 };
 

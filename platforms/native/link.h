@@ -10,7 +10,7 @@ class Link final : public Consumer {
  public:
   using Make = std::function<std::unique_ptr<Transformer>()>;
 
-  Link(const Runtime& runtime, Label label, Make make);
+  Link(const Runtime& runtime, Label label, Meter& meter, Make make);
   ~Link() override;
 
   Link& to(Consumer& next, Broadcasts broadcasts);
@@ -28,6 +28,7 @@ class Link final : public Consumer {
   class Lane;
 
   Label label_;
+  Meter& meter_;
   Make make_;
   PerWorker<Lane> lanes_;
   Consumer* next_ = nullptr;

@@ -49,8 +49,8 @@ class RightSide {
 
   std::unique_ptr<Transformer> prober() const { return matcher_->prober(); }
 
-  void finish(const Label& label, const Part& part, Receiver& next) {
-    Outlet out(label, next, part);
+  void finish(const Label& label, Meter& meter, const Part& part, Receiver& next) {
+    Outlet out(label, next, part, &meter.on(part.worker));
     out.call([&] { matcher_->finish(out); });
   }
 
@@ -70,14 +70,16 @@ class MatchProducer final : public PartProducer {
   MatchProducer(const Match& body, const Setup& setup)
       : PartProducer(setup.runtime, setup.label, setup.kernel.output),
         body_(body),
+        meter_(setup.meter),
         left_(setup.inputs[0]),
         right_(setup.inputs[1]),
         replayed_left_(make_replay(setup.runtime, setup.label, left_)),
         broadcasts_(setup.runtime, setup.broadcasts),
         feeder_(setup.runtime, *left_->type(), setup.label),
-        link_(setup.runtime, setup.label, [this] { return built_->prober(); }) {}
+        link_(setup.runtime, setup.label, setup.meter, [this] { return built_->prober(); }) {}
 
   void produce(Consumer& consumer) override {
+    meter_.begin();
     link_.to(consumer, broadcasts_.load());
     if (built_version_ != right_->version()) {
       drop_built();
@@ -90,6 +92,7 @@ class MatchProducer final : public PartProducer {
     }
     probe(*left_, consumer);
     if (!right_->is_lasting()) drop_built();
+    meter_.end();
   }
 
  private:
@@ -130,9 +133,10 @@ class MatchProducer final : public PartProducer {
       left.produce(link_);
     }
     run_parts(runtime(), consumer, 1, false,
-              [&](size_t, const Part& part, Receiver& out) { built_->finish(label(), part, out); });
+              [&](size_t, const Part& part, Receiver& out) { built_->finish(label(), meter_, part, out); });
   }
 
+  /// It reads the left rows many times, so it does not end the meter.
   void cross_in_blocks(Consumer& consumer) {
     const auto run_block = [&] {
       built_->build(label(), body_);
@@ -165,6 +169,7 @@ class MatchProducer final : public PartProducer {
         join_partition(sides, partition, part, out);
       });
     });
+    meter_.end();
   }
 
   void join_partition(const PartitionSet& sides, size_t partition, const Part& part, Receiver& next) const {
@@ -173,14 +178,17 @@ class MatchProducer final : public PartProducer {
     sides[1]->drain(partition, part, [&](const Elements& block) { side.add(block); });
     side.build(label(), body_);
     const auto prober = label().call([&] { return side.prober(); });
-    Outlet out(label(), next, part);
-    sides[0]->drain(partition, part,
-                    [&](const Elements& block) { out.call([&] { prober->push(block, broadcasts_.loaded(), out); }); });
+    Gauge& gauge = meter_.on(part.worker);
+    Outlet out(label(), next, part, &gauge);
+    sides[0]->drain(partition, part, [&](const Elements& block) {
+      gauge.take(block.size, true, [&] { out.call([&] { prober->push(block, broadcasts_.loaded(), out); }); });
+    });
     out.call([&] { prober->end_part(broadcasts_.loaded(), out); });
-    side.finish(label(), part, next);
+    side.finish(label(), meter_, part, next);
   }
 
   const Match& body_;
+  Meter& meter_;
   ProducerPtr left_;
   ProducerPtr right_;
   ProducerPtr replayed_left_;

@@ -1,5 +1,6 @@
 #include "native_platform.h"
 
+#include <algorithm>
 #include <map>
 
 #include "program.h"
@@ -8,7 +9,7 @@ namespace dalang::native {
 namespace {
 
 // Nanoseconds on one core.
-constexpr double kFunctionNs = 10;  ///< One call of a function whose cost is not hinted.
+constexpr double kFunctionNs = 10;  ///< One call of a function whose cost is neither hinted nor measured.
 constexpr double kValueNs = 1;      ///< One value through a channel. The other side counts its own conversion.
 constexpr double kHoldNs = 2;       ///< One row of a shared result.
 constexpr double kRunMs = 0.002;
@@ -22,8 +23,12 @@ double kernel_ns(const NodePtr& node, const Kernel& kernel, Estimates& estimates
   double rows = node->inputs.empty() ? output : 0;
   for (size_t i = 0; i + kernel.broadcasts < node->inputs.size(); ++i) rows += estimates.rows(node->inputs[i]).expected;
   if (std::holds_alternative<Match>(kernel.body)) rows += output;
-  return rows *
-         (kernel.cost_ns + node->as<Extension>()->hints.cost_ns.value_or(kernel.calls_function ? kFunctionNs : 0));
+  if (const auto hinted = node->as<Extension>()->hints.cost_ns) return rows * (kernel.cost_ns + *hinted);
+  if (!kernel.calls_function) return rows * kernel.cost_ns;
+  const std::optional<double> measured = node->inputs.empty() ? std::nullopt : estimates.call_ns(node);
+  if (!measured) return rows * (kernel.cost_ns + kFunctionNs);
+  // A measurement is for each row of the first input, and takes in the kernel's loops, but not its partitioning.
+  return std::max(rows * kernel.cost_ns, estimates.rows(node->inputs[0]).expected * *measured);
 }
 
 class NativePlatform : public Platform {

@@ -5,10 +5,11 @@
 
 namespace dalang::native {
 
-/// What a producer is made from. The kernel outlives it.
+/// What a producer is made from. The meter and the kernel outlive it.
 struct Setup {
   const Runtime& runtime;
   Label label;
+  Meter& meter;  ///< Operators that may call a function use it.
   const Kernel& kernel;
   const CustomOperator& op;
   std::optional<double> function_ns;  ///< As the user hinted.

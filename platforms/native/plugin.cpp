@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "calibration.h"
 #include "native_platform.h"
 
 namespace dalang::native {
@@ -35,6 +36,10 @@ class Engine : public Instance {
 
   std::string check(JobEnvironment job) override {
     return fmt::format("C++ functions on {} threads, in this process", workers(job).threads());
+  }
+
+  std::optional<Calibration> calibrate(const JobEnvironment& job, std::chrono::milliseconds time) override {
+    return native::calibrate(workers(job), job, time);
   }
 
  private:

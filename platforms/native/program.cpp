@@ -52,7 +52,8 @@ Batch checked(const ElementType& type, const Batch& unchecked) {
 
 class Builder {
  public:
-  Builder(const Fragment& fragment, const Runtime& runtime) : fragment_(fragment), runtime_(runtime) {}
+  Builder(const Fragment& fragment, const Runtime& runtime, std::map<const Node*, Meter>& meters)
+      : fragment_(fragment), runtime_(runtime), meters_(meters) {}
 
   Built build(const Node& node) {
     if (const auto* input = node.as<Input>()) {
@@ -87,7 +88,8 @@ class Builder {
   }
 
   Built build_extension(const Node& node, const Extension& extension, const Kernel& kernel) {
-    Setup setup{runtime_, label_of(extension, kernel), kernel, *extension.op, extension.hints.cost_ns};
+    Meter& meter = meters_.try_emplace(&node, runtime_.threads()).first->second;
+    Setup setup{runtime_, label_of(extension, kernel), meter, kernel, *extension.op, extension.hints.cost_ns};
     const size_t first_broadcast = node.inputs.size() - kernel.broadcasts;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const Built input = build(*node.inputs[i]);
@@ -108,6 +110,7 @@ class Builder {
 
   const Fragment& fragment_;
   const Runtime& runtime_;
+  std::map<const Node*, Meter>& meters_;
   std::map<const Node*, Built> shared_;
 };
 
@@ -121,7 +124,7 @@ const Kernel* kernel_of(const Node& node) {
 Program::Program(const Fragment& fragment, Workers& workers, Storage storage)
     : runtime_(workers, std::move(storage), fragment.inputs.size()),
       types_(types_of(channel_fields(fragment.root->columns))) {
-  const Built root = Builder(fragment, runtime_).build(*fragment.root);
+  const Built root = Builder(fragment, runtime_, meters_).build(*fragment.root);
   root_ = root.producer;
   positions_ = root.fields_of(make_refs(fragment.root->columns));
 }
@@ -129,6 +132,17 @@ Program::Program(const Fragment& fragment, Workers& workers, Storage storage)
 void Program::run(StageIo& io) {
   runtime_.begin_run(io);
   root_->emit([this](Batch batch) { runtime_.io().output.push(to_output(std::move(batch))); });
+  report_figures(io);
+}
+
+/// Handing figures over would show in the time of a tight loop, so later runs add theirs up and report ever less often.
+void Program::report_figures(StageIo& io) {
+  constexpr uint64_t kUnreportedFraction = 32;
+  if (runtime_.run() - reported_run_ < runtime_.run() / kUnreportedFraction) return;
+  reported_run_ = runtime_.run();
+  for (auto& [node, meter] : meters_) {
+    if (const auto figures = meter.take_figures()) io.functions[node] = *figures;
+  }
 }
 
 Batch Program::to_output(Batch batch) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "producer.h"
 
 namespace dalang::native {
@@ -18,8 +20,11 @@ class Program {
 
  private:
   Batch to_output(Batch batch) const;
+  void report_figures(StageIo& io);
 
   Runtime runtime_;
+  std::map<const Node*, Meter> meters_;
+  uint64_t reported_run_ = 0;
   ProducerPtr root_;
   std::vector<size_t> positions_;
   std::vector<Type> types_;

@@ -16,19 +16,23 @@ class TransformProducer final : public PartProducer {
       : PartProducer(setup.runtime, setup.label, setup.kernel.output),
         input_(setup.inputs[0]),
         broadcasts_(setup.runtime, setup.broadcasts),
-        link_(setup.runtime, setup.label, [&body] { return body.make(); }),
+        meter_(setup.meter),
+        link_(setup.runtime, setup.label, setup.meter, [&body] { return body.make(); }),
         function_ns_(setup.function_ns.value_or(0)) {
     if (function_ns_ >= kCostlyNs) feeder_.emplace(runtime(), *input_->type(), label());
   }
 
   void produce(Consumer& consumer) override {
+    meter_.begin();
     link_.to(consumer, broadcasts_.load());
     feeder_ ? feeder_->feed(*input_, link_, function_ns_) : input_->produce(link_);
+    meter_.end();
   }
 
  private:
   ProducerPtr input_;
   BroadcastInputs broadcasts_;
+  Meter& meter_;
   Link link_;
   double function_ns_;
   std::optional<Feeder> feeder_;

@@ -82,9 +82,6 @@ std::string Job::explain() {
   return explain_text(report());
 }
 
-std::string Job::pin() { return state_->pin(); }
-void Job::pin(std::string placed_plan) { state_->pin(std::move(placed_plan)); }
-
 void Job::cancel() { state_->cancel(); }
 double Job::progress() const { return state_->progress(); }
 Report Job::report() const { return state_->report(); }
