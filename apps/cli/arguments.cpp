@@ -31,7 +31,8 @@ void add_query_options(CLI::App& app, Arguments& arguments) {
       ->excludes(sql);
 }
 
-void add_job_options(CLI::App& app, Arguments& arguments, const std::string& formats) {
+void add_job_options(CLI::App& app, Arguments& arguments, const std::string& formats,
+                     const std::string& plan_help = "Run this pinned plan, or fail if it no longer applies") {
   add_repeated(app, "--param", arguments.parameters, "NAME=VALUE", "Bind $NAME to a value");
   add_source_options(app, arguments);
   app.add_option("-p,--platforms", arguments.platforms,
@@ -43,6 +44,9 @@ void add_job_options(CLI::App& app, Arguments& arguments, const std::string& for
       ->option_text("PATH");
   app.add_option("--format", arguments.format, formats)->option_text("FORMAT");
   app.add_option("--stats", arguments.stats_file, "Write the run's figures as JSON, on failure too")
+      ->option_text("FILE");
+  app.add_option("--plan", arguments.plan_file, plan_help)->option_text("FILE");
+  app.add_option("--save-plan", arguments.save_plan_file, "Pin the placed plan, and write it to a file")
       ->option_text("FILE");
 }
 
@@ -58,7 +62,7 @@ std::string safe_message(const CLI::ParseError& error, const CLI::App& app) {
 }
 
 void reject_unknown_command(const std::string& word) {
-  const std::vector<std::string> commands = {"sql", "run", "explain", "check"};
+  const std::vector<std::string> commands = {"sql", "run", "explain", "check", "calibrate", "forget"};
   if (word.starts_with('-') || std::ranges::find(commands, word) != commands.end()) return;
   throw UsageError("unknown command" + (may_hold_password(word) ? "" : " \"" + printable(word) + "\"") + "." +
                    did_you_mean(word, commands) + " The commands are " + join(commands, ", ") + ".");
@@ -67,8 +71,9 @@ void reject_unknown_command(const std::string& word) {
 /// Errors name their files, so a source's URL or a model's text must not be taken for one.
 void reject_passwords_as_files(const Arguments& arguments) {
   const std::initializer_list<std::pair<const char*, std::optional<std::string>>> files = {
-      {"--config", arguments.config_file}, {"--query", arguments.query_file}, {"the plan", arguments.plan_file},
-      {"--output", arguments.output},      {"--stats", arguments.stats_file},
+      {"--config", arguments.config_file}, {"--query", arguments.query_file},         {"the plan", arguments.run_file},
+      {"--plan", arguments.plan_file},     {"--save-plan", arguments.save_plan_file}, {"--output", arguments.output},
+      {"--stats", arguments.stats_file},
   };
   for (const auto& [option, path] : files) {
     const std::string text = to_lower(path.value_or(""));
@@ -112,20 +117,21 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   auto* sql = app.add_subcommand("sql", "Run a query or a script");
   add_query_options(*sql, arguments);
   add_job_options(*sql, arguments, formats);
-  auto* run = app.add_subcommand("run", "Run a JSON plan");
-  run->add_option("PLAN", arguments.plan_file, "The plan's file, or - for standard input")
-      ->option_text(" ")
-      ->required();
+  auto* run = app.add_subcommand("run", "Run a JSON plan or a pinned plan");
+  run->add_option("PLAN", arguments.run_file, "The plan's file, or - for standard input")->option_text(" ")->required();
   add_job_options(*run, arguments, formats);
   auto* explain = app.add_subcommand("explain", "Show where each part of a query runs, and why");
   add_query_options(*explain, arguments);
-  explain->add_option("--plan", arguments.plan_file, "Explain a JSON plan instead")
-      ->option_text("FILE")
-      ->excludes("SQL", "--query");
-  add_job_options(*explain, arguments, "text or json");
+  add_job_options(*explain, arguments, "text or json", "Explain a JSON plan or a pinned plan");
   explain->add_flag("--analyze", arguments.analyze, "Run the query too, and show actual rows and times");
   auto* check = app.add_subcommand("check", "Try each source, and say how to fix those that fail");
   add_source_options(*check, arguments);
+  auto* calibrate =
+      app.add_subcommand("calibrate", "Measure this machine, each source and each link, for better plans");
+  add_source_options(*calibrate, arguments);
+  calibrate->add_flag("--reset", arguments.reset, "Remove the cost profile instead");
+  auto* forget = app.add_subcommand("forget", "Remove the run log and all that was learned from it");
+  add_source_options(*forget, arguments);
 
   if (argc > 1) reject_unknown_command(argv[1]);
   try {
@@ -136,11 +142,14 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(safe_message(error, app) + ". See dalang --help.");
   }
-  if (app.get_subcommands().empty()) throw UsageError("give a command: sql, run, explain or check. See dalang --help.");
+  if (app.get_subcommands().empty())
+    throw UsageError("give a command: sql, run, explain, check, calibrate or forget. See dalang --help.");
   reject_passwords_as_files(arguments);
   if (run->parsed()) arguments.command = Command::Run;
   if (explain->parsed()) arguments.command = Command::Explain;
   if (check->parsed()) arguments.command = Command::Check;
+  if (calibrate->parsed()) arguments.command = Command::Calibrate;
+  if (forget->parsed()) arguments.command = Command::Forget;
   return arguments;
 }
 

@@ -8,13 +8,15 @@
 
 namespace dalang::cli {
 
-enum class Command : uint8_t { Sql, Run, Explain, Check };
+enum class Command : uint8_t { Sql, Run, Explain, Check, Calibrate, Forget };
 
 struct Arguments {
   Command command = Command::Sql;
   std::optional<std::string> sql;
   std::optional<std::string> query_file;
-  std::optional<std::string> plan_file;
+  std::optional<std::string> run_file;   ///< What `run` was given: a JSON plan or a pinned one.
+  std::optional<std::string> plan_file;  ///< A pinned plan; for `explain` also a JSON plan.
+  std::optional<std::string> save_plan_file;
   std::vector<std::string> parameters;
 
   std::optional<std::string> config_file;
@@ -27,6 +29,7 @@ struct Arguments {
   std::optional<std::string> format;
   std::optional<std::string> stats_file;
   bool analyze = false;
+  bool reset = false;
 };
 
 /// Nothing when help or the version was asked for, and has been printed. Throws UsageError.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "calibrate.h"
 #include "dalang/context.h"
 #include "dalang/text.h"
 #include "inputs.h"
@@ -78,6 +79,10 @@ void run_command(const Arguments& arguments) {
       return run_with_stats(arguments, run_explain);
     case Command::Check:
       return run_check(arguments);
+    case Command::Calibrate:
+      return run_calibrate(arguments, arguments.reset);
+    case Command::Forget:
+      return Context(settings_from(arguments)).reset_learning();
   }
 }
 

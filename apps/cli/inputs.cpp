@@ -54,6 +54,43 @@ void refuse_plugins(const Settings& unasked) {
   }
 }
 
+std::string query_from(const Arguments& arguments) {
+  if (arguments.sql) return *arguments.sql;
+  if (!arguments.query_file && ::isatty(STDIN_FILENO) != 0) {
+    throw UsageError("give the query as an argument, with -q FILE, or on standard input");
+  }
+  return read_file(arguments.query_file.value_or("-"), "the query");
+}
+
+ProgramText program_within(const std::string& pinned_plan) {
+  if (auto program = pinned_program(pinned_plan)) return *std::move(program);
+  throw QueryError("the pinned plan is for a program in C++, which must give it to Job::pin().");
+}
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  std::error_code ignored;
+  const auto resolved = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  return a == b || (!resolved(a).empty() && resolved(a) == resolved(b));
+}
+
+void check_plan_options(const Arguments& arguments) {
+  const bool query_is_input = arguments.command == Command::Sql && !arguments.sql && !arguments.query_file;
+  if (arguments.plan_file == "-" && (query_is_input || arguments.query_file == "-" || arguments.run_file == "-")) {
+    throw UsageError("the program and --plan cannot both come from standard input");
+  }
+  if (!arguments.save_plan_file) return;
+  const std::string& saved = *arguments.save_plan_file;
+  if (saved.empty() || saved == "-") throw UsageError("--save-plan must name a file");
+  for (const auto& other : {arguments.query_file, arguments.run_file, arguments.plan_file, arguments.config_file,
+                            arguments.stats_file, std::optional(arguments.output)}) {
+    if (other && !other->empty() && is_same_file(*other, saved)) {
+      throw UsageError("--save-plan needs a file of its own, and the command uses " + printable(saved) + " already");
+    }
+  }
+}
+
 }  // namespace
 
 Settings settings_from(const Arguments& arguments) {
@@ -87,13 +124,35 @@ dalang::Arguments parameters_from(const Arguments& arguments) {
   return parameters;
 }
 
-std::string program_from(const Arguments& arguments) {
-  if (arguments.plan_file) return read_file(*arguments.plan_file, "the plan");
-  if (arguments.sql) return *arguments.sql;
-  if (!arguments.query_file && ::isatty(STDIN_FILENO) != 0) {
-    throw UsageError("give the query as an argument, with -q FILE, or on standard input");
+GivenProgram program_from(const Arguments& arguments) {
+  check_plan_options(arguments);
+  const bool has_query = arguments.sql || arguments.query_file;
+  const bool plan_is_program = arguments.command == Command::Explain && !has_query;
+  GivenProgram program;
+  if (const auto& path = plan_is_program ? arguments.plan_file : arguments.run_file) {
+    std::string text = read_file(*path, "the plan");
+    if (!is_pinned_plan(text)) {
+      program.source = {ProgramText::Kind::Plan, std::move(text)};
+    } else if (arguments.run_file && arguments.plan_file) {
+      throw UsageError("the plan to run is pinned already, so it takes no --plan");
+    } else {
+      program.source = program_within(text);
+      program.pinned_plan = std::move(text);
+    }
+  } else {
+    program.source = {ProgramText::Kind::Sql, query_from(arguments)};
   }
-  return read_file(arguments.query_file.value_or("-"), "the query");
+  if (arguments.plan_file && !plan_is_program) {
+    program.pinned_plan = read_file(*arguments.plan_file, "the pinned plan");
+    if (!is_pinned_plan(*program.pinned_plan)) {
+      throw UsageError("beside a program, --plan takes a pinned plan as --save-plan writes it, and " +
+                       printable(*arguments.plan_file) + " is none");
+    }
+  }
+  if (program.pinned_plan && arguments.save_plan_file) {
+    throw UsageError("the plan is pinned already. To pin it afresh, give --save-plan with the program alone.");
+  }
+  return program;
 }
 
 Output output_from(const Arguments& arguments) {

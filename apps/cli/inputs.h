@@ -9,8 +9,14 @@ namespace dalang::cli {
 /// The file's, then the environment's, then the flags'.
 Settings settings_from(const Arguments& arguments);
 dalang::Arguments parameters_from(const Arguments& arguments);
-/// The query or the plan: from the argument, the file or standard input. Throws SourceError if it cannot be read.
-std::string program_from(const Arguments& arguments);
 Output output_from(const Arguments& arguments);
+
+struct GivenProgram {
+  ProgramText source;
+  std::optional<std::string> pinned_plan;
+};
+
+/// From the argument, the files or standard input. Throws SourceError if they cannot be read.
+GivenProgram program_from(const Arguments& arguments);
 
 }  // namespace dalang::cli

@@ -50,6 +50,18 @@ struct Sink {
 /// The sinks' program as a JSON plan. Throws UsageError, naming the operator, if it has a C++ function.
 std::string plan_json(const std::vector<Sink>& sinks);
 
+/// A program as `dalang run` reads it.
+struct ProgramText {
+  enum class Kind : uint8_t { Sql, Plan };
+  Kind kind = Kind::Sql;
+  std::string text;  ///< A script with one query, or a JSON plan.
+};
+
+/// Whether the text says that it is what Job::pin() gives, rather than a JSON plan. It may still be damaged.
+bool is_pinned_plan(std::string_view json);
+/// The program that a pinned plan holds. Nothing if only C++ can build it. Throws QueryError.
+std::optional<ProgramText> pinned_program(std::string_view json);
+
 class JobState;
 
 /// One program with its sinks. One thread plans or runs it, while any may call cancel(), progress() and report().
@@ -72,8 +84,10 @@ class Job {
   /// The plan as text, with actual figures if the job has run. Plans it first if it has not been planned.
   std::string explain();
 
-  /// Plans the job, holds it to that plan from now on, and gives the plan as JSON.
+  /// Plans the job, holds it to that plan from now on, and gives the plan as JSON. See docs/pinning.md.
   std::string pin();
+  /// The same, and stores the text from which the job was made, so that `dalang run` needs no other file.
+  std::string pin_with(const ProgramText& program);
   /// Holds the job to a plan that pin() gave. If that no longer applies, the job fails with a QueryError before it
   /// reads any rows.
   void pin(std::string placed_plan);

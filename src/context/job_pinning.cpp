@@ -1,9 +1,62 @@
+#include <utility>
+
+#include "context/job_planning.h"
 #include "context/job_state.h"
+#include "pin/program.h"
 
 namespace dalang {
 
-OptimizedPlan JobState::pinned_plan(const Attempt& attempt) const {
-  return optimize(attempt.program.plan, attempt.options);
+std::string JobState::pin(const std::optional<ProgramText>& program) {
+  std::string text;
+  track(Report::Status::Planned, [&] {
+    if (effect_) throw UsageError("a statement that gives no rows has no plan to pin");
+    Attempt attempt(*this, context_->storage(), {});
+    attempt.sessions.platforms();
+    const Connection connection = connect_on_use();
+    attempt.program = lower(attempt.sessions, connection, false);
+    Report report;
+    attempt.options = optimizer_options(
+        {*context_, settings_, attempt.sessions, attempt.program, connection, attempt.storage, stop_.get_token()},
+        report);
+    attempt.learner.advise(attempt.options, attempt.program.plan.root);
+    const auto complete_report = [&] {
+      attempt.learner.describe(report);
+      return report;
+    };
+    text = pinning::optimize_and_save({sinks_, *views_, attempt.program, attempt.options, settings_.text("time_zone")},
+                                      program, complete_report);
+  });
+  // Planning from the text shows that it loads, and makes the report that of the saved plan.
+  const std::optional<std::string> earlier = std::exchange(pinned_, text);
+  try {
+    plan();
+  } catch (...) {
+    pinned_ = earlier;
+    throw;
+  }
+  return text;
+}
+
+void JobState::hold_to(std::string placed_plan) {
+  if (effect_) throw UsageError("a statement that gives no rows has no plan to pin");
+  pinned_ = std::move(placed_plan);
+  const std::scoped_lock lock(mutex_);
+  report_ = {};
+}
+
+OptimizedPlan JobState::pinned_plan(const Attempt& attempt, Report& report) const {
+  const pinning::PinnedJob job{sinks_, *views_, attempt.program, attempt.options, settings_.text("time_zone")};
+  return pinning::load(pinned_.value(), job, report);
+}
+
+std::string Job::pin() { return state_->pin(std::nullopt); }
+std::string Job::pin_with(const ProgramText& program) { return state_->pin(program); }
+void Job::pin(std::string placed_plan) { state_->hold_to(std::move(placed_plan)); }
+
+bool is_pinned_plan(std::string_view json) { return pinning::claims_to_be_document(json); }
+
+std::optional<ProgramText> pinned_program(std::string_view json) {
+  return pinning::read_source(pinning::read_document(json));
 }
 
 }  // namespace dalang

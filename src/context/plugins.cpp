@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "context/context_state.h"
+#include "context/objectives.h"
 #include "context/plugin_loader.h"
 #include "dalang/text.h"
 #include "program/operators.h"
@@ -20,6 +23,7 @@ class Checker {
     for (const auto& engine : plugin.engines) add(engine);
     for (const auto& source : plugin.sources) add(source);
     for (const auto& op : plugin.operators) add(op);
+    for (const auto& objective : plugin.objectives) add(objective);
     for (const auto& mapping : plugin.mappings) {
       require_name("mapping", mapping.name);
       if (!mapping.apply) fail("mapping", mapping.name, "has no function");
@@ -55,6 +59,12 @@ class Checker {
     if (is_builtin_operator(op.name)) fail("operator", op.name, "is built in");
     claim("operator", op.name, operators_);
     if (!op.make) fail("operator", op.name, "has no function");
+  }
+
+  void add(const Objective& objective) {
+    if (std::ranges::count(objective_names({}), objective.name) > 0) fail("objective", objective.name, "is built in");
+    claim("objective", objective.name, objectives_);
+    if (!objective.make) fail("objective", objective.name, "has no function");
   }
 
   /// `-p` takes the kinds of engines and of sources alike, so only one plugin's own may be the same.
@@ -93,6 +103,7 @@ class Checker {
   Owners engines_;
   Owners sources_;
   Owners operators_;
+  Owners objectives_;
   std::map<std::string, std::string> prefixes_;  ///< With their source kinds.
 };
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "context/machine.h"
+#include "context/objectives.h"
 #include "context/setting_values.h"
 #include "dalang/text.h"
 #include "optimizer/optimizer.h"
@@ -45,10 +46,13 @@ std::vector<SettingSpec> core_settings() {
       {"executor.queue_batches", Count, "32", "Batches that a stream's producer may be ahead", {}, 1, 1 << 20},
       {"optimizer.budget", Count, std::to_string(OptimizerOptions().budget), "Alternatives in the exact search"},
       {"optimizer.disabled_rules", Text, "", "Rewrites and mappings to leave out"},
+      {"optimizer.objective", Text, "time", "What plans minimize: time, money, energy, or a plugin's objective"},
+      {"optimizer.profile", Text, "", "The cost profile's file; by default profile.json in state.directory"},
       {"optimizer.random_seed", Count, "0", "If not 0, the seed of random costs"},
       {"optimizer.rank", Count, "0", "How many of the cheapest distinct placements to pass over", {}, 0, 100},
       {"optimizer.sampling", Flag, "true", "Whether planning may try filters and functions on a sample"},
       {"optimizer.replans", Count, "3", "How often a job may be planned again for the rows that it sees", {}, 0, 100},
+      {"optimizer.force_replans", Flag, "false", "Whether every stage is a checkpoint that plans again, for tests"},
       {"state.directory", Text, state_directory(), "Where the cost profile and the run log are kept"},
       {"learning.enabled", Flag, "true", "Whether runs are logged, and plans use the log"},
       {"learning.log_size", Bytes, "4MB", "The most that the run log takes", {}, 10'000},
@@ -167,6 +171,7 @@ Entries layered(const std::vector<Plugin>& plugins, const Settings& settings) {
 SettingsSchema::SettingsSchema(const std::vector<Plugin>& plugins, const Settings& settings)
     : rules_(optional_rules()) {
   for (const auto& spec : core_settings()) specs_.emplace(spec.key, spec);
+  specs_.at("optimizer.objective").choices = objective_names(plugins);
   for (const auto& plugin : plugins) add_plugin(plugin);
   const Entries entries = layered(plugins, settings);
   std::map<std::string, const Settings::Entry*> targets;
@@ -180,10 +185,17 @@ SettingsSchema::SettingsSchema(const std::vector<Plugin>& plugins, const Setting
 }
 
 void SettingsSchema::add_plugin(const Plugin& plugin) {
+  for (const auto& engine : plugin.engines) {
+    for (SettingSpec spec : price_settings(/*embedded=*/true)) {
+      spec.key = engine.kind + "." + spec.key;
+      add_spec(plugin, spec, specs_);
+    }
+  }
   for (const auto& spec : plugin.settings) add_spec(plugin, spec, specs_);
   for (const auto& kind : plugin.sources) {
     // These keys exist only once a source is attached, but a fault in them should show at once.
     std::map<std::string, SettingSpec> own = {{"target", {}}};
+    for (const auto& spec : price_settings(/*embedded=*/false)) own.emplace(spec.key, spec);
     for (const auto& spec : kind.settings) add_spec(plugin, spec, own);
   }
   for (const auto& mapping : plugin.mappings) {
@@ -206,6 +218,10 @@ void SettingsSchema::add_source(const std::vector<Plugin>& plugins, const std::s
   sources_.push_back({name, entry.value, &kind});
   specs_.emplace(target_key(name), SettingSpec{target_key(name)});
   for (const auto& spec : kind.settings) specs_.emplace(fmt::format("{}{}.{}", kSources, name, spec.key), spec);
+  if (!has_own_prices(kind, plugins)) return;
+  for (const auto& spec : price_settings(/*embedded=*/false)) {
+    specs_.emplace(fmt::format("{}{}.{}", kSources, name, spec.key), spec);
+  }
 }
 
 Configuration SettingsSchema::configure(std::initializer_list<const Settings*> job) const {
@@ -257,6 +273,10 @@ std::string SettingsSchema::check(const Settings::Entry& entry) const {
       reject(entry, fmt::format("default_source is {}, but no source of that name is attached.{}",
                                 quoted_if_safe(entry.value), did_you_mean(entry.value, names)));
     }
+  }
+  if (key == "optimizer.objective" && std::ranges::find(spec.choices, entry.value) == spec.choices.end()) {
+    reject(entry, fmt::format("unknown objective {} in {}.{} The objectives are {}.", quoted_if_safe(entry.value), key,
+                              did_you_mean(entry.value, spec.choices), join(spec.choices, ", ")));
   }
   if (key == "optimizer.disabled_rules") {
     for (const auto& rule : split(entry.value, ',')) {

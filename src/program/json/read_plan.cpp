@@ -254,7 +254,7 @@ class PlanReader {
 }  // namespace plans
 
 std::vector<Sink> Context::read_plan(std::string_view json, const Arguments& parameters, const Output& output) const {
-  return plans::PlanReader(state_, parameters).read(plans::parse_strictly(json), output);
+  return plans::PlanReader(state_, parameters).read(plans::parse_strictly(json, plans::kMostDepth), output);
 }
 
 }  // namespace dalang

@@ -21,7 +21,8 @@ constexpr size_t kLongestComplaint = 200;
 
 class StrictParser final : public nlohmann::json_sax<Json> {
  public:
-  explicit StrictParser(std::string_view text) : text_(text), stream_(std::string(text)) {}
+  StrictParser(std::string_view text, size_t most_depth)
+      : text_(text), most_depth_(most_depth), stream_(std::string(text)) {}
 
   Json parse() {
     if (trim(text_).empty()) throw QueryError("the plan is empty.");
@@ -73,7 +74,7 @@ class StrictParser final : public nlohmann::json_sax<Json> {
     return true;
   }
   bool open(Json container) {
-    if (open_.size() == kMostDepth) fail(fmt::format("lists and objects nest more than {} deep", kMostDepth));
+    if (open_.size() == most_depth_) fail(fmt::format("lists and objects nest more than {} deep", most_depth_));
     open_.push_back(&(place() = std::move(container)));
     return true;
   }
@@ -96,21 +97,12 @@ class StrictParser final : public nlohmann::json_sax<Json> {
   }
 
   std::string_view text_;
+  size_t most_depth_;
   std::istringstream stream_;
   Json root_;
   std::vector<Json*> open_;
   std::string key_;
 };
-
-std::optional<std::string> from_hex(std::string_view hex) {
-  std::string bytes;
-  for (; hex.size() >= 2; hex.remove_prefix(2)) {
-    uint8_t byte = 0;
-    if (std::from_chars(hex.data(), hex.data() + 2, byte, 16).ptr != hex.data() + 2) return {};
-    bytes += static_cast<char>(byte);
-  }
-  return hex.empty() ? std::optional(bytes) : std::nullopt;
-}
 
 std::optional<Argument> read_tagged(const Json& object) {
   if (object.size() != 1 || !object.front().is_string()) return {};
@@ -149,7 +141,17 @@ struct ArgumentWriter {
 
 }  // namespace
 
-Json parse_strictly(std::string_view text) { return StrictParser(text).parse(); }
+Json parse_strictly(std::string_view text, size_t most_depth) { return StrictParser(text, most_depth).parse(); }
+
+std::optional<std::string> from_hex(std::string_view hex) {
+  std::string bytes;
+  for (; hex.size() >= 2; hex.remove_prefix(2)) {
+    uint8_t byte = 0;
+    if (std::from_chars(hex.data(), hex.data() + 2, byte, 16).ptr != hex.data() + 2) return {};
+    bytes += static_cast<char>(byte);
+  }
+  return hex.empty() ? std::optional(bytes) : std::nullopt;
+}
 
 Argument read_argument(const Json& json, const std::string& what) {
   if (json.is_null()) return nullptr;

@@ -1,0 +1,196 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "pin/shape.h"
+#include "pin/stages.h"
+
+namespace dalang::pinning {
+namespace {
+
+void require(bool holds, const char* problem) {
+  if (!holds) throw DamagedPin(problem);
+}
+
+class StageReader {
+ public:
+  StageReader(const ProgramParts& parts, const Json& constants, const std::vector<PlatformChoice>& platforms)
+      : parts_(parts), constants_(constants), platforms_(platforms) {}
+
+  PlacedPlan read(const Json& document) && {
+    reading("its stages", [&] {
+      for (const Json& json : list_at(document, "stages")) {
+        reading(current(), [&] { plan_.stages.push_back(read_stage(json)); });
+      }
+    });
+    reading("its results", [&] {
+      for (const Json& json : list_at(document, "results")) plan_.results.push_back(read_result(json));
+    });
+    for (size_t i = 0; i < plan_.stages.size(); ++i) {
+      reading(fmt::format("stage {}", i), [&] {
+        check_loop(i);
+        check_readers(i);
+      });
+    }
+    reading("its estimate or its notes", [&] { read_explanation(document); });
+    return std::move(plan_);
+  }
+
+ private:
+  std::string current() const { return fmt::format("stage {}", plan_.stages.size()); }
+
+  const PlatformChoice* platform_named(const Json& name) const {
+    const auto found = std::ranges::find_if(platforms_, [&](const auto& own) { return name == own.platform->name(); });
+    return found != platforms_.end() ? &*found : nullptr;
+  }
+
+  PlatformChoice platform_of(const Json& stage) const {
+    if (!stage.contains("source")) return {&control_platform(), true};
+    const auto kind = stage.at("platform").get<std::string>();
+    const std::string place = fmt::format("{} runs on the {} platform {}", current(), kind, stage["source"].dump());
+    const PlatformChoice* choice = platform_named(stage["source"]);
+    if (choice == nullptr) no_longer_applies(place + ", which is not attached");
+    if (choice->platform->kind() != kind) {
+      no_longer_applies(fmt::format("{}, which is now of the kind {}", place, choice->platform->kind()));
+    }
+    return *choice;
+  }
+
+  Stage read_stage(const Json& json) const {
+    const PlatformChoice choice = platform_of(json);
+    const Json& estimate = json.at("estimate");
+    Stage stage;
+    stage.platform = choice.platform;
+    stage.held = json.value("held", false);
+    stage.rows = {read_estimate(estimate.at("rows")), read_estimate(estimate.at("low")),
+                  read_estimate(estimate.at("high")), read_estimate(estimate.at("confidence"))};
+    stage.estimated_ms = read_estimate(estimate.at("ms"));
+    if (json.contains("loop")) stage.loop = json["loop"].get<size_t>();
+
+    const Nodes nodes = read_operators(json.at("operators"), parts_, constants_);
+    Fragment& fragment = stage.fragment;
+    fragment.root = nodes.back();
+    fragment.estimated_rows = stage.rows.expected;
+    fragment.repeated = stage.loop.has_value();
+    for (const Json& input : list_at(json, "inputs")) add_input(input, stage);
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      check_operator(*nodes[i], fragment, choice);
+      const Json own = json["operators"][i].value("estimate", Json());
+      if (own.is_null()) continue;
+      fragment.estimates[nodes[i].get()] = {read_estimate(own.at("rows")), own.value("uses_index", false)};
+    }
+    return stage;
+  }
+
+  void add_input(const Json& json, Stage& stage) const {
+    const std::vector<Column>& columns =
+        element_at(plan_.stages, json.at("from"), "earlier stage").fragment.root->columns;
+    stage.producers.push_back(json["from"].get<size_t>());
+    stage.fragment.inputs.push_back(
+        {.columns = columns,
+         .channel = channel_into(*stage.platform, json.at("channel").get<std::string>(), columns),
+         .estimated_rows = read_estimate(json.at("rows")),
+         .ordered = json.value("ordered", false),
+         .lasting = json.value("lasting", false)});
+  }
+
+  Channel channel_into(Platform& platform, const std::string& name, const std::vector<Column>& columns) const {
+    const std::vector<Conversion> conversions = platform.conversions();
+    // The estimates were weighed when the plan was made. What counts now is whether the way is open at all.
+    const auto carries = [&](const Conversion& edge) { return edge.cost({columns, 1, 1}).has_value(); };
+    for (const Conversion& last : conversions) {
+      if (last.from.name != name || last.to != Channel::input_of(platform.name()) || !carries(last)) continue;
+      const auto fills = [&](const Conversion& edge) { return edge.to == last.from && carries(edge); };
+      if (last.from.owner.empty() || std::ranges::any_of(conversions, fills)) return last.from;
+    }
+    no_longer_applies(fmt::format(R"({} takes rows through the channel "{}", which {} does not offer for them now)",
+                                  current(), name, platform.name()));
+  }
+
+  void check_operator(const Node& node, const Fragment& fragment, const PlatformChoice& choice) const {
+    Platform& platform = *choice.platform;
+    if (const auto* input = node.as<Input>()) {
+      const std::vector<Column>& given = element_at(fragment.inputs, input->slot, "input").columns;
+      require(std::ranges::equal(input->columns, given, {}, &Column::type, &Column::type),
+              "an input has other columns than the stage that fills it");
+      return;
+    }
+    require(!is_control(node) || (&platform == &control_platform() && &node == fragment.root.get()),
+            "a loop or a variable is not alone in its stage");
+    if (const auto* scan = node.as<Scan>()) {
+      require(scan->table->platform == platform.name(), "it scans a table of another platform");
+    } else if (!choice.may_compute) {
+      no_longer_applies(fmt::format("{} runs `{}` on {}, which is not among the platforms that may compute", current(),
+                                    operator_summary(node), platform.name()));
+    }
+    if (const auto reason = platform.refusal(node)) {
+      no_longer_applies(fmt::format("{} runs `{}` on {}, which now refuses it: {}", current(), operator_summary(node),
+                                    platform.name(), *reason));
+    }
+  }
+
+  PlacedResult read_result(const Json& json) const {
+    const Node& root = *element_at(plan_.stages, json.at("stage"), "stage").fragment.root;
+    PlacedResult result{.stage = json["stage"].get<size_t>(), .ordered = json.value("ordered", false)};
+    for (const Json& position : list_at(json, "positions")) element_at(root.columns, position, "column");
+    if (json.contains("positions")) result.positions = json["positions"].get<std::vector<size_t>>();
+    return result;
+  }
+
+  void check_loop(size_t index) const {
+    const Stage& stage = plan_.stages[index];
+    const auto* variable = stage.fragment.root->as<LoopVariable>();
+    require(variable == nullptr || stage.loop, "its variable is in no loop");
+    if (!stage.loop) return;
+    const auto* loop = element_at(plan_.stages, *stage.loop, "stage").fragment.root->as<Loop>();
+    require(loop != nullptr && *stage.loop > index, "its loop is no later stage with a loop");
+    if (variable == nullptr || variable->kind == LoopVariable::Kind::Iteration) return;
+    require(variable->loop == loop->id && variable->variable < loop->variables(), "its loop has no such variable");
+    for (const size_t field : variable->fields) element_at(loop->sources[variable->variable], field, "column");
+  }
+
+  void check_readers(size_t index) const {
+    const Stage& stage = plan_.stages[index];
+    const auto results = std::ranges::count(plan_.results, index, &PlacedResult::stage);
+    int64_t readers = 0;
+    bool must_be_held = stage.loop.has_value();
+    for (const Stage& reader : plan_.stages) {
+      for (size_t slot = 0; slot < reader.producers.size(); ++slot) {
+        if (reader.producers[slot] != index) continue;
+        must_be_held |= ++readers > 1 || reader.loop || reader.fragment.root->is<Loop>() ||
+                        reader.fragment.inputs[slot].channel != Channel::stream();
+      }
+    }
+    require(results == 0 || (results == 1 && readers == 0 && !stage.loop), "its rows are a result and have other uses");
+    require(results + readers > 0, "nothing reads its rows");
+    require(stage.held || !must_be_held, "its rows are read as if they were held");
+  }
+
+  void read_explanation(const Json& document) {
+    const Json& estimate = document.at("estimate");
+    plan_.estimated_ms = read_estimate(estimate.at("ms"));
+    plan_.estimated_cost = read_estimate(estimate.at("cost"));
+    plan_.rank = estimate.at("rank").get<size_t>();
+    plan_.exact_search = estimate.at("exact_search").get<bool>();
+    for (const Json& note : list_at(document, "notes")) {
+      const PlatformChoice* choice = platform_named(note.value("source", Json()));
+      if (choice == nullptr && note.contains("source")) continue;
+      plan_.notes.push_back({note.at("op").get<std::string>(), note.at("about").get<std::string>(),
+                             choice != nullptr ? choice->platform : nullptr, note.at("reason").get<std::string>()});
+    }
+  }
+
+  const ProgramParts& parts_;
+  const Json& constants_;
+  const std::vector<PlatformChoice>& platforms_;
+  PlacedPlan plan_;
+};
+
+}  // namespace
+
+PlacedPlan read_stages(const Json& document, const ProgramParts& parts, const Json& constants,
+                       const std::vector<PlatformChoice>& platforms) {
+  return StageReader(parts, constants, platforms).read(document);
+}
+
+}  // namespace dalang::pinning
