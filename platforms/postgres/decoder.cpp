@@ -252,10 +252,9 @@ void Decoder::add_copy_message(std::string_view message) {
   }
 }
 
-void Decoder::copy(Connection& connection, const std::string& before, const std::string& query,
-                   const Patience& patience) {
+void Decoder::copy(Connection& connection, const std::string& query, const Patience& patience) {
   expects_header_ = true;
-  connection.copy_out(fmt::format("{}COPY ({}) TO STDOUT (FORMAT binary)", before, query), patience,
+  connection.copy_out(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", query), patience,
                       [this](std::string_view message) { add_copy_message(message); });
 }
 

@@ -22,8 +22,8 @@ class Decoder {
  public:
   Decoder(const std::vector<ResultColumn>& columns, const Source& source, BatchSink& sink);
 
-  /// Runs `query` as a binary COPY, in the same round trip as the statements `before`.
-  void copy(Connection& connection, const std::string& before, const std::string& query, const Patience& patience);
+  /// Runs `query` as a binary COPY.
+  void copy(Connection& connection, const std::string& query, const Patience& patience);
   void add_rows(const Result& rows);
   void flush() { builder_.flush(); }
 

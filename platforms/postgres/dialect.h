@@ -11,6 +11,9 @@ class PostgresDialect final : public Dialect {
  public:
   PostgresDialect(const Source& source, const Server& server);
 
+  const Source& source() const { return source_; }
+  const Server& server() const { return server_; }
+
   Sql type_name(const Type& type) const override;
   Sql literal(const Value& value, const Type& type) const override;
   Sql cast(const Expr& cast, const std::string& operand) const override;

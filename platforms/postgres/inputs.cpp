@@ -4,6 +4,7 @@
 
 #include "dalang/text.h"
 #include "encoder.h"
+#include "input_joins.h"
 #include "wire.h"
 
 namespace dalang::postgres {
@@ -38,8 +39,8 @@ std::string create_table_sql(const std::string& name, const FragmentInput& input
   return fmt::format("CREATE TEMP TABLE {} ({})", name, join(columns, ", "));
 }
 
-std::string analyze_sql(const std::string& name) {
-  return fmt::format("SET LOCAL default_statistics_target = {}; ANALYZE {}", kStatisticsTarget, name);
+std::vector<std::string> analyze_sql(const std::string& name) {
+  return {fmt::format("SET LOCAL default_statistics_target = {}", kStatisticsTarget), "ANALYZE " + name};
 }
 
 int64_t copy_into(const std::string& table, const std::string& before, const FragmentInput& input, BatchReader& reader,
@@ -69,51 +70,34 @@ int64_t copy_into(const std::string& table, const std::string& before, const Fra
   return rows;
 }
 
-std::vector<Parameter> read_arrays(const FragmentInput& input, BatchReader& reader) {
-  const std::vector<Type> types = input_types(input);
-  std::vector<Parameter> arrays;
-  arrays.reserve(types.size());
-  for (const auto& type : types) arrays.push_back({wire_type(type)->array_oid, array_header(type, 0)});
-  int64_t rows = 0;
-  while (const auto batch = reader.next()) {
-    rows += batch->rows();
-    for (size_t i = 0; i < types.size(); ++i) {
-      for (int64_t row = 0; row < batch->rows(); ++row) append_value(arrays[i].bytes, batch->column(i), row, types[i]);
-    }
-  }
-  for (size_t i = 0; i < types.size(); ++i) std::ranges::copy(array_header(types[i], rows), arrays[i].bytes.begin());
-  return arrays;
-}
-
-std::string input_sql(const Fragment& fragment, size_t slot, const Source& source, const std::string& table_prefix) {
-  if (fragment.inputs[slot].channel != arrays_channel(source)) return table_prefix + std::to_string(slot);
-  size_t parameter = 0;
-  for (size_t i = 0; i < slot; ++i) {
-    if (fragment.inputs[i].channel == arrays_channel(source)) parameter += input_types(fragment.inputs[i]).size();
-  }
-  // Side by side in a select list they stream, whereas the server stores the rows of a function after FROM.
-  std::vector<std::string> columns;
-  for (const auto& type : input_types(fragment.inputs[slot])) {
-    columns.push_back(fmt::format("unnest(${}::{}[]) AS c{}", ++parameter, wire_type(type)->name, columns.size()));
-  }
-  return "(SELECT " + join(columns, ", ") + ")";
-}
-
-std::vector<Parameter> send_inputs(const Fragment& fragment, StageIo& io, Connection& connection,
-                                   const Source& source) {
-  const Patience patience{io.stop};
-  std::vector<Parameter> parameters;
+void fill_tables(const Fragment& fragment, StageIo& io, Connection& connection, const Source& source) {
+  std::vector<std::string> names;
   for (size_t slot = 0; slot < fragment.inputs.size(); ++slot) {
     const FragmentInput& input = fragment.inputs[slot];
-    if (input.channel == arrays_channel(source)) {
-      std::ranges::move(read_arrays(input, *io.inputs[slot]), std::back_inserter(parameters));
-      continue;
-    }
-    const std::string name = kInputTablePrefix + std::to_string(slot);
-    copy_into(name, create_table_sql(name, input), input, *io.inputs[slot], connection, source, patience);
-    connection.run(analyze_sql(name), patience);
+    if (input.channel == arrays_channel(source)) continue;
+    const std::string& name = names.emplace_back(kInputTablePrefix + std::to_string(slot));
+    copy_into(name, create_table_sql(name, input), input, *io.inputs[slot], connection, source, {io.stop});
   }
-  return parameters;
+  if (names.empty()) return;
+  for (auto& statement : analyze_sql(join(names, ", "))) connection.defer(std::move(statement));
+}
+
+HeldRows hold_input(const Fragment& fragment, size_t slot, BatchReader& reader, const Source& source) {
+  HeldRows rows(fragment.inputs[slot], reader);
+  for (const auto& node : post_order(fragment.root)) {
+    const auto join = as_input_join(*node, fragment, source);
+    if (join && join->input->slot == slot && !join->keys.empty()) rows.sort_by(join->key_columns());
+  }
+  return rows;
+}
+
+HeldInputs hold_inputs(const Fragment& fragment, StageIo& io, const Source& source) {
+  HeldInputs inputs;
+  for (size_t slot = 0; slot < fragment.inputs.size(); ++slot) {
+    if (fragment.inputs[slot].channel != arrays_channel(source)) continue;
+    inputs.emplace(slot, hold_input(fragment, slot, *io.inputs[slot], source));
+  }
+  return inputs;
 }
 
 }  // namespace dalang::postgres

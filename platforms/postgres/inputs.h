@@ -3,6 +3,7 @@
 
 #include "connection.h"
 #include "dalang/platform/platform.h"
+#include "held_rows.h"
 
 namespace dalang::postgres {
 
@@ -23,18 +24,17 @@ Fragment with_channels_taken(Fragment fragment, const Source& source, const Serv
 /// With an input's slot after it, the name of that input's temporary table.
 constexpr auto kInputTablePrefix = "pg_temp.dalang_input_";
 
-/// What names one of the fragment's inputs after FROM.
-std::string input_sql(const Fragment& fragment, size_t slot, const Source& source, const std::string& table_prefix);
-
 std::string create_table_sql(const std::string& name, const FragmentInput& input);
-std::string analyze_sql(const std::string& name);
+/// The statements that give the server statistics on such a table.
+std::vector<std::string> analyze_sql(const std::string& name);
 /// Runs the statements `before`, which make the table ready, and copies the rows into it. Gives their number.
 int64_t copy_into(const std::string& table, const std::string& before, const FragmentInput& input, BatchReader& reader,
                   Connection& connection, const Source& source, const Patience& patience);
-/// An array for each column.
-std::vector<Parameter> read_arrays(const FragmentInput& input, BatchReader& reader);
+/// Creates and fills the fragment's temporary tables. They are analyzed with the connection's next query.
+void fill_tables(const Fragment& fragment, StageIo& io, Connection& connection, const Source& source);
 
-/// Creates and fills the fragment's temporary tables, and gives the parameters for its other inputs.
-std::vector<Parameter> send_inputs(const Fragment& fragment, StageIo& io, Connection& connection, const Source& source);
+/// Reads an input that travels as arrays, and sorts it by the keys of its join.
+HeldRows hold_input(const Fragment& fragment, size_t slot, BatchReader& reader, const Source& source);
+HeldInputs hold_inputs(const Fragment& fragment, StageIo& io, const Source& source);
 
 }  // namespace dalang::postgres

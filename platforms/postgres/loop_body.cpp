@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "dalang/text.h"
 #include "inputs.h"
 
 namespace dalang::postgres {
@@ -38,46 +39,35 @@ class QuietReader final : public BatchReader {
 
 }  // namespace
 
-LoopBody::LoopBody(const Fragment& fragment, size_t number, const PostgresDialect& dialect, const Source& source,
-                   Pool& pool)
-    : fragment_(with_channels_taken(fragment, source, pool.server())),
-      source_(source),
+LoopBody::LoopBody(const Fragment& fragment, size_t number, const PostgresDialect& dialect, Pool& pool)
+    : fragment_(with_channels_taken(fragment, dialect.source(), dialect.server())),
+      dialect_(dialect),
+      source_(dialect.source()),
       pool_(pool),
       table_prefix_(fmt::format("{}loop_{}_", kInputTablePrefix, number)),
-      query_(write_query(fragment_, dialect, source, {}, table_prefix_)),
-      inputs_(fragment.inputs.size()) {}
+      versions_(fragment.inputs.size()) {}
 
 void LoopBody::run(StageIo& io) {
-  for (size_t slot = 0; slot < inputs_.size(); ++slot) {
-    if (inputs_[slot].version == 0 || !io.unchanged.at(slot)) ++inputs_[slot].version;
+  for (size_t slot = 0; slot < versions_.size(); ++slot) {
+    if (versions_[slot] != 0 && io.unchanged.at(slot)) continue;
+    ++versions_[slot];
+    held_.erase(slot);
   }
-  refresh_parameters(io);
+  for (size_t slot = 0; slot < versions_.size(); ++slot) {
+    if (fragment_.inputs[slot].channel != arrays_channel(source_) || held_.contains(slot)) continue;
+    held_.emplace(slot, hold_input(fragment_, slot, *io.inputs[slot], source_));
+  }
   const Lease lease = pool_.for_loop_body(io.stop, last_connection_);
   last_connection_ = &*lease;
   refresh_tables(io, *lease);
-  run_query(query_, parameters_, *lease, source_, io);
-}
-
-void LoopBody::refresh_parameters(StageIo& io) {
-  size_t first = 0;
-  for (size_t slot = 0; slot < inputs_.size(); ++slot) {
-    const FragmentInput& input = fragment_.inputs[slot];
-    if (input.channel != arrays_channel(source_)) continue;
-    const size_t end = first + channel_fields(input.columns).size();
-    parameters_.resize(std::max(parameters_.size(), end));
-    if (inputs_[slot].encoded_version != inputs_[slot].version) {
-      std::ranges::move(read_arrays(input, *io.inputs[slot]), &parameters_[first]);
-      inputs_[slot].encoded_version = inputs_[slot].version;
-    }
-    first = end;
-  }
+  run_query(fragment_, dialect_, {.inputs = &held_, .table_prefix = table_prefix_}, *lease, io);
 }
 
 void LoopBody::refresh_tables(StageIo& io, Connection& connection) {
-  for (size_t slot = 0; slot < inputs_.size(); ++slot) {
+  for (size_t slot = 0; slot < versions_.size(); ++slot) {
     if (fragment_.inputs[slot].channel != temp_table_channel(source_)) continue;
     const auto& tables = tables_[&connection];
-    if (!tables.contains(slot) || tables.at(slot).version != inputs_[slot].version) refill(slot, io, connection);
+    if (!tables.contains(slot) || tables.at(slot).version != versions_[slot]) refill(slot, io, connection);
   }
 }
 
@@ -94,10 +84,11 @@ void LoopBody::refill(size_t slot, StageIo& io, Connection& connection) {
       copy_into(name, fmt::format("{}; {}", kLeaveSavepoint, prepare), input, reader, connection, source_, patience);
 
   Table& table = tables_[&connection][slot];
-  table.version = reader.failure ? 0 : inputs_[slot].version;
+  table.version = reader.failure ? 0 : versions_[slot];
   const bool analyzes = !reader.failure && rows > kGrowthToAnalyze * table.analyzed_rows;
   if (analyzes) table.analyzed_rows = rows;
-  connection.run(analyzes ? fmt::format("{}; {}", analyze_sql(name), kSetSavepoint) : kSetSavepoint, patience);
+  connection.run(analyzes ? fmt::format("{}; {}", join(analyze_sql(name), "; "), kSetSavepoint) : kSetSavepoint,
+                 patience);
   if (reader.failure) std::rethrow_exception(reader.failure);
 }
 

@@ -13,17 +13,13 @@ namespace dalang::postgres {
 class LoopBody {
  public:
   /// `number` tells its tables from those of the job's other bodies.
-  LoopBody(const Fragment& fragment, size_t number, const PostgresDialect& dialect, const Source& source, Pool& pool);
+  LoopBody(const Fragment& fragment, size_t number, const PostgresDialect& dialect, Pool& pool);
 
   void run(StageIo& io);
   /// Drops its tables on this connection, if it has any there.
   void drop_tables(Connection& connection, const Patience& patience) const;
 
  private:
-  struct Input {
-    int64_t version = 0;  ///< Counts the changes of its rows.
-    int64_t encoded_version = 0;
-  };
   struct Table {
     int64_t version = 0;  ///< That of the input whose rows it has; 0 for none.
     int64_t analyzed_rows = 0;
@@ -31,16 +27,15 @@ class LoopBody {
 
   void refresh_tables(StageIo& io, Connection& connection);
   void refill(size_t slot, StageIo& io, Connection& connection);
-  void refresh_parameters(StageIo& io);
 
   const Fragment fragment_;
+  const PostgresDialect& dialect_;
   const Source& source_;
   Pool& pool_;
   const std::string table_prefix_;
-  const Query query_;
 
-  std::vector<Input> inputs_;
-  std::vector<Parameter> parameters_;
+  std::vector<int64_t> versions_;  ///< For each input, a count of the changes of its rows.
+  HeldInputs held_;
   /// By connection and slot. A run that finds its last connection busy takes another, since waiting could deadlock.
   std::map<const Connection*, std::map<size_t, Table>> tables_;
   const Connection* last_connection_ = nullptr;

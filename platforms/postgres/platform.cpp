@@ -7,6 +7,7 @@
 #include "dalang/text.h"
 #include "encoder.h"
 #include "inputs.h"
+#include "split_lookups.h"
 #include "split_scan.h"
 
 namespace dalang::postgres {
@@ -31,15 +32,17 @@ Rates PostgresPlatform::rates() { return server_rates(source_, pool_.server()); 
 std::vector<Conversion> PostgresPlatform::conversions() { return server_conversions(source_, pool_.server()); }
 
 std::string PostgresPlatform::describe(const Fragment& fragment) {
-  return write_query(with_channels_taken(fragment, source_, pool_.server()), dialect(), source_).sql;
+  return write_query(with_channels_taken(fragment, source_, pool_.server()), dialect()).sql;
 }
 
 size_t PostgresPlatform::begin(const std::vector<const Fragment*>& fragments) {
   array_bytes_.clear();
   size_t wanted = 0;
   for (const Fragment* fragment : fragments) {
-    wanted += fragment->repeated ? 1 : useful_connections(*fragment, source_, pool_.server());
-    if (fragment->repeated) bodies_.try_emplace(fragment, *fragment, ++bodies_made_, dialect(), source_, pool_);
+    wanted += fragment->repeated
+                  ? 1
+                  : std::max(scan_connections(*fragment, dialect()), lookup_connections(*fragment, nullptr, dialect()));
+    if (fragment->repeated) bodies_.try_emplace(fragment, *fragment, ++bodies_made_, dialect(), pool_);
   }
   return pool_.prepare(fragments.size(), wanted);
 }
@@ -67,18 +70,29 @@ void PostgresPlatform::admit(const FragmentInput& input, const Batch& batch) {
 
 void PostgresPlatform::run(const Fragment& fragment, StageIo& io) {
   if (fragment.repeated) return run_repeated(fragment, io);
-  if (useful_connections(fragment, source_, pool_.server()) > 1) {
-    return run_split_scan(fragment, io, dialect(), source_, pool_);
+  const HeldInputs inputs = hold_inputs(fragment, io, source_);
+  if (scan_connections(fragment, dialect()) > 1) return run_split_scan(fragment, inputs, io, dialect(), pool_);
+
+  Lease lease = pool_.for_stage(io.stop);
+  std::vector<Lease> spares;
+  for (const size_t wanted = lookup_connections(fragment, &inputs, dialect()); spares.size() + 1 < wanted;) {
+    auto spare = pool_.spare();
+    if (!spare) break;
+    spares.push_back(std::move(*spare));
   }
-  const Query query = write_query(fragment, dialect(), source_);
-  const Lease lease = pool_.for_stage(io.stop);
-  run_query(query, send_inputs(fragment, io, *lease, source_), *lease, source_, io);
+  if (!spares.empty()) return run_split_lookups(fragment, inputs, io, dialect(), std::move(lease), std::move(spares));
+  fill_tables(fragment, io, *lease, source_);
+  run_query(fragment, dialect(), {.inputs = &inputs}, *lease, io);
 }
 
 bool PostgresPlatform::may_decline(const Fragment& fragment) {
-  Source cautious = source_;
-  cautious.avoids_all = true;
-  return !writes_all(fragment.root, PostgresDialect(cautious, pool_.server()));
+  const std::lock_guard lock(mutex_);
+  if (!cautious_dialect_) {
+    cautious_source_ = source_;
+    cautious_source_.avoids_all = true;
+    cautious_dialect_.emplace(cautious_source_, pool_.server());
+  }
+  return !writes_all(fragment.root, *cautious_dialect_);
 }
 
 void PostgresPlatform::run_repeated(const Fragment& fragment, StageIo& io) {

@@ -41,6 +41,8 @@ class PostgresPlatform final : public Platform {
   std::map<const FragmentInput*, size_t> array_bytes_;  ///< Admitted for the next run.
   std::map<const Fragment*, LoopBody> bodies_;
   size_t bodies_made_ = 0;
+  Source cautious_source_;
+  std::optional<PostgresDialect> cautious_dialect_;  ///< Writes nothing that can decline.
 };
 
 }  // namespace dalang::postgres

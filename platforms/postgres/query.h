@@ -14,18 +14,27 @@ constexpr auto kReadOnly = "SET TRANSACTION READ ONLY;";
 struct Query {
   std::string sql;
   std::vector<ResultColumn> columns;
+  std::vector<Parameter> parameters;
 };
 
-/// The scan, if the fragment does nothing else but filter and project it.
-const Scan* only_scan(const Fragment& fragment);
+struct QueryOptions {
+  /// The rows of the inputs that are arrays. Without them, the text is only to be shown.
+  const HeldInputs* inputs = nullptr;
+  /// Gives one more condition on the fragment's one table, from its alias.
+  std::function<std::string(const std::string& alias)> restriction;
+  std::string table_prefix = kInputTablePrefix;
+  /// Whether the server's parallel workers should be able to share out the inputs' rows.
+  bool for_workers = false;
+};
 
-/// `restriction`, if any, gives one more condition on a table from its alias.
-Query write_query(const Fragment& fragment, const PostgresDialect& dialect, const Source& source,
-                  const std::function<std::string(const std::string& alias)>& restriction = {},
-                  const std::string& table_prefix = kInputTablePrefix);
+Query write_query(const Fragment& fragment, const PostgresDialect& dialect, const QueryOptions& options = {});
 
-/// Runs a query whose temporary tables are filled, and pushes its rows to the stage's output.
-void run_query(const Query& query, const std::vector<Parameter>& parameters, Connection& connection,
-               const Source& source, StageIo& io);
+/// Runs a query whose temporary tables are filled, in one round trip with what the connection has deferred.
+void fetch(const Query& query, Connection& connection, Decoder& decoder, const Patience& patience);
+
+/// Runs a whole fragment on one connection, with the planner's settings that suit it, and pushes its rows to the
+/// stage's output.
+void run_query(const Fragment& fragment, const PostgresDialect& dialect, QueryOptions options, Connection& connection,
+               StageIo& io);
 
 }  // namespace dalang::postgres

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
-#include <thread>
 
+#include "crew.h"
+#include "input_joins.h"
+#include "planner_advice.h"
 #include "table.h"
 
 namespace dalang::postgres {
@@ -18,11 +21,37 @@ constexpr double kSelectiveShare = 0.05;
 constexpr int64_t kMostRanges = 1024;
 /// A range covers the same pages of every partition, and the server plans them all again for each.
 constexpr int64_t kMostRangesOverChildren = 32;
+/// Each range takes a round trip. This much of a table takes ten times as long to read as a millisecond of that.
+constexpr double kRangeBytesPerRoundTripMs = 6 << 20;
+/// Inputs travel with each range, and are hashed again. One of their rows costs as much as reading a few of the
+/// table's, so a range should have many more.
+constexpr double kRangeRowsPerInputRow = 40;
 
 /// Any other plan would repeat its work for each range.
-constexpr std::string_view kRangePlansOnly =
-    "SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off;"
-    "SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off;";
+constexpr std::array kRangePlansOnly = {"SET LOCAL enable_seqscan = off",
+                                        "SET LOCAL enable_indexscan = off",
+                                        "SET LOCAL enable_bitmapscan = off",
+                                        "SET LOCAL enable_nestloop = off",
+                                        kNoWorkers,
+                                        kNoJit};
+
+/// The scan, if the fragment only filters and projects it, or joins it with arrays by keys that no index serves.
+const Scan* only_scan(const Fragment& fragment, const Source& source) {
+  const Node* node = fragment.root.get();
+  while (!node->is<Scan>()) {
+    if (const auto join = as_input_join(*node, fragment, source)) {
+      const bool is_hashed = !join->keys.empty() && !join->keys[0].is_indexed;
+      const bool is_one_row = join->keys.empty() && fragment.inputs[join->input->slot].estimated_rows <= 1;
+      if (!is_hashed && !is_one_row) return nullptr;
+      node = node->inputs[1 - join->side].get();
+    } else if (node->is<Filter>() || node->is<Project>()) {
+      node = node->inputs[0].get();
+    } else {
+      return nullptr;
+    }
+  }
+  return node->as<Scan>();
+}
 
 bool filters_on_an_index(const Fragment& fragment, const Scan& scan) {
   ColumnSet filtered;
@@ -37,41 +66,58 @@ bool filters_on_an_index(const Fragment& fragment, const Scan& scan) {
 }
 
 /// Ranges are small, so that all connections end at about the same time.
-int64_t range_count(const PostgresTable& table, const Source& source) {
-  const int64_t by_size = 2 * table.extent.bytes / std::max<int64_t>(source.parallel_read_size, 1);
-  return std::min({by_size, table.extent.pages, table.has_children ? kMostRangesOverChildren : kMostRanges});
+int64_t range_count(const PostgresTable& table, double input_rows, const PostgresDialect& dialect) {
+  const Source& source = dialect.source();
+  int64_t count = 2 * table.extent.bytes / std::max<int64_t>(source.parallel_read_size, 1);
+  double worthwhile = table.extent.rows / (kRangeRowsPerInputRow * input_rows + 1);
+  if (!dialect.server().is_local) {
+    const double range_bytes = kRangeBytesPerRoundTripMs * dialect.server().round_trip_ms + 1;
+    worthwhile = std::min(worthwhile, static_cast<double>(table.extent.bytes) / range_bytes);
+  }
+  if (input_rows > 0 || !dialect.server().is_local) {
+    // As many for each connection.
+    const auto connections = static_cast<int64_t>(most_connections(source));
+    count = std::min(count, std::max<int64_t>(static_cast<int64_t>(worthwhile) / connections, 1) * connections);
+  }
+  return std::min({count, table.extent.pages, table.has_children ? kMostRangesOverChildren : kMostRanges});
+}
+
+double rows_of(const HeldInputs& inputs) {
+  size_t rows = 0;
+  for (const auto& [slot, input] : inputs) rows += input.size();
+  return static_cast<double>(rows);
 }
 
 class SplitScan {
  public:
-  SplitScan(const Fragment& fragment, StageIo& io, const PostgresDialect& dialect, const Source& source, Pool& pool)
+  SplitScan(const Fragment& fragment, const HeldInputs& inputs, StageIo& io, const PostgresDialect& dialect, Pool& pool)
       : fragment_(fragment),
+        inputs_(inputs),
         io_(io),
         dialect_(dialect),
-        source_(source),
         pool_(pool),
-        table_(as_postgres(*only_scan(fragment)->table)),
-        columns_(write_query(fragment, dialect, source).columns),
-        ranges_(range_count(table_, source)) {}
+        table_(as_postgres(*only_scan(fragment, dialect.source())->table)),
+        ranges_(range_count(table_, rows_of(inputs), dialect)) {}
 
   void run() {
-    const std::stop_callback pass_on(io_.stop, [this] { stop_.request_stop(); });
-    const size_t most_helpers = useful_connections(fragment_, source_, pool_.server()) - 1;
-    std::vector<std::jthread> helpers;
-    work(pool_.for_stage(io_.stop), [&] {
-      while (helpers.size() < most_helpers && next_ < ranges_) {
+    // It also checks the privileges, before a statement fails with a message that says less.
+    const std::vector<ResultColumn> columns = range_query(0).columns;
+    Crew crew(io_.stop);
+    size_t wanted = scan_connections(fragment_, dialect_) - 1;
+    const auto hire = [&] {
+      for (; wanted > 0 && next_ < ranges_; --wanted) {
         auto spare = pool_.spare();
         if (!spare) return;
-        helpers.emplace_back([this](Lease lease) { work(std::move(lease), [] {}); }, std::move(*spare));
+        crew.add(std::move(*spare), [&](Connection& own, const Patience& wait) { work(own, wait, columns, [] {}); });
       }
-    });
-    helpers.clear();
-    if (failure_) std::rethrow_exception(failure_);
+    };
+    crew.finish(pool_.for_stage(io_.stop),
+                [&](Connection& own, const Patience& wait) { work(own, wait, columns, hire); });
   }
 
  private:
   /// The last range is open, since the table may have grown.
-  std::string range_sql(int64_t range) const {
+  Query range_query(int64_t range) const {
     const auto start = [&](int64_t index) { return table_.extent.pages * index / ranges_; };
     const auto restriction = [&](const std::string& alias) {
       std::string from = fmt::format("{}.ctid >= '({},0)'::tid", alias, start(range));
@@ -80,58 +126,49 @@ class SplitScan {
       if (range + 1 == ranges_) return "(" + from + ")";
       return fmt::format("({} AND {}.ctid < '({},0)'::tid)", from, alias, start(range + 1));
     };
-    return write_query(fragment_, dialect_, source_, restriction).sql;
+    return write_query(fragment_, dialect_, {.inputs = &inputs_, .restriction = restriction});
   }
 
-  void work(Lease lease, const std::function<void()>& before_range) {
-    try {
-      const Patience patience{stop_.get_token()};
-      // Rewriting the table moves its rows. A worker locks it before it takes a range and until none is left, so that
-      // cannot happen between two ranges.
-      lease->run(fmt::format("{}{}SELECT FROM {} LIMIT 0", kReadOnly, kRangePlansOnly, table_.sql), patience);
-      Decoder decoder(columns_, source_, io_.output);
-      for (int64_t range = next_++; range < ranges_; range = next_++) {
-        before_range();
-        decoder.copy(*lease, "", range_sql(range), patience);
-      }
-      decoder.flush();
-    } catch (...) {
-      // The first failure is the cause of the others.
-      if (!failed_.exchange(true)) failure_ = std::current_exception();
-      stop_.request_stop();
+  void work(Connection& connection, const Patience& patience, const std::vector<ResultColumn>& columns,
+            const std::function<void()>& before_range) {
+    connection.defer(kReadOnly);
+    for (const char* setting : kRangePlansOnly) connection.defer(setting);
+    // Rewriting the table moves its rows. A worker locks it before it takes a range and until none is left, so that
+    // cannot happen between two ranges.
+    connection.run(fmt::format("SELECT FROM {} LIMIT 0", table_.sql), patience);
+    Decoder decoder(columns, dialect_.source(), io_.output);
+    for (int64_t range = next_++; range < ranges_; range = next_++) {
+      before_range();
+      fetch(range_query(range), connection, decoder, patience);
     }
+    decoder.flush();
   }
 
   const Fragment& fragment_;
+  const HeldInputs& inputs_;
   StageIo& io_;
   const PostgresDialect& dialect_;
-  const Source& source_;
   Pool& pool_;
   const PostgresTable& table_;
-  const std::vector<ResultColumn> columns_;
   const int64_t ranges_;
-
   std::atomic<int64_t> next_ = 0;
-  std::stop_source stop_;
-  std::atomic<bool> failed_ = false;
-  std::exception_ptr failure_;
 };
 
 }  // namespace
 
-size_t useful_connections(const Fragment& fragment, const Source& source, const Server& server) {
-  const Scan* scan = only_scan(fragment);
-  if (scan == nullptr || server.version < kFirstVersionWithRangeScans) return 1;
+size_t scan_connections(const Fragment& fragment, const PostgresDialect& dialect) {
+  const Scan* scan = only_scan(fragment, dialect.source());
+  if (scan == nullptr || dialect.server().version < kFirstVersionWithRangeScans) return 1;
   const PostgresTable& table = as_postgres(*scan->table);
-  const int64_t ranges = range_count(table, source);
+  const int64_t ranges = range_count(table, 0, dialect);
   if (!table.is_granted || ranges < 2) return 1;
   if (fragment.estimated_rows < kSelectiveShare * table.extent.rows && filters_on_an_index(fragment, *scan)) return 1;
-  return std::max<size_t>(std::min({source.threads, source.max_connections, static_cast<size_t>(ranges)}), 1);
+  return std::min(most_connections(dialect.source()), static_cast<size_t>(ranges));
 }
 
-void run_split_scan(const Fragment& fragment, StageIo& io, const PostgresDialect& dialect, const Source& source,
+void run_split_scan(const Fragment& fragment, const HeldInputs& inputs, StageIo& io, const PostgresDialect& dialect,
                     Pool& pool) {
-  SplitScan(fragment, io, dialect, source, pool).run();
+  SplitScan(fragment, inputs, io, dialect, pool).run();
 }
 
 }  // namespace dalang::postgres

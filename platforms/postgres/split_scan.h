@@ -6,11 +6,11 @@
 
 namespace dalang::postgres {
 
-/// How many connections the fragment could keep busy. More than one only for a scan that can be split.
-size_t useful_connections(const Fragment& fragment, const Source& source, const Server& server);
+/// How many connections the fragment could keep busy with ranges. More than one only for a scan that can be split.
+size_t scan_connections(const Fragment& fragment, const PostgresDialect& dialect);
 
 /// Runs such a scan on a stage's connection, and on spare ones as they come free.
-void run_split_scan(const Fragment& fragment, StageIo& io, const PostgresDialect& dialect, const Source& source,
+void run_split_scan(const Fragment& fragment, const HeldInputs& inputs, StageIo& io, const PostgresDialect& dialect,
                     Pool& pool);
 
 }  // namespace dalang::postgres
