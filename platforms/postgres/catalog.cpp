@@ -4,29 +4,34 @@
 
 #include <algorithm>
 
+#include "catalog_text.h"
 #include "column_types.h"
 #include "dalang/text.h"
+#include "probe.h"
 #include "types.h"
 
 namespace dalang::postgres {
 namespace {
 
-constexpr std::string_view kIsTable = "c.relkind IN ('r', 'p', 'v', 'm', 'f')";
+constexpr std::string_view kTableKinds = "rpvmf";
 
-// Access method 2 is the heap, and 403 the B-tree. Since version 18, a NOT NULL may be unchecked.
+constexpr uint32_t kHeapAccessMethod = 2;
+constexpr int kFirstVersionWithUncheckedNotNulls = 180'000;
+
+// Planning a join, a sort or a filter on a flag would have a new backend load the catalogs' own statistics.
 constexpr std::string_view kTables = R"(
-SELECT c.oid, nspname, relname, relkind, relhassubclass, relam = 2::oid, array_position(current_schemas(true), nspname),
-       attnum, attname, atttypid, atttypmod, attnotnull, attcollation, attndims,
-       has_table_privilege(c.oid, 'SELECT'::text), has_column_privilege(c.oid, attnum, 'SELECT'::text)
-FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-LEFT JOIN pg_attribute ON attrelid = c.oid AND attnum > 0::int2 AND NOT attisdropped
-WHERE {0} ORDER BY c.oid, attnum;
-SELECT indrelid, indkey, indnkeyatts, indisunique AND indimmediate
-FROM pg_index JOIN pg_class i ON i.oid = indexrelid
-WHERE indrelid = ANY (ARRAY(SELECT oid FROM pg_class c WHERE {0})) AND i.relam = 403::oid AND indisvalid
-  AND indpred IS NULL;
-SELECT conrelid, conkey[1] FROM pg_constraint WHERE NOT convalidated AND contype = 'n';
-SELECT ftrelid FROM pg_foreign_table LIMIT 1)";
+SELECT oid, relnamespace::regnamespace, relname, relkind, relhassubclass, relam, current_schemas(true),
+       has_table_privilege(oid, 'SELECT'::text), relrowsecurity,
+       ARRAY(SELECT ROW(attnum, attisdropped, attname, atttypid, atttypmod, attndims, attcollation, attnotnull,
+                        has_column_privilege(attrelid, attnum, 'SELECT'::text))
+             FROM pg_attribute WHERE attrelid = c.oid),
+       ARRAY(SELECT ROW(indkey, indnkeyatts, indisunique AND indimmediate, indisvalid AND indpred IS NULL AND
+                        pg_index_column_has_property(indexrelid::regclass, 1, 'orderable'::text))
+             FROM pg_index WHERE indrelid = c.oid)
+FROM pg_class c WHERE lower(relname::text) = ANY ({}::text[]))";
+constexpr auto kAnyForeignTable = "SELECT FROM pg_foreign_table LIMIT 1::int8";
+constexpr auto kUncheckedNotNulls =
+    "SELECT conrelid, conkey[1] FROM pg_constraint WHERE NOT convalidated AND contype = 'n'";
 
 // What a table's rows come from: its children, and the tables in a view's rule.
 constexpr std::string_view kOverForeignTables = R"(
@@ -38,11 +43,21 @@ WITH RECURSIVE part(whole, oid) AS (
           WHERE ev_class = part.oid AND refclassid = 'pg_class'::regclass)) FROM part)
 SELECT whole FROM part JOIN pg_foreign_table ON ftrelid = part.oid)";
 
+struct Attribute {
+  int64_t number = 0;
+  std::string name;
+  DeclaredType type;
+  bool is_not_null = false;
+  bool is_granted = false;
+};
+
 struct Candidate {
   std::shared_ptr<PostgresTable> table = std::make_shared<PostgresTable>();
   /// Whether its constraints hold for all the rows that a scan gives: not so for heirs and foreign tables.
   bool keeps_constraints = false;
   std::optional<int64_t> search_position;
+  std::vector<Attribute> attributes;
+  std::vector<std::string> indexes;  ///< As records.
   std::map<int64_t, size_t> field_of_number;
 };
 using Candidates = std::map<int64_t, Candidate>;
@@ -54,62 +69,87 @@ bool can_name_a_table(const TableName& name) {
          name.text.find('\0') == std::string::npos;
 }
 
+std::string unquoted(std::string_view name) {
+  return name.starts_with('"') ? replace_all(name.substr(1, name.size() - 2), "\"\"", "\"") : std::string(name);
+}
+
+std::vector<Attribute> read_attributes(std::string_view records) {
+  std::vector<Attribute> attributes;
+  for (const auto& record : parse_list(records)) {
+    const auto parts = parse_list(record);
+    const auto number = [&](size_t i) { return static_cast<int64_t>(parse_number(parts.at(i))); };
+    if (number(0) < 0 || parts.at(1) == "t") continue;
+    attributes.push_back({.number = number(0),
+                          .name = parts.at(2),
+                          .type = {.oid = static_cast<uint32_t>(number(3)),
+                                   .modifier = static_cast<int32_t>(number(4)),
+                                   .dimensions = static_cast<int>(number(5)),
+                                   .collation = static_cast<uint32_t>(number(6))},
+                          .is_not_null = parts.at(7) == "t",
+                          .is_granted = parts.at(8) == "t"});
+  }
+  std::ranges::sort(attributes, {}, &Attribute::number);
+  return attributes;
+}
+
 Candidate read_table(const Result& rows, int row, const Source& source) {
-  Candidate candidate;
+  Candidate candidate{.attributes = read_attributes(rows.bytes(row, 9)), .indexes = parse_list(rows.bytes(row, 10))};
   PostgresTable& table = *candidate.table;
   const std::string_view kind = rows.bytes(row, 3);
   table.oid = static_cast<uint32_t>(rows.integer(row, 0));
-  table.schema = rows.bytes(row, 1);
+  table.schema = unquoted(rows.bytes(row, 1));
   table.relation = rows.bytes(row, 2);
   table.has_children = rows.flag(row, 4);
-  table.is_heap = (kind == "r" || kind == "m") && !table.has_children && rows.flag(row, 5);
+  table.is_heap = (kind == "r" || kind == "m") && !table.has_children && rows.integer(row, 5) == kHeapAccessMethod;
   table.is_foreign = kind == "f";
-  table.is_granted = rows.flag(row, 14);
+  table.is_granted = rows.flag(row, 7);
+  table.definition = fmt::format("{}{}{}", rows.bytes(row, 7), rows.bytes(row, 8), rows.bytes(row, 9));
   table.name = fmt::format("{}.{}.{}", source.name, table.schema, table.relation);
   table.sql = quote_name(table.schema) + "." + quote_name(table.relation);
   table.platform = source.name;
   candidate.keeps_constraints = kind == "p" || (kind != "f" && !table.has_children);
-  if (!rows.is_null(row, 6)) candidate.search_position = rows.integer(row, 6);
+  const auto path = parse_list(rows.bytes(row, 6));
+  if (const auto found = std::ranges::find(path, table.schema); found != path.end()) {
+    candidate.search_position = found - path.begin();
+  }
   return candidate;
 }
 
-DeclaredType declared_type(const Result& rows, int row) {
-  return {.oid = static_cast<uint32_t>(rows.integer(row, 9)),
-          .modifier = static_cast<int32_t>(rows.integer(row, 10)),
-          .dimensions = static_cast<int>(rows.integer(row, 13)),
-          .collation = static_cast<uint32_t>(rows.integer(row, 12))};
+Candidates read_tables(const Result& rows, const Source& source) {
+  Candidates candidates;
+  for (int row = 0; row < rows.rows(); ++row) {
+    if (kTableKinds.find(rows.bytes(row, 3)) == std::string_view::npos) continue;
+    candidates.emplace(rows.integer(row, 0), read_table(rows, row, source));
+  }
+  return candidates;
 }
 
-Candidates read_tables(const Result& rows, const Source& source, Pool& pool) {
+void add_fields(Candidates& candidates, const Source& source, const TypeMap::Ask& ask) {
   const ColumnTypes chosen_types(source);
   std::vector<DeclaredType> declared;
-  declared.reserve(rows.rows());
-  for (int row = 0; row < rows.rows(); ++row) declared.push_back(declared_type(rows, row));
-  const TypeMap types(declared, source, pool);
+  for (const auto& [oid, candidate] : candidates) {
+    for (const auto& attribute : candidate.attributes) declared.push_back(attribute.type);
+  }
+  const TypeMap types(declared, source, ask);
 
-  Candidates candidates;
   std::vector<const PostgresTable*> tables;
-  for (int row = 0; row < rows.rows(); ++row) {
-    const int64_t oid = rows.integer(row, 0);
-    if (!candidates.contains(oid)) {
-      tables.push_back(candidates.emplace(oid, read_table(rows, row, source)).first->second.table.get());
-    }
-    if (rows.is_null(row, 7)) continue;
-    Candidate& candidate = candidates.at(oid);
+  for (auto& [oid, candidate] : candidates) {
     PostgresTable& table = *candidate.table;
-    const std::string_view name = rows.bytes(row, 8);
-    auto mapped = types.map(declared[row], chosen_types.find(table, name));
-    if (!mapped) {
-      chosen_types.reject(column_path(table, name) + " is neither numeric nor money, so it can only become VARCHAR");
+    tables.push_back(&table);
+    for (const auto& attribute : candidate.attributes) {
+      auto mapped = types.map(attribute.type, chosen_types.find(table, attribute.name));
+      if (!mapped) {
+        chosen_types.reject(column_path(table, attribute.name) +
+                            " is neither numeric nor money, so it can only become VARCHAR");
+      }
+      mapped->stored.is_granted = attribute.is_granted;
+      const bool never_null = attribute.is_not_null && candidate.keeps_constraints;
+      candidate.field_of_number[attribute.number] = table.fields.size();
+      table.fields.push_back({attribute.name, std::move(mapped->type), !never_null});
+      table.stored.push_back(std::move(mapped->stored));
     }
-    mapped->stored.is_granted = rows.flag(row, 15);
-    const bool never_null = rows.flag(row, 11) && candidate.keeps_constraints;
-    candidate.field_of_number[rows.integer(row, 7)] = table.fields.size();
-    table.fields.push_back({std::string(name), std::move(mapped->type), !never_null});
-    table.stored.push_back(std::move(mapped->stored));
   }
   chosen_types.check_columns(tables);
-  return candidates;
 }
 
 void mark_those_over_foreign_tables(Candidates& candidates, Pool& pool) {
@@ -124,11 +164,12 @@ void mark_those_over_foreign_tables(Candidates& candidates, Pool& pool) {
 }
 
 /// An index counts up to its first key that is an expression, or a column that our SQL cannot compare as it is stored.
-void add_indexes(const Result& rows, Candidates& candidates) {
-  for (int row = 0; row < rows.rows(); ++row) {
-    Candidate& candidate = candidates.at(rows.integer(row, 0));
-    auto keys = split(rows.bytes(row, 1), ' ');
-    keys.resize(rows.integer(row, 2));
+void add_indexes(Candidate& candidate) {
+  for (const auto& record : candidate.indexes) {
+    const auto parts = parse_list(record);
+    if (parts.at(3) != "t") continue;
+    auto keys = split(parts.at(0), ' ');
+    keys.resize(std::stoi(parts.at(1)));
     Index index;
     for (const auto& key : keys) {
       const auto field = candidate.field_of_number.find(std::stoi(key));
@@ -137,7 +178,7 @@ void add_indexes(const Result& rows, Candidates& candidates) {
       if (stored.form == StoredColumn::Form::Converted && stored.key.kind == StoredColumn::Key::Kind::None) break;
       index.fields.push_back(field->second);
     }
-    index.unique = rows.flag(row, 3) && candidate.keeps_constraints && index.fields.size() == keys.size();
+    index.unique = parts.at(2) == "t" && candidate.keeps_constraints && index.fields.size() == keys.size();
     if (!index.fields.empty()) candidate.table->indexes.push_back(std::move(index));
   }
 }
@@ -174,39 +215,59 @@ std::vector<TablePtr> best_matches(const Candidates& candidates, const TableName
 
 }  // namespace
 
-std::string name_array(const std::set<std::string>& names) {
-  std::vector<std::string> elements;
-  for (const auto& name : names) {
-    elements.push_back('"' + replace_all(replace_all(name, "\\", "\\\\"), "\"", "\\\"") + '"');
-  }
-  return quote_text("{" + join(elements, ",") + "}") + "::name[]";
-}
-
 std::vector<std::vector<TablePtr>> PostgresCatalog::find(const std::vector<TableName>& names) {
   std::vector<std::vector<TablePtr>> found(names.size());
   std::set<std::string> wanted;
-  for (const auto& name : names) {
-    if (can_name_a_table(name)) wanted.insert(to_lower(name.text));
-  }
+  std::vector<TableName> valid;
+  std::ranges::copy_if(names, std::back_inserter(valid), can_name_a_table);
+  for (const auto& name : valid) wanted.insert(to_lower(name.text));
   if (wanted.empty()) return found;
 
-  // Names have the C collation, in which lower() changes ASCII letters only.
-  const auto results = pool_.run(fmt::format(
-      kTables, fmt::format("{} AND lower(c.relname::text)::name = ANY ({})", kIsTable, name_array(wanted))));
-  Candidates candidates = read_tables(results.at(0), source_, pool_);
-  add_indexes(results.at(1), candidates);
-  drop_unchecked_not_nulls(results.at(2), candidates);
-  if (results.at(3).rows() > 0) mark_those_over_foreign_tables(candidates, pool_);
+  const Statements type_queries = cache_.type_queries(wanted);
+  size_t own = 0;
+  auto results = pool_.ask([&](const Server& server) {
+    // Names have the C collation, in which lower() changes ASCII letters only.
+    Statements statements{fmt::format(kTables, name_array(wanted)), kAnyForeignTable};
+    if (server.version >= kFirstVersionWithUncheckedNotNulls) statements.emplace_back(kUncheckedNotNulls);
+    own = statements.size();
+    std::ranges::copy(type_queries, std::back_inserter(statements));
+    std::ranges::move(statistics_.early_statements(valid, server), std::back_inserter(statements));
+    return statements;
+  });
+  statistics_.take_early_results(std::span(results).subspan(own + type_queries.size()));
+
+  Candidates candidates = read_tables(results.at(0), source_);
+  add_fields(candidates, source_, [&](const Statements& queries) {
+    if (queries != type_queries) {
+      cache_.note_type_queries(wanted, queries);
+      return pool_.ask([&](const Server&) { return queries; });
+    }
+    std::vector<Result> answers;
+    std::ranges::move(std::span(results).subspan(own, queries.size()), std::back_inserter(answers));
+    return answers;
+  });
+  for (auto& [oid, candidate] : candidates) add_indexes(candidate);
+  if (results.at(1).rows() > 0) mark_those_over_foreign_tables(candidates, pool_);
+  if (own > 2) drop_unchecked_not_nulls(results.at(2), candidates);
   for (size_t i = 0; i < names.size(); ++i) {
     if (can_name_a_table(names[i])) found[i] = best_matches(candidates, names[i]);
   }
   return found;
 }
 
+std::vector<TableStatistics> PostgresCatalog::statistics(const std::vector<TableUse>& uses) {
+  return statistics_.read(uses);
+}
+
+std::vector<std::optional<Cardinality>> PostgresCatalog::probe(const std::vector<FilterProbe>& probes) {
+  return probe_filters(probes, statistics_, source_, pool_);
+}
+
 std::vector<TableName> PostgresCatalog::list() {
-  const auto results = pool_.run(fmt::format(
-      "SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE {} ORDER BY 1, 2",
-      kIsTable));
+  const auto results =
+      pool_.run(fmt::format("SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
+                            "WHERE strpos('{}', relkind::text) > 0 ORDER BY 1, 2",
+                            kTableKinds));
   const Result& rows = results.at(0);
   std::vector<TableName> names;
   for (int row = 0; row < rows.rows(); ++row) {

@@ -3,11 +3,13 @@
 
 #include <libpq-fe.h>
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
 
+#include "link.h"
 #include "source.h"
 #include "waiter.h"
 
@@ -41,14 +43,36 @@ struct Parameter {
   std::string bytes;
 };
 
+/// Each is a single statement.
+using Statements = std::vector<std::string>;
+
 /// One thread uses it at a time. After a call that throws, only abandon() is of use.
 class Connection {
  public:
+  /// Connects within the source's time-out.
+  explicit Connection(const Source& source);
   /// Connects and runs `setup`, both within the source's time-out.
   Connection(const Source& source, const std::string& setup);
 
-  /// All but allows_temp_tables.
+  /// Hands it to another job of the same source.
+  void serve(const Source& source) { source_ = &source; }
+  /// The time that is left for setting it up.
+  Patience patience_to_connect() const { return {source_->stop, connect_deadline_}; }
+  /// What is known without a query.
   Server describe() const;
+  Link& link() { return link_; }
+  bool is_in_transaction() const { return PQtransactionStatus(connection_.get()) != PQTRANS_IDLE; }
+
+  /// Has one statement that gives no rows travel with the next, which fails if it does.
+  void defer(std::string statement) { deferred_.push_back(std::move(statement)); }
+
+  /// Queues a batch of statements, of which the first failure skips the rest. Batches share a round trip.
+  void send(const Statements& statements);
+  /// For the oldest batch that send() has queued, a result for each statement that has columns. Later batches can be
+  /// received even if this one throws the server's error.
+  std::vector<Result> receive_batch(const Patience& patience);
+  /// Starts a statement without waiting for it. If it fails, the next call does.
+  void send_ahead(const std::string& statement, const Patience& patience);
 
   /// Runs statements in one round trip. Gives a result for each that has columns.
   std::vector<Result> run(const std::string& sql, const Patience& patience);
@@ -62,11 +86,23 @@ class Connection {
   void copy_in(std::string_view data, const Patience& patience);
   void end_copy_in(const Patience& patience);
 
-  /// Cancels the statement that is running, if any, and drops its results.
+  /// Cancels the statement that is running, if any, and drops its results and what is deferred.
   void abandon(const Patience& patience);
 
  private:
+  struct SentBatch {
+    enum class State : uint8_t { Wanted, SentAhead, Failed };
+    State state;
+    Clock::time_point time;
+  };
+
   void connect(const Patience& patience);
+  /// Enters pipeline mode, and queues the deferred statements and these.
+  void enqueue(const Statements& statements);
+  void end_batch(SentBatch::State state);
+  /// The next result of the oldest batch. It holds null at the batch's end. Throws errors.
+  Result next_of_batch(const Patience& patience);
+  void skip_unwanted_batches(const Patience& patience);
   void require(bool success) const;
   void flush(const Patience& patience);
   void wait_for_input(const Patience& patience);
@@ -79,9 +115,13 @@ class Connection {
   /// Drops what has arrived, and tells whether that was the end.
   bool discard_input();
 
-  const Source& source_;
+  const Source* source_;
   Waiter waiter_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
+  Clock::time_point connect_deadline_;
+  Link link_;
+  Statements deferred_;
+  std::deque<SentBatch> batches_;
   bool widened_ = false;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "address.h"
+#include "calibration.h"
 #include "catalog.h"
 #include "platform.h"
 
@@ -10,15 +12,16 @@ namespace {
 
 class PostgresSession final : public Session {
  public:
-  explicit PostgresSession(Source source) : source_(std::move(source)) {}
+  PostgresSession(Source source, KeptConnections& kept, CatalogCache& cache)
+      : source_(std::move(source)), pool_(source_, &kept), catalog_(source_, pool_, cache) {}
 
   Catalog& catalog() override { return catalog_; }
   Platform* platform() override { return &platform_; }
 
  private:
   Source source_;
-  Pool pool_{source_};
-  PostgresCatalog catalog_{source_, pool_};
+  Pool pool_;
+  PostgresCatalog catalog_;
   PostgresPlatform platform_{source_, pool_};
 };
 
@@ -27,7 +30,7 @@ class PostgresInstance final : public Instance {
   PostgresInstance(std::string name, std::string url) : name_(std::move(name)), url_(std::move(url)) {}
 
   std::unique_ptr<Session> open(JobEnvironment job) override {
-    return std::make_unique<PostgresSession>(source_for(std::move(job)));
+    return std::make_unique<PostgresSession>(source_for(std::move(job)), kept_, cache_);
   }
 
   std::string check(JobEnvironment job) override {
@@ -36,6 +39,12 @@ class PostgresInstance final : public Instance {
     const Server& server = pool.server();
     return fmt::format("PostgreSQL {}.{}, {}, {}", server.version / 10'000, server.version % 10'000, server.summary,
                        server.allows_temp_tables ? "with temporary tables" : "without temporary tables");
+  }
+
+  std::string address() const override { return address_of(url_); }
+
+  std::optional<Calibration> calibrate(const JobEnvironment& job, std::chrono::milliseconds time) override {
+    return postgres::calibrate(source_for(job), time);
   }
 
  private:
@@ -48,6 +57,7 @@ class PostgresInstance final : public Instance {
             .filters_only = own.text("pushdown") == "filters",
             .temp_tables = own.flag("temp_tables"),
             .max_connections = static_cast<size_t>(own.count("max_connections")),
+            .idle_connections = static_cast<size_t>(own.count("idle_connections")),
             .connect_timeout = own.duration("connect_timeout"),
             .statement_timeout = own.duration("statement_timeout"),
             .lock_timeout = own.duration("lock_timeout"),
@@ -62,11 +72,14 @@ class PostgresInstance final : public Instance {
 
   std::string name_;
   std::string url_;
+  KeptConnections kept_;
+  CatalogCache cache_;
 };
 
 std::vector<SettingSpec> source_settings() {
   using Kind = SettingSpec::Kind;
   auto settings = database_settings();
+  settings.push_back({"idle_connections", Kind::Count, "2", "The most connections that stay open between jobs."});
   settings.push_back({"connect_timeout", Kind::Duration, "10s", "How long to wait for a connection; 0 is no limit."});
   settings.push_back({.key = "numeric_scale",
                       .kind = Kind::Count,

@@ -14,69 +14,187 @@ namespace {
 
 constexpr int kOldestVersion = 120'000;
 constexpr std::chrono::seconds kCleanUpTime{2};
+/// A firewall may have dropped a kept connection without a word to either end.
+constexpr std::chrono::seconds kTimeToAnswerAgain{2};
+constexpr int kMostPings = 5;
+
+constexpr auto kUndo = "ROLLBACK TO clean";
+
+constexpr auto kFacts =
+    "SELECT current_setting('transaction_read_only'), has_database_privilege(current_database()::text, 'TEMP'::text), "
+    "current_setting('max_parallel_workers_per_gather'), current_setting('block_size'), inet_client_port()";
 
 /// The system's schema comes first unless the search path names it. Then no function, operator or type of a user's
 /// stands in for the one that our SQL means, and the functions behind views still find their tables.
 constexpr auto kSystemSchemaFirst =
     "SELECT pg_catalog.set_config('search_path', pg_catalog.ltrim(pg_catalog.regexp_replace("
     "pg_catalog.textcat(',', pg_catalog.current_setting('search_path')), ', *\"?pg_catalog\"? *(?=,|$)', '', 'gi'), "
-    "', '), true);";
+    "', '), true)";
 
-/// All settings are local to the transaction, so that nothing stays behind in a connection pooler's session.
-std::string settings_sql(const Source& source) {
-  std::string sql =
-      "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres';"
-      "SET LOCAL standard_conforming_strings = on; SET LOCAL transform_null_equals = off;"
-      "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'; SET LOCAL array_nulls = on;"
-      "SET LOCAL quote_all_identifiers = off;";
-  // Without a limit of ours, the one that the server's owner has set stays.
-  const auto limit = [&](std::string_view name, std::chrono::milliseconds time) {
-    if (time.count() > 0) sql += fmt::format("SET LOCAL {} = {};", name, std::min<int64_t>(time.count(), INT32_MAX));
-  };
-  limit("statement_timeout", source.statement_timeout);
-  limit("lock_timeout", source.lock_timeout);
-  return sql + kSystemSchemaFirst + kSetSavepoint;
+std::string limit_sql(std::string_view kind, std::chrono::milliseconds time) {
+  return fmt::format("SET LOCAL {}_timeout = {}", kind, std::min<int64_t>(time.count(), INT32_MAX));
 }
 
-std::string setup_sql(const Source& source, std::string_view snapshot) {
+/// All settings are local to the transaction, so that nothing stays behind in a connection pooler's session.
+Statements with_settings(Statements statements, const Source& source) {
+  for (const std::string setting :
+       {"TimeZone = 'UTC'", "DateStyle = 'ISO, YMD'", "IntervalStyle = 'postgres'", "standard_conforming_strings = on",
+        "transform_null_equals = off", "extra_float_digits = 3", "bytea_output = 'hex'", "array_nulls = on",
+        "quote_all_identifiers = off"}) {
+    statements.push_back("SET LOCAL " + setting);
+  }
+  // Without a limit of ours, the one that the server's owner has set stays.
+  if (source.statement_timeout.count() > 0) statements.push_back(limit_sql("statement", source.statement_timeout));
+  if (source.lock_timeout.count() > 0) statements.push_back(limit_sql("lock", source.lock_timeout));
+  statements.insert(statements.end(), {kSystemSchemaFirst, kSetSavepoint});
+  return statements;
+}
+
+Statements setup(const Source& source, std::string_view snapshot) {
   // A transaction cannot become writable later. Where it may need temporary tables, each stage makes it read-only.
-  std::string sql = fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ{};", source.temp_tables ? "" : " READ ONLY");
-  if (!snapshot.empty()) sql += fmt::format("SET TRANSACTION SNAPSHOT {};", quote_text(snapshot));
-  return sql + settings_sql(source);
+  Statements begin{fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ{}", source.temp_tables ? "" : " READ ONLY")};
+  if (!snapshot.empty()) begin.push_back("SET TRANSACTION SNAPSHOT " + quote_text(snapshot));
+  return with_settings(std::move(begin), source);
+}
+
+/// Sets up a job's first connection. The batch from `write` goes along, and is left to be received.
+Server set_up_first(Connection& connection, const Source& source, const Patience& patience,
+                    const std::function<Statements(const Server&)>& write) {
+  if (connection.describe().version < kOldestVersion) {
+    throw SourceError(
+        fmt::format("source {} needs PostgreSQL {} or later.", quote_name(source.name), kOldestVersion / 10'000));
+  }
+  const Statements first = write(connection.describe());
+  Statements statements = setup(source, "");
+  statements.emplace_back(kFacts);
+  connection.send({});  // Its answer takes no work, and so times the link.
+  connection.send(statements);
+  connection.send(first);
+  connection.receive_batch(patience);
+  const Result facts = std::move(connection.receive_batch(patience).at(1));
+
+  connection.link().note_client_port(static_cast<int>(facts.integer(0, 4)));
+  Server server = connection.describe();
+  server.allows_temp_tables = facts.bytes(0, 0) == "off" && facts.flag(0, 1);
+  server.parallel_workers = static_cast<int>(facts.integer(0, 2));
+  server.page_bytes = static_cast<int>(facts.integer(0, 3));
+  return server;
+}
+
+void time_link_again(Connection& connection, Server& server, const Patience& patience) {
+  for (int i = 0; i < kMostPings && connection.link().is_in_doubt(); ++i) {
+    connection.send({});
+    connection.receive_batch(patience);
+  }
+  const Server measured = connection.describe();
+  server.is_local = measured.is_local;
+  server.round_trip_ms = measured.round_trip_ms;
 }
 
 }  // namespace
 
 Lease::~Lease() {
-  if (!connection_) return;
+  if (connection_) pool_.end_lease(std::move(connection_));
+}
+
+Pool::~Pool() {
+  for (auto& connection : idle_) keep(std::move(connection));
+}
+
+std::unique_ptr<Connection> Pool::take_kept() { return kept_ != nullptr ? kept_->take(source_) : nullptr; }
+
+void Pool::keep(std::unique_ptr<Connection> connection) {
+  if (kept_ != nullptr) kept_->keep(std::move(connection), source_.idle_connections, Patience::up_to(kCleanUpTime));
+}
+
+void Pool::end_lease(std::unique_ptr<Connection> connection) {
   try {
     const auto patience = Patience::up_to(kCleanUpTime);
-    connection_->abandon(patience);
-    connection_->run("ROLLBACK TO clean", patience);
+    connection->abandon(patience);
+    std::unique_lock lock(mutex_);
+    const bool more_to_come = is_planning_ || stages_to_come_ > 0;
+    lock.unlock();
+    if (!connection->is_in_transaction()) {
+      keep(std::move(connection));
+    } else if (more_to_come) {
+      connection->defer(kUndo);
+    } else {
+      connection->send_ahead(kUndo, patience);
+    }
   } catch (const std::exception&) {
-    connection_.reset();  // Closing it makes the server clean up.
+    connection.reset();  // Closing it makes the server clean up.
   }
-  pool_.give_back(std::move(connection_));
+  give_back(std::move(connection));
+}
+
+Lease Pool::start(const std::function<Statements(const Server&)>& write) {
+  if (auto connection = take_kept()) {
+    try {
+      server_ = set_up_first(*connection, source_, Patience::up_to(kTimeToAnswerAgain, source_.stop), write);
+      return {*this, std::move(connection)};
+    } catch (const SourceError&) {
+      kept_->clear();  // What ended this one has likely ended the others.
+    }
+  }
+  auto connection = std::make_unique<Connection>(source_);
+  server_ = set_up_first(*connection, source_, connection->patience_to_connect(), write);
+  return {*this, std::move(connection)};
 }
 
 const Server& Pool::server() {
-  const std::lock_guard lock(connecting_);
-  if (server_) return *server_;
-  auto connection = std::make_unique<Connection>(source_, setup_sql(source_, ""));
-  Server server = connection->describe();
-  if (server.version < kOldestVersion) {
-    throw SourceError(
-        fmt::format("source {} needs PostgreSQL {} or later.", quote_name(source_.name), kOldestVersion / 10'000));
-  }
-  const auto facts = connection->run(
-      "SELECT current_setting('transaction_read_only'), has_database_privilege(current_database()::text, 'TEMP'::text)",
-      {source_.stop});
-  server.allows_temp_tables = facts.at(0).bytes(0, 0) == "off" && facts.at(0).flag(0, 1);
-  give_back(std::move(connection));
-  return server_.emplace(std::move(server));
+  if (const std::lock_guard lock(connecting_); server_) return *server_;
+  ask([](const Server&) { return Statements{}; });
+  return server();
 }
 
-std::vector<Result> Pool::run(const std::string& sql) { return for_stage(source_.stop)->run(sql, {source_.stop}); }
+Lease Pool::for_planning() {
+  std::unique_lock lock(mutex_);
+  wait_for_idle(lock, source_.stop);
+  is_planning_ = true;
+  return take(find_idle(false));
+}
+
+std::vector<Result> Pool::run(const std::string& sql) {
+  server();
+  return for_planning()->run(sql, {source_.stop});
+}
+
+std::vector<Result> Pool::ask(const std::function<Statements(const Server&)>& write) {
+  if (const std::lock_guard lock(connecting_); !server_) {
+    const Lease lease = start(write);
+    auto results = lease->receive_batch({source_.stop});
+    time_link_again(*lease, *server_, {source_.stop});
+    return results;
+  }
+  const Statements statements = write(server());
+  if (statements.empty()) return {};
+  const Lease lease = for_planning();
+  lease->send(statements);
+  return lease->receive_batch({source_.stop});
+}
+
+std::vector<std::vector<Result>> Pool::attempt(const std::vector<Attempt>& attempts) {
+  if (attempts.empty()) return {};
+  server();
+  const Lease lease = for_planning();
+  for (auto [statements, limit] : attempts) {
+    if (source_.statement_timeout.count() > 0) limit = std::min(limit, source_.statement_timeout);
+    statements.insert(statements.begin(), {kUndo, "SET TRANSACTION READ ONLY", limit_sql("statement", limit)});
+    statements.emplace_back(kUndo);  // An old server times a text of several statements by the limit before it.
+    lease->send(statements);
+  }
+  std::vector<std::vector<Result>> results(attempts.size());
+  for (auto& result : results) {
+    try {
+      result = lease->receive_batch({source_.stop});
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error&) {
+      continue;  // If the cause matters to the job, its own query meets it again.
+    }
+  }
+  return results;
+}
 
 size_t Pool::prepare(size_t stages, size_t wanted) {
   server();
@@ -84,17 +202,34 @@ size_t Pool::prepare(size_t stages, size_t wanted) {
   if (wanted > idle_.size()) open_more(wanted - idle_.size());
   const std::lock_guard lock(mutex_);
   stages_to_come_ = stages;
+  is_planning_ = false;
   return std::max<size_t>(std::min(stages, idle_.size()), 1);
 }
 
 void Pool::open_more(size_t count) {
+  std::vector<std::future<std::unique_ptr<Connection>>> attempts(count);
+  // The others connect while the first exports its snapshot. Should that fail, the promise breaks before the wait for
+  // them.
+  std::promise<Statements> joining;
+  const auto join_snapshot = [this, statements = joining.get_future().share()] {
+    const auto joined = [&](std::unique_ptr<Connection> connection, const Patience& patience) {
+      connection->send(statements.get());
+      connection->receive_batch(patience);
+      return connection;
+    };
+    try {
+      if (auto kept = take_kept()) return joined(std::move(kept), Patience::up_to(kTimeToAnswerAgain, source_.stop));
+    } catch (const SourceError&) {
+      kept_->clear();
+    }
+    auto connection = std::make_unique<Connection>(source_);
+    const Patience patience = connection->patience_to_connect();
+    return joined(std::move(connection), patience);
+  };
+  for (auto& attempt : attempts) attempt = std::async(std::launch::async, join_snapshot);
   // Only the top level of a transaction can export.
   const auto exported = run(fmt::format("{}; SELECT pg_export_snapshot(); {}", kLeaveSavepoint, kSetSavepoint));
-  const std::string setup = setup_sql(source_, exported.at(0).bytes(0, 0));
-  std::vector<std::future<std::unique_ptr<Connection>>> attempts(count);
-  for (auto& attempt : attempts) {
-    attempt = std::async(std::launch::async, [&] { return std::make_unique<Connection>(source_, setup); });
-  }
+  joining.set_value(setup(source_, exported.at(0).bytes(0, 0)));
   for (auto& attempt : attempts) {
     try {
       give_back(attempt.get());
@@ -150,7 +285,8 @@ std::optional<Lease> Pool::spare() {
 
 Lease Pool::for_writes() {
   Lease lease = for_stage(source_.stop);
-  lease->run("ROLLBACK; BEGIN ISOLATION LEVEL READ COMMITTED;" + settings_sql(source_), {source_.stop});
+  lease->send(with_settings({"ROLLBACK", "BEGIN ISOLATION LEVEL READ COMMITTED"}, source_));
+  lease->receive_batch({source_.stop});
   return lease;
 }
 

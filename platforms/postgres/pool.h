@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "connection.h"
+#include "kept_connections.h"
 
 namespace dalang::postgres {
 
@@ -16,7 +17,7 @@ constexpr auto kLeaveSavepoint = "RELEASE clean";
 constexpr auto kSetSavepoint = "SAVEPOINT clean";
 
 /// The use of a connection. Its end cancels what still runs there and undoes all that was done: temporary tables,
-/// settings and locks.
+/// settings and locks. It does not wait for that, and leaves it to the next statement if one is to come.
 class Lease {
  public:
   Lease(Pool& pool, std::unique_ptr<Connection> connection) : pool_(pool), connection_(std::move(connection)) {}
@@ -34,11 +35,26 @@ class Lease {
 /// Connects on first use. Many threads may take leases.
 class Pool {
  public:
-  explicit Pool(const Source& source) : source_(source) {}
+  /// With `kept`, it takes connections from there first, and leaves its own there in the end.
+  explicit Pool(const Source& source, KeptConnections* kept = nullptr) : source_(source), kept_(kept) {}
+  ~Pool();
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
 
   const Server& server();
-  /// Runs statements that plan the job, while no stage runs.
+
+  // These three run statements that plan the job, in one round trip, while no stage runs.
   std::vector<Result> run(const std::string& sql);
+  /// As the first call, it shares the round trip that sets the connection up. Then `write` sees only what
+  /// Connection::describe() knows, and may be called again.
+  std::vector<Result> ask(const std::function<Statements(const Server&)>& write);
+  /// Statements that the job can do without.
+  struct Attempt {
+    Statements statements;
+    std::chrono::milliseconds limit;  ///< For each.
+  };
+  /// Runs them read-only. One that fails gives no results, and does not affect the others.
+  std::vector<std::vector<Result>> attempt(const std::vector<Attempt>& attempts);
 
   /// Opens up to `wanted` connections for so many stages, and gives how many of those may run at once.
   size_t prepare(size_t stages, size_t wanted);
@@ -58,6 +74,12 @@ class Pool {
 
   using Idle = std::vector<std::unique_ptr<Connection>>;
 
+  /// Sets up the first connection, and sends it a batch that is still to be received.
+  Lease start(const std::function<Statements(const Server&)>& write);
+  std::unique_ptr<Connection> take_kept();
+  void keep(std::unique_ptr<Connection> connection);
+  Lease for_planning();
+  void end_lease(std::unique_ptr<Connection> connection);
   void wait_for_idle(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
   /// An idle connection that a loop has used, or one that none has, or else any.
   Idle::iterator find_idle(bool used_by_loops);
@@ -66,6 +88,7 @@ class Pool {
   void open_more(size_t count);
 
   const Source& source_;
+  KeptConnections* kept_;
   std::mutex connecting_;
   std::optional<Server> server_;
 
@@ -74,6 +97,7 @@ class Pool {
   Idle idle_;
   std::set<const Connection*> used_by_loops_;
   size_t stages_to_come_ = 0;  ///< A loop's body is always among them.
+  bool is_planning_ = true;
   bool lost_one_ = false;
 };
 

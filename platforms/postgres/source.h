@@ -32,6 +32,7 @@ struct Source {
   bool filters_only = false;
   bool temp_tables = true;
   size_t max_connections = 1;
+  size_t idle_connections = 0;
   std::chrono::milliseconds connect_timeout{};
   std::chrono::milliseconds statement_timeout{};
   std::chrono::milliseconds lock_timeout{};
@@ -54,9 +55,12 @@ struct Source {
 struct Server {
   int version = 0;  ///< 170002 is 17.2.
   bool is_utf8 = true;
-  bool is_local = true;
+  bool is_local = true;  ///< On this machine, and not behind a proxy or a tunnel that takes time.
   bool allows_temp_tables = false;
   std::string summary;  ///< The database and the role, for people.
+  double round_trip_ms = 0;  ///< Measured.
+  int parallel_workers = 0;  ///< max_parallel_workers_per_gather
+  int page_bytes = 0;
 };
 
 }  // namespace dalang::postgres

@@ -1,13 +1,14 @@
-// What the server's own planner knows about tables.
-#include <fmt/format.h>
+#include "statistics.h"
+
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
-#include "catalog.h"
+#include "catalog_text.h"
+#include "column_statistics.h"
 #include "dalang/text.h"
-#include "table.h"
+#include "sample.h"
 
 namespace dalang::postgres {
 namespace {
@@ -16,118 +17,34 @@ constexpr double kRowHeaderBytes = 28;
 constexpr double kGuessedValueBytes = 24;
 /// What the server's planner charges for a row of a plain scan, roughly.
 constexpr double kPlainRowCost = 0.03;
+/// From this, a round trip takes longer than the statistics of columns that turn out not to be needed.
+constexpr double kSlowTripMs = 5;
+/// More names than this are a listing, which needs no statistics.
+constexpr size_t kMostEarlyNames = 32;
+/// The share of a table's rows that must have changed for the server's statistics to be checked.
+constexpr double kDoubtfulChange = 0.3;
+constexpr std::chrono::seconds kLongestSample{2};
+/// Older servers wait for a file to be written before they tell of ANALYZE and of changed rows.
+constexpr int kFirstVersionWithQuickCounters = 150'000;
 
-constexpr std::string_view kColumnStatistics = R"(
-SELECT schemaname, tablename, attname, inherited, n_distinct, null_frac, avg_width, correlation,
-       CASE WHEN attname = ANY ({3}) THEN most_common_vals::text END,
-       CASE WHEN attname = ANY ({3}) THEN most_common_freqs END,
-       CASE WHEN attname = ANY ({4}) THEN histogram_bounds::text END
-FROM pg_stats WHERE schemaname = ANY ({0}) AND tablename = ANY ({1}) AND attname = ANY ({2});)";
-
-constexpr std::string_view kExtent =
-    "SELECT reltuples, relpages, pg_relation_size(oid::regclass, 'main'), current_setting('block_size') "
-    "FROM pg_class WHERE oid = {}::oid;";
+constexpr std::string_view kStates =
+    "SELECT oid, reltuples, relpages, relfilenode, pg_relation_size(oid::regclass, 'main'::text), {} "
+    "FROM pg_class WHERE {}";
+constexpr auto kCounters =
+    "pg_stat_get_analyze_count(oid), pg_stat_get_autoanalyze_count(oid), pg_stat_get_mod_since_analyze(oid)";
 
 // No row unless the table and all below it keep their rows in heaps.
 constexpr std::string_view kFamilyExtent = R"(
 WITH RECURSIVE family(oid) AS (SELECT {}::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = oid)
 SELECT sum(bytes), max(bytes) / current_setting('block_size')::int8, array_agg(oid)
 FROM family JOIN pg_class USING (oid), pg_relation_size(oid::regclass, 'main') bytes
-HAVING bool_and(relkind = 'p' OR (relkind = 'r' AND relam = 2::oid));)";
+HAVING bool_and(relkind = 'p' OR (relkind = 'r' AND relam = 2::oid)))";
 
-double number_after(std::string_view text, std::string_view label) {
-  double number = 0;
-  if (const size_t at = text.rfind(label); at != std::string_view::npos) {
-    std::from_chars(text.data() + at + label.size(), text.data() + text.size(), number);
-  }
-  return number;
+std::string states_sql(const std::string& condition, const Server& server) {
+  return fmt::format(kStates, server.version >= kFirstVersionWithQuickCounters ? kCounters : "0, 0, 0", condition);
 }
 
-/// The elements of a one-dimensional array without NULLs, from its text.
-std::vector<std::string> parse_array(std::string_view text) {
-  std::vector<std::string> elements;
-  if (text.size() <= 2) return elements;
-  elements.emplace_back();
-  bool quoted = false;
-  for (size_t i = 1; i + 1 < text.size(); ++i) {
-    if (text[i] == '"') {
-      quoted = !quoted;
-    } else if (text[i] == ',' && !quoted) {
-      elements.emplace_back();
-    } else {
-      elements.back() += text[text[i] == '\\' ? ++i : i];
-    }
-  }
-  return elements;
-}
-
-bool has_positions(const Type& type) {
-  return type.is_number() || type == TypeId::Date || type == TypeId::Time || type == TypeId::Timestamp ||
-         type == TypeId::TimestampTz;
-}
-
-/// NULL for a value that estimates can do without.
-Value parse_value(std::string text, const Type& type, const StoredColumn& stored) {
-  const auto known = [](const auto& number) { return number ? Value(Int128{*number}) : Value(); };
-  if (type.is_exact_number()) return known(parse_decimal(text, type.scale()));
-  switch (type.id()) {
-    case TypeId::Boolean:
-      return Int128{text == "t" ? 1 : 0};
-    case TypeId::Float:
-    case TypeId::Double: {
-      double real = NAN;
-      std::from_chars(text.data(), text.data() + text.size(), real);
-      return std::isfinite(real) ? Value(type == TypeId::Float ? double{static_cast<float>(real)} : real) : Value();
-    }
-    case TypeId::Date:
-      return known(parse_date(text));
-    case TypeId::Time:
-      return known(parse_time(text));
-    case TypeId::Timestamp:
-    case TypeId::TimestampTz:
-      return known(parse_timestamp(text));
-    case TypeId::Text:
-    case TypeId::Enum:
-    case TypeId::Uuid:
-      if (stored.form == StoredColumn::Form::Padded) text.erase(text.find_last_not_of(' ') + 1);
-      return text;
-    default:
-      return {};
-  }
-}
-
-void widen_range(ColumnStatistics& column, const Value& value, const Type& type) {
-  if (is_null(value) || !has_positions(type)) return;
-  const auto* number = std::get_if<Int128>(&value);
-  const double position = number != nullptr ? decimal_to_double(*number, type.scale()) : std::get<double>(value);
-  column.min = std::min(column.min.value_or(position), position);
-  column.max = std::max(column.max.value_or(position), position);
-}
-
-ColumnStatistics read_column(const Result& rows, int row, const Type& type, const StoredColumn& stored,
-                             double table_rows) {
-  ColumnStatistics column;
-  // A negative count is a share of the rows.
-  if (const double distinct = rows.real(row, 4); distinct != 0) {
-    column.distinct = std::max(distinct > 0 ? distinct : -distinct * table_rows, 1.0);
-  }
-  column.null_fraction = rows.real(row, 5);
-  column.average_bytes = type.fixed_bytes() > 0 ? type.fixed_bytes() : rows.real(row, 6);
-  column.clustering = std::abs(rows.real(row, 7));
-
-  const auto values = parse_array(rows.bytes(row, 8));
-  const auto shares = parse_array(rows.bytes(row, 9));
-  for (size_t i = 0; values.size() == shares.size() && i < values.size(); ++i) {
-    Value value = parse_value(values[i], type, stored);
-    widen_range(column, value, type);
-    if (!is_null(value)) column.common.emplace_back(std::move(value), number_after("=" + shares[i], "="));
-  }
-  if (const auto bounds = parse_array(rows.bytes(row, 10)); !bounds.empty()) {
-    widen_range(column, parse_value(bounds.front(), type, stored), type);
-    widen_range(column, parse_value(bounds.back(), type, stored), type);
-  }
-  return column;
-}
+bool is_compared(const TableUse& use, size_t field) { return std::ranges::count(use.compared, field) > 0; }
 
 double guessed_row_bytes(const SourceTable& table) {
   double bytes = kRowHeaderBytes;
@@ -137,89 +54,253 @@ double guessed_row_bytes(const SourceTable& table) {
   return bytes;
 }
 
+bool was_counted(const TableState& state) { return state.counted_rows > 0 && state.counted_pages > 0; }
+
 /// Rows per page as last counted, times the pages that there are now.
-TableStatistics heap_statistics(const Result& extent, const PostgresTable& table) {
-  if (extent.rows() == 0) return {};
-  const double counted_rows = extent.real(0, 0);
-  const double counted_pages = extent.real(0, 1);
-  const int64_t bytes = extent.integer(0, 2);
-  const int64_t pages = bytes / std::max<int64_t>(extent.integer(0, 3), 1);
-  TableStatistics statistics{.bytes = static_cast<double>(bytes)};
-  if (counted_rows > 0 && counted_pages > 0) {
-    const double growth = static_cast<double>(pages) / counted_pages;
-    statistics.rows = Cardinality::about(std::max(counted_rows * growth, 1.0), growth == 1 ? 1.1 : 1.5, 0.9);
+TableStatistics heap_statistics(const TableState& state, const PostgresTable& table, const Server& server) {
+  const int64_t pages = state.bytes / server.page_bytes;
+  TableStatistics statistics{.bytes = static_cast<double>(state.bytes)};
+  if (was_counted(state)) {
+    const double growth = static_cast<double>(pages) / state.counted_pages;
+    statistics.rows = Cardinality::about(std::max(state.counted_rows * growth, 1.0), growth == 1 ? 1.1 : 1.5, 0.9);
   } else {
     statistics.rows = Cardinality::about(std::max(statistics.bytes / guessed_row_bytes(table), 1.0), 4, 0.6);
   }
-  table.extent = {statistics.rows.expected, bytes, pages};
+  table.extent = {statistics.rows.expected, state.bytes, pages};
   return statistics;
 }
 
-/// From the first line of a plan: `... (cost=0.00..35.50 rows=2550 width=0)`.
 TableStatistics planned_statistics(const Result& plan, const PostgresTable& table) {
-  const double rows = std::max(number_after(plan.bytes(0, 0), "rows="), 1.0);
+  const auto [rows, cost] = parse_plan(plan.bytes(0, 0));
   return {.rows = table.has_children ? Cardinality::about(rows, 1.5, 0.8) : Cardinality::about(rows, 10, 0.5),
           .bytes = rows * guessed_row_bytes(table),
-          .scan_factor = std::max(number_after(plan.bytes(0, 0), "..") / (rows * kPlainRowCost), 1.0)};
+          .scan_factor = std::max(cost / (rows * kPlainRowCost), 1.0)};
 }
 
-void note_family_extent(const Result& extent, const PostgresTable& table, double rows) {
-  if (extent.rows() == 0) return;
-  table.extent = {rows, extent.integer(0, 0), extent.integer(0, 1), std::string(extent.bytes(0, 2))};
+/// Whether a heap has changed much since it was analyzed.
+bool is_doubtful(const TableState& state, const PostgresTable& table) {
+  if (!table.is_heap) return false;
+  const double growth = static_cast<double>(table.extent.pages) - state.counted_pages;
+  return !was_counted(state) || std::abs(growth) > kDoubtfulChange * state.counted_pages ||
+         state.changed_rows > kDoubtfulChange * state.counted_rows;
 }
 
-void add_columns(const Result& rows, const PostgresTable& table, TableStatistics& statistics) {
-  statistics.columns.resize(table.fields.size());
-  for (int row = 0; row < rows.rows(); ++row) {
-    if (rows.bytes(row, 0) != table.schema || rows.bytes(row, 1) != table.relation) continue;
-    const auto field = std::ranges::find(table.fields, rows.bytes(row, 2), &Field::name);
-    if (field == table.fields.end() || rows.flag(row, 3) != table.has_children) continue;
-    const auto index = static_cast<size_t>(field - table.fields.begin());
-    statistics.columns[index] = read_column(rows, row, field->type, table.stored[index], statistics.rows.expected);
+/// Whether the server's statistics, which rest on a larger sample, still fit ours.
+bool agree(const ColumnStatistics& analyzed, const ColumnStatistics& sampled) {
+  constexpr double kShare = 0.1;
+  constexpr double kFactor = 3;
+  if (std::abs(analyzed.null_fraction.value_or(0) - sampled.null_fraction.value_or(0)) > kShare) return false;
+  if (!sampled.distinct) return true;
+  const double ratio = analyzed.distinct.value_or(0) / *sampled.distinct;
+  if (ratio > kFactor || ratio < 1 / kFactor) return false;
+  for (const auto& [value, share] : sampled.common) {
+    const auto old = std::ranges::find(analyzed.common, value, &std::pair<Value, double>::first);
+    if (std::abs(share - (old != analyzed.common.end() ? old->second : 0)) > kShare) return false;
   }
+  if (!analyzed.min || !analyzed.max || !sampled.min || !sampled.max) return true;
+  const double slack = kShare * (*analyzed.max - *analyzed.min);
+  return std::abs(*sampled.min - *analyzed.min) <= slack && std::abs(*sampled.max - *analyzed.max) <= slack;
 }
 
-/// One statement for all columns, then one for each table, and another if it has children.
-std::string statistics_sql(const std::vector<TableUse>& uses, const Server& server) {
-  std::set<std::string> schemas;
-  std::set<std::string> relations;
-  std::set<std::string> read;
-  std::set<std::string> compared;
-  std::set<std::string> ranged;
-  std::string sizes;
-  for (const auto& use : uses) {
-    const PostgresTable& table = as_postgres(*use.table);
-    schemas.insert(table.schema);
-    relations.insert(table.relation);
-    for (size_t field : use.fields) read.insert(table.fields[field].name);
-    for (size_t field : use.compared) {
-      // In another encoding, a common value that has no UTF-8 form would fail every query that compares the column.
-      if (server.is_utf8 || has_positions(table.fields[field].type)) compared.insert(table.fields[field].name);
-      if (has_positions(table.fields[field].type)) ranged.insert(table.fields[field].name);
-    }
-    sizes += table.is_heap ? fmt::format(kExtent, table.oid) : fmt::format("EXPLAIN SELECT FROM {};", table.sql);
-    if (table.has_children) sizes += fmt::format(kFamilyExtent, table.oid);
-  }
-  return fmt::format(kColumnStatistics, name_array(schemas), name_array(relations), name_array(read),
-                     name_array(compared), name_array(ranged)) +
-         sizes;
+/// A unique index tells more than any sample.
+void bound_distinct(ColumnStatistics& column, const SourceTable& table, size_t field, double rows) {
+  const double values = std::max(rows * (1 - column.null_fraction.value_or(0)), 1.0);
+  const auto is_key = [&](const Index& index) { return index.unique && index.fields == std::vector{field}; };
+  if (std::ranges::any_of(table.indexes, is_key)) column.distinct = values;
+  if (column.distinct) column.distinct = std::min(*column.distinct, values);
 }
 
 }  // namespace
 
-std::vector<TableStatistics> PostgresCatalog::statistics(const std::vector<TableUse>& uses) {
+struct StatisticsReader::Reading {
+  const TableUse& use;
+  const PostgresTable& table;
+  TableStatistics statistics;
+  std::optional<TableState> state;  ///< Of a table whose rows are all in heaps.
+  KnownTable known;
+  bool is_cached = false;
+  const Result* analyzed = nullptr;  ///< The server's statistics of its columns, unless it is cached.
+};
+
+Statements StatisticsReader::early_statements(const std::vector<TableName>& names, const Server& server) const {
+  std::set<std::string> schemas;
+  std::set<std::string> relations;
+  std::set<std::string> unqualified;
+  std::set<std::string> qualified;
+  bool all_cached = true;
+  for (const auto& name : names) {
+    const bool is_cached = cache_.has(to_lower(name.text));
+    if (!is_cached && server.round_trip_ms < kSlowTripMs) continue;
+    if (!is_utf8(name.schema) || name.schema.find('\0') != std::string::npos) continue;
+    all_cached &= is_cached;
+    for (const auto& relation : {name.text, to_lower(name.text)}) {
+      relations.insert(relation);
+      if (name.schema.empty()) unqualified.insert(relation);
+    }
+    if (name.schema.empty()) continue;
+    schemas.insert(to_lower(name.schema));
+    qualified.insert(to_lower(name.schema + "." + name.text));
+  }
+  if (relations.empty() || names.size() > kMostEarlyNames) return {};
+  // Asking for a size waits for the table's lock, so tables of the same name in other schemas are left out.
+  Statements statements{
+      states_sql(fmt::format("relname = ANY ({}) AND (relname = ANY ({}) AND pg_table_is_visible(oid) OR "
+                             "concat(relnamespace::regnamespace, '.', lower(relname::text)) = ANY ({}::text[]))",
+                             name_array(relations), name_array(unqualified), name_array(qualified)),
+                 server)};
+  if (!all_cached && server.is_utf8) statements.push_back(early_column_statistics_sql(schemas, relations));
+  return statements;
+}
+
+void StatisticsReader::take_early_results(std::span<Result> results) {
+  if (results.empty()) return;
+  take_states(results[0]);
+  if (results.size() < 2 || results[1].rows() == kMostEarlyColumns) return;
+  const auto columns = std::make_shared<const Result>(std::move(results[1]));
+  for (int row = 0; row < results[0].rows(); ++row) {
+    early_columns_[static_cast<uint32_t>(results[0].integer(row, 0))] = columns;
+  }
+}
+
+void StatisticsReader::take_states(const Result& rows) {
+  for (int row = 0; row < rows.rows(); ++row) {
+    states_[static_cast<uint32_t>(rows.integer(row, 0))] = {.counted_rows = rows.real(row, 1),
+                                                            .counted_pages = rows.real(row, 2),
+                                                            .file = rows.integer(row, 3),
+                                                            .bytes = rows.integer(row, 4),
+                                                            .analyses = rows.integer(row, 5) + rows.integer(row, 6),
+                                                            .changed_rows = rows.real(row, 7)};
+  }
+}
+
+void StatisticsReader::recall(Reading& reading) const {
+  if (reading.table.is_heap && states_.contains(reading.table.oid)) {
+    reading.state = states_.at(reading.table.oid);
+    reading.statistics = heap_statistics(*reading.state, reading.table, pool_.server());
+  }
+  const auto known = reading.state ? cache_.find(reading.table, *reading.state) : std::nullopt;
+  reading.is_cached =
+      known && std::ranges::all_of(reading.use.fields, [&](size_t field) {
+        const auto column = known->columns.find(field);
+        return column != known->columns.end() && (column->second.has_values || !is_compared(reading.use, field));
+      });
+  if (reading.is_cached) reading.known = *known;
+}
+
+const Result* StatisticsReader::early_columns(const TableUse& use) const {
+  const auto found = early_columns_.find(as_postgres(*use.table).oid);
+  return found != early_columns_.end() && has_compared_values(*found->second, use) ? found->second.get() : nullptr;
+}
+
+std::vector<Result> StatisticsReader::ask_server(std::vector<Reading>& readings) {
+  const Server& server = pool_.server();
+  Statements statements;
+  std::vector<uint32_t> without_state;
+  std::vector<TableUse> without_columns;
+  for (Reading& reading : readings) {
+    const PostgresTable& table = reading.table;
+    recall(reading);
+    if (!table.is_heap) statements.push_back("EXPLAIN SELECT FROM " + table.sql);
+    if (table.has_children) statements.push_back(fmt::format(kFamilyExtent, table.oid));
+    if ((table.is_heap || table.has_children) && !states_.contains(table.oid)) without_state.push_back(table.oid);
+    reading.analyzed = early_columns(reading.use);
+    if (!reading.is_cached && reading.analyzed == nullptr && !reading.use.fields.empty()) {
+      without_columns.push_back(reading.use);
+    }
+  }
+  const size_t states_at = statements.size();
+  if (!without_state.empty()) {
+    statements.push_back(states_sql(fmt::format("oid = ANY ('{{{}}}'::oid[])", fmt::join(without_state, ",")), server));
+  }
+  if (!without_columns.empty()) statements.push_back(column_statistics_sql(without_columns, server));
+  auto results = pool_.ask([&](const Server&) { return statements; });
+
+  if (!without_state.empty()) take_states(results.at(states_at));
+  size_t next = 0;
+  for (Reading& reading : readings) {
+    const PostgresTable& table = reading.table;
+    if (!table.is_heap) reading.statistics = planned_statistics(results.at(next++), table);
+    if (const Result* family = table.has_children ? &results.at(next++) : nullptr; family && family->rows() > 0) {
+      table.extent = {reading.statistics.rows.expected, family->integer(0, 0), family->integer(0, 1),
+                      std::string(family->bytes(0, 2))};
+      reading.state = states_[table.oid];
+      reading.state->bytes = table.extent.bytes;
+    }
+    if (!reading.is_cached) recall(reading);
+    if (reading.analyzed == nullptr && !without_columns.empty()) reading.analyzed = &results.back();
+  }
+  return results;
+}
+
+void StatisticsReader::sample(std::vector<Reading>& readings) {
+  std::vector<std::pair<Reading*, TableSample>> samples;
+  std::vector<Pool::Attempt> attempts;
+  for (Reading& reading : readings) {
+    if (reading.is_cached || !reading.state) continue;
+    const auto is_unknown = [&](size_t field) { return !reading.known.columns.contains(field); };
+    if (!is_doubtful(*reading.state, reading.table) && std::ranges::none_of(reading.use.compared, is_unknown)) continue;
+    if (const auto sample = TableSample::of(reading.use, pool_.server())) {
+      samples.emplace_back(&reading, *sample);
+      attempts.push_back({{sample->sql()}, kLongestSample});
+    }
+  }
+  const auto results = pool_.attempt(attempts);
+  for (size_t i = 0; i < samples.size(); ++i) {
+    if (results[i].empty()) continue;
+    const auto& [reading, sample] = samples[i];
+    const Cardinality rows = sample.rows(results[i][0]);
+    const double believed = reading->statistics.rows.expected;
+    const bool is_count_good = was_counted(*reading->state) || reading->table.has_children;
+    if (sample.is_whole() || !is_count_good || believed < rows.low || believed > rows.high) {
+      reading->known.sampled_rows = rows;
+    }
+    for (auto& [field, column] : sample.columns(results[i][0])) {
+      const auto [known, is_new] = reading->known.columns.try_emplace(field);
+      if (is_new || sample.is_whole() || !agree(known->second.statistics, column)) {
+        known->second.statistics = std::move(column);
+      }
+    }
+  }
+}
+
+std::vector<TableStatistics> StatisticsReader::read(const std::vector<TableUse>& uses) {
   if (uses.empty()) return {};
-  const auto results = pool_.run(statistics_sql(uses, pool_.server()));
+  std::vector<Reading> readings;
+  readings.reserve(uses.size());
+  for (const auto& use : uses) readings.push_back({use, as_postgres(*use.table)});
+  const auto results = ask_server(readings);
+  for (Reading& reading : readings) {
+    if (reading.is_cached || reading.analyzed == nullptr) continue;
+    for (auto& [field, column] :
+         read_column_statistics(*reading.analyzed, reading.use, reading.statistics.rows.expected)) {
+      reading.known.columns[field].statistics = std::move(column);
+    }
+  }
+  sample(readings);
+
   std::vector<TableStatistics> all;
-  size_t next = 1;
-  for (const auto& use : uses) {
-    const PostgresTable& table = as_postgres(*use.table);
-    const Result& size = results.at(next++);
-    all.push_back(table.is_heap ? heap_statistics(size, table) : planned_statistics(size, table));
-    if (table.has_children) note_family_extent(results.at(next++), table, all.back().rows.expected);
-    add_columns(results[0], table, all.back());
+  for (auto& [use, table, statistics, state, known, is_cached, analyzed] : readings) {
+    if (known.sampled_rows) {
+      statistics.rows = *known.sampled_rows;
+      table.extent.rows = statistics.rows.expected;
+    }
+    statistics.columns.resize(table.fields.size());
+    for (const size_t field : use.fields) {
+      KnownColumn& column = known.columns[field];
+      column.has_values |= is_compared(use, field);
+      statistics.columns[field] = column.statistics;
+      bound_distinct(statistics.columns[field], table, field, statistics.rows.expected);
+      clustering_[{table.oid, field}] = column.statistics.clustering;
+    }
+    if (state && !is_cached) cache_.add(table, *state, known);
+    all.push_back(std::move(statistics));
   }
   return all;
+}
+
+double StatisticsReader::clustering(const PostgresTable& table, size_t field) const {
+  const auto found = clustering_.find({table.oid, field});
+  return found != clustering_.end() ? found->second : 0;
 }
 
 }  // namespace dalang::postgres

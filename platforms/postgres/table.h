@@ -51,6 +51,8 @@ struct PostgresTable : SourceTable {
   /// Whether the role may read the table as a whole, and so its system columns.
   bool is_granted = true;
   std::vector<StoredColumn> stored;  ///< For each field.
+  /// Its columns and the role's rights to them as the server's catalog has them, to notice a change by.
+  std::string definition;
 
   struct Extent {
     double rows = 0;

@@ -80,7 +80,7 @@ SELECT t.oid, typtype = 'd', typinput = 'array_in'::regproc, typtype = 'b' AND t
        CASE WHEN has_schema_privilege(n.oid, 'USAGE') THEN nspname END, typname, enumlabel
 FROM pg_type t JOIN needed USING (oid) JOIN pg_namespace n ON n.oid = typnamespace
 LEFT JOIN pg_enum ON enumtypid = t.oid
-ORDER BY t.oid, enumsortorder;)";
+ORDER BY t.oid, enumsortorder)";
 
 constexpr std::string_view kCollations = R"(
 SELECT c.oid, collisdeterministic, has_schema_privilege(n.oid, 'USAGE'), nspname, collname
@@ -94,18 +94,18 @@ int list_depth(const Type& type) { return type.id() == TypeId::List ? 1 + list_d
 
 const Type& innermost(const Type& type) { return type.id() == TypeId::List ? innermost(type.children()[0]) : type; }
 
-TypeMap::TypeMap(const std::vector<DeclaredType>& types, const Source& source, Pool& pool) : source_(source) {
+TypeMap::TypeMap(const std::vector<DeclaredType>& types, const Source& source, const Ask& ask) : source_(source) {
   std::set<uint32_t> oids;
   std::set<uint32_t> collations;
   for (const auto& type : types) {
     if (type.oid != 0 && type.oid != kNumericOid && !built_in_types().contains(type.oid)) oids.insert(type.oid);
     if (is_own(type.collation)) collations.insert(type.collation);
   }
-  std::string sql;
-  if (!oids.empty()) sql += fmt::format(kDefinitions, fmt::join(oids, ","));
-  if (!collations.empty()) sql += fmt::format(kCollations, fmt::join(collations, ","));
-  if (sql.empty()) return;
-  const auto results = pool.run(sql);
+  Statements statements;
+  if (!oids.empty()) statements.push_back(fmt::format(kDefinitions, fmt::join(oids, ",")));
+  if (!collations.empty()) statements.push_back(fmt::format(kCollations, fmt::join(collations, ",")));
+  if (statements.empty()) return;
+  const auto results = ask(statements);
   if (!oids.empty()) read_definitions(results.front());
   if (!collations.empty()) read_collations(results.back());
 }

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "pool.h"
+#include "connection.h"
 #include "table.h"
 
 namespace dalang::postgres {
@@ -25,8 +25,10 @@ struct MappedType {
 
 class TypeMap {
  public:
+  using Ask = std::function<std::vector<Result>(const Statements&)>;
+
   /// Asks the server about the types and collations that are not common built-in ones, if any.
-  TypeMap(const std::vector<DeclaredType>& types, const Source& source, Pool& pool);
+  TypeMap(const std::vector<DeclaredType>& types, const Source& source, const Ask& ask);
 
   /// Every type has a form: at worst its text. Nothing only if it cannot be read as the type that the user has
   /// `chosen`.
