@@ -1,14 +1,149 @@
 #include "learning/learner.h"
 
-namespace dalang {
+#include <fmt/format.h>
 
-class Learner::State {};
-void reset_learning(const Configuration& /*settings*/) {}
-Learner::Learner(const Configuration& /*settings*/) {}
+#include <algorithm>
+
+#include "dalang/text.h"
+#include "learning/cost_fit.h"
+#include "learning/hashing.h"
+#include "learning/recollection.h"
+#include "learning/stage_timings.h"
+
+namespace dalang {
+namespace {
+
+RunLog log_in(const Configuration& settings) {
+  return {settings.text("state.directory"), settings.bytes("learning.log_size")};
+}
+
+int64_t seconds_now() { return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()); }
+
+void add_once(std::vector<std::string>& lines, const std::string& line) {
+  if (std::ranges::count(lines, line) == 0) lines.push_back(line);
+}
+
+/// The same for all runs of a query.
+uint64_t query_key(const NodePtr& root, Signatures& signatures) {
+  const SignedNode& known = signatures.of(root);
+  uint64_t key = known.rows.exact;
+  for (const auto& [id, column] : known.columns) key += hash_pair(known.rows.exact, column.exact);
+  return key;
+}
+
+}  // namespace
+
+class Learner::State {
+ public:
+  explicit State(const Configuration& settings) : log_(log_in(settings)) {}
+
+  void advise(OptimizerOptions& options, const NodePtr& program) {
+    guarded([&] { log_.open(); });
+    if (failure_) return;
+    std::map<std::string, std::string> identities;
+    for (PlatformChoice& choice : options.platforms) {
+      identities[choice.platform->name()] = choice.identity;
+      timing_keys_[choice.platform] = timing_key(choice);
+      correct(choice);
+    }
+    recollection_.emplace(log_, signatures_.emplace(std::move(identities), program), run_.time);
+    options.statistics = [this, fetch = std::move(options.statistics)](const std::vector<TableUse>& uses) {
+      std::vector<TableStatistics> statistics = fetch(uses);
+      for (size_t i = 0; i < uses.size(); ++i) signatures_->add_table(*uses[i].table, statistics.at(i));
+      return statistics;
+    };
+    options.recall = [this](const NodePtr& node, const Cardinality& guess) {
+      Observation seen;
+      guarded([&] { seen = recollection_->recall(node, guess); });
+      uses_ = recollection_->uses();
+      return seen;
+    };
+  }
+
+  void observe(const OptimizedPlan& plan, const std::vector<StageFigures>& figures) {
+    if (!recollection_) return;
+    if (plan.origins.size() == figures.size()) recollection_->observe(plan, figures);
+    if (run_.query == 0 && plan.logical) run_.query = query_key(plan.logical, *signatures_);
+    std::ranges::move(stage_timings(plan.placed, figures, timing_keys_), std::back_inserter(run_.timings));
+  }
+
+  void save() {
+    if (!recollection_) return;
+    run_.sightings = recollection_->sightings();
+    // They hold the plan's tables, whose sources the job may close next.
+    recollection_.reset();
+    signatures_.reset();
+    guarded([&] { log_.append(run_); });
+  }
+
+  void describe(Report& report) const {
+    if (uses_.counts) add_once(report.remarks, "Row counts from earlier runs were used.");
+    if (uses_.ratios) add_once(report.remarks, "Estimates were corrected by earlier runs with other constants.");
+    if (uses_.calls) add_once(report.remarks, "Function costs from earlier runs were used.");
+    for (const auto& remark : model_remarks_) add_once(report.remarks, remark);
+    for (const auto& warning : log_.warnings()) add_once(report.warnings, warning);
+    if (failure_) add_once(report.warnings, fmt::format("the run log is not in use: {}.", *failure_));
+  }
+
+ private:
+  /// After one failure, the job goes on without the log.
+  template <class Action>
+  void guarded(const Action& action) {
+    if (failure_) return;
+    try {
+      action();
+    } catch (const SourceError& error) {
+      failure_ = error.what();
+    }
+  }
+
+  void correct(PlatformChoice& choice) {
+    const FittedCosts* fitted = log_.fitted_costs(timing_keys_.at(choice.platform));
+    if (fitted == nullptr || run_.time - fitted->time > kModelLifeSeconds) return;
+    for (size_t work = 0; work < fitted->factors.size(); ++work) {
+      choice.corrections[static_cast<Work>(work)] = fitted->factors[work];
+    }
+    model_remarks_.push_back(fmt::format("The costs of {} were corrected by a model fitted to {} earlier runs.",
+                                         printable(choice.platform->name()), fitted->runs));
+  }
+
+  RunLog log_;
+  RunRecord run_{.time = seconds_now()};
+  std::map<const Platform*, uint64_t> timing_keys_;
+  /// From advise() to save().
+  std::optional<Signatures> signatures_;
+  std::optional<Recollection> recollection_;
+  Recollection::Uses uses_;
+  std::vector<std::string> model_remarks_;
+  std::optional<std::string> failure_;
+};
+
+Learner::Learner(const Configuration& settings) {
+  // Random costs must give the same plan for the same seed, and their times would mislead the model.
+  const bool learns = settings.flag("learning.enabled") && settings.count("optimizer.random_seed") == 0;
+  if (learns && !settings.text("state.directory").empty()) state_ = std::make_unique<State>(settings);
+}
+
 Learner::~Learner() = default;
-void Learner::advise(OptimizerOptions& /*options*/) {}
-void Learner::observe(const OptimizedPlan& /*plan*/, const std::vector<StageFigures>& /*figures*/) {}
-void Learner::save() {}
-void Learner::describe(Report& /*report*/) const {}
+
+void Learner::advise(OptimizerOptions& options, const NodePtr& program) {
+  if (state_) state_->advise(options, program);
+}
+
+void Learner::observe(const OptimizedPlan& plan, const std::vector<StageFigures>& figures) {
+  if (state_) state_->observe(plan, figures);
+}
+
+void Learner::save() {
+  if (state_) state_->save();
+}
+
+void Learner::describe(Report& report) const {
+  if (state_) state_->describe(report);
+}
+
+void reset_learning(const Configuration& settings) {
+  if (!settings.text("state.directory").empty()) log_in(settings).remove();
+}
 
 }  // namespace dalang

@@ -14,7 +14,8 @@ class Learner {
   ~Learner();
 
   /// Sets the options' `recall` and the platforms' corrections. It must outlive the options.
-  void advise(OptimizerOptions& options);
+  /// `program` is the plan before its rewrites. A learner that is not asked for advice does nothing.
+  void advise(OptimizerOptions& options, const NodePtr& program = nullptr);
   /// Notes what a plan that was made with those options did, whether it ran to its end or was given up.
   void observe(const OptimizedPlan& plan, const std::vector<StageFigures>& figures);
   /// Appends what it has noted to the log.
@@ -24,7 +25,7 @@ class Learner {
 
  private:
   class State;
-  std::unique_ptr<State> state_;  ///< Null if it does nothing.
+  std::unique_ptr<State> state_;  ///< Null if learning is off.
 };
 
 /// Removes the run log and all that was learned from it, whatever their version. Throws SourceError.
