@@ -29,6 +29,8 @@ json answer(const dalang::Context& context, const json& request) {
     }
     const dalang::Table rows = context.sql(request.at("sql").get<std::string>(), bindings);
     job = context.job({rows.to_file(request.at("output").get<std::string>())}, settings_of(request.at("settings")));
+    if (request.contains("pinned")) job->pin(request["pinned"].get<std::string>());
+    if (request.contains("save_plan")) dalang::write_text(job->pin(), request["output"].get<std::string>());
     plan_only ? job->plan() : job->run();
   } catch (const std::exception& error) {
     reply = {{"status", dynamic_cast<const dalang::UsageError*>(&error) != nullptr ? 2 : 1}, {"error", error.what()}};

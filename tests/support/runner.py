@@ -39,12 +39,19 @@ class Runner:
     def explain(self, text, parameters=None, **job_settings):
         return self._ask(text, parameters or {}, job_settings, plan_only=True).succeeded().stats
 
-    def _ask(self, text, parameters, job_settings, *, plan_only):
+    def pin(self, text, parameters=None, **job_settings):
+        """Plans the query. The result's output is the pinned plan."""
+        return self._ask(text, parameters or {}, job_settings, plan_only=True, save_plan=True)
+
+    def pinned_sql(self, plan, text, parameters=None, **job_settings):
+        return self._ask(text, parameters or {}, job_settings, plan_only=False, pinned=plan)
+
+    def _ask(self, text, parameters, job_settings, *, plan_only, **pinning):
         if self._process is None:
             self._start()
         output = self._folder.resolve() / f"rows-{self._process.pid}.csv"
         request = {"sql": text, "parameters": _texts(parameters), "settings": _texts(job_settings)}
-        self._send(request | {"output": str(output), "plan_only": plan_only})
+        self._send(request | pinning | {"output": str(output), "plan_only": plan_only})
         # The command that does the same, for the messages of failed tests.
         command = ["dalang", "sql", text, *(f"--param={name}={value}" for name, value in parameters.items())]
         command += settings(*(f"{key}={value}" for key, value in _texts(self._settings | job_settings).items()))
