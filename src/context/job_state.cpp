@@ -5,11 +5,10 @@
 #include "context/job_planning.h"
 #include "context/plan_report.h"
 #include "context/setting_values.h"
-#include "context/table_target.h"
 #include "dalang/text.h"
-#include "executor/concurrently.h"
 #include "executor/execution.h"
-#include "support/at_exit.h"
+#include "optimizer/replan/checkpoint_choice.h"
+#include "optimizer/replan/recorded_answers.h"
 
 namespace dalang {
 namespace {
@@ -29,14 +28,6 @@ void naming_place(const std::string& label, const std::function<void()>& work) {
   } catch (const UsageError& error) {
     throw UsageError(message(error));
   }
-}
-
-/// Adds the time for which it lives to a figure.
-AtExit add_time_to(double& ms, std::mutex& mutex) {
-  return AtExit([&ms, &mutex, start = std::chrono::steady_clock::now()] {
-    const std::scoped_lock lock(mutex);
-    ms += std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-  });
 }
 
 }  // namespace
@@ -120,58 +111,10 @@ void JobState::track(Report::Status on_success, const std::function<void()>& wor
   }
 }
 
-void JobState::run_attempts(bool delivers) {
-  const Storage storage = context_->storage();
-  const OutputTools tools{*context_->database, [this] { return connect(); }, settings_.text("temp.directory")};
-  std::optional<Attempt> attempt;  // It outlives the deliveries, which may write through its sessions.
-  Deliveries deliveries;
-  for (const auto& sink : sinks_) {
-    deliveries.push_back(delivers ? make_delivery(sink, tools, storage, stop_.get_token()) : make_null_delivery());
-  }
-
-  AvoidedFeatures avoided;
-  // This ends, since each attempt avoids one more of the platforms' few features.
-  while (true) {
-    try {
-      prepare(attempt.emplace(*this, storage, avoided), true);
-      deliveries.resize(sinks_.size());
-      for (const auto& cache : attempt->program.unfilled) deliveries.push_back(make_cache_delivery(cache, storage));
-      execute(*attempt, deliveries, storage);
-      break;
-    } catch (const Declined& declined) {
-      const bool is_new = avoided[declined.platform].insert(declined.feature).second;
-      const auto restarts = [](const auto& delivery) { return delivery->restart(); };
-      if (pinned_ || !is_new || !std::ranges::all_of(deliveries, restarts)) throw;
-      const std::scoped_lock lock(mutex_);
-      ++report_.replans;
-    }
-  }
-  attempt->learner.save();
-  {
-    const std::scoped_lock lock(mutex_);
-    attempt->learner.describe(report_);
-  }
-  adopt_explained(*attempt, Report::Status::Done);
-  if (delivers) end_reads(*attempt);
-  commit(deliveries);
-}
-
 void JobState::adopt_explained(const Attempt& attempt, Report::Status status) {
   const std::optional<Report>& explained = attempt.program.explained;
   const std::scoped_lock lock(mutex_);
   if (explained && explained->status == status) report_ = *explained;
-}
-
-void JobState::end_reads(Attempt& attempt) const {
-  std::vector<std::string> written;
-  for (const auto& sink : sinks_) {
-    if (const auto* table = std::get_if<TableTarget>(&sink.target)) written.push_back(written_source(*table));
-  }
-  if (written.empty()) return;
-  attempt.plan = {};
-  attempt.options = {};
-  attempt.program = {};
-  attempt.sessions.close_sources_except(written);
 }
 
 JobState::Connection JobState::connect_on_use() const {
@@ -197,7 +140,7 @@ LoweredProgram JobState::lower(const JobSessions& sessions, const Connection& co
 }
 
 void JobState::prepare(Attempt& attempt, bool runs) {
-  const AtExit timer = add_time_to(report_.optimize_ms, mutex_);
+  const AtExit timer = add_time_to(report_.optimize_ms);
   // A wrong name among the platforms shows before any source is reached.
   attempt.sessions.platforms();
   const Connection connection = connect_on_use();
@@ -209,75 +152,33 @@ void JobState::prepare(Attempt& attempt, bool runs) {
   attempt.options = optimizer_options(
       {*context_, settings_, attempt.sessions, attempt.program, connection, attempt.storage, stop_.get_token()},
       described);
-  attempt.learner.advise(attempt.options);
-  attempt.plan = pinned_ ? pinned_plan(attempt) : optimize(attempt.program.plan, attempt.options);
+  if (!pinned_) attempt.learner.advise(attempt.options, attempt.program.plan.root);
+  if (!pinned_) attempt.replan_options = record_answers(attempt.options);
+  attempt.plan = pinned_ ? pinned_plan(attempt, described) : optimize(attempt.program.plan, attempt.options);
   if (stop_.stop_requested()) throw Cancelled();
 
   described.pinned = pinned_.has_value();
   described.fallback_reason = attempt.program.fallback_reason;
   describe_plan(attempt.plan, described);
+  mark_checkpoints(checkpoints_of(attempt), described);
   attempt.learner.describe(described);
   const std::scoped_lock lock(mutex_);
   report_ = std::move(described);
 }
 
-void JobState::execute(Attempt& attempt, const Deliveries& deliveries, const Storage& storage) {
-  const AtExit timer = add_time_to(report_.execute_ms, mutex_);
-  const PlacedPlan& plan = attempt.plan.placed;
-  for (size_t i = 0; i < deliveries.size(); ++i)
-    deliveries[i]->prepare(attempt.sessions, attempt.program.results.at(i));
-  const bool may_start_again =
-      std::ranges::any_of(plan.stages, [](const Stage& stage) { return stage.platform->may_decline(stage.fragment); });
-
-  Execution execution(plan, {storage, static_cast<size_t>(settings_.count("executor.queue_batches"))},
-                      stop_.get_token());
-  const AtExit record_figures([&] {
-    execution.stop();
-    const std::vector<StageFigures> figures = execution.figures();
-    attempt.learner.observe(attempt.plan, figures);
-    const std::scoped_lock lock(mutex_);
-    running_ = nullptr;
-    add_figures(figures, report_);
-    report_.spilled_bytes = *storage.spilled_bytes;
-    report_.rows = 0;
-    for (size_t i = 0; i < sinks_.size(); ++i) report_.rows += report_.stages[plan.results[i].stage].rows;
-  });
-  {
-    const std::scoped_lock lock(mutex_);
-    running_ = &execution;
-  }
-  concurrently(deliveries.size(), [&](size_t i) {
-    try {
-      const Stage& stage = plan.stages[plan.results[i].stage];
-      const std::vector<Field>& fields = attempt.program.results[i];
-      // Rows that an embedded engine reads from a file keep the file's order, and users rely on that.
-      const bool ordered = plan.results[i].ordered || !attempt.sessions.is_attached(stage.platform);
-      const ResultStream result{fields.empty() ? execution.declared_fields() : fields, execution.result(i), ordered,
-                                stage.rows.expected};
-      if (may_start_again && deliveries[i]->hands_rows_on()) {
-        receive_when_complete(*deliveries[i], result, storage, stop_.get_token());
-      } else {
-        deliveries[i]->receive(result);
-      }
-      execution.abandon(i);
-    } catch (...) {
-      execution.fail(std::current_exception());
-    }
-  });
-  execution.throw_if_failed();
+Checkpoints JobState::checkpoints_of(const Attempt& attempt) const {
+  const bool forced = settings_.flag("optimizer.force_replans");
+  // These ask for one certain plan, however bad it is.
+  const bool is_fixed = settings_.count("optimizer.rank") > 0 || settings_.count("optimizer.random_seed") > 0;
+  if (pinned_ || (is_fixed && !forced) || attempt.replans >= settings_.count("optimizer.replans")) return {};
+  return choose_checkpoints(attempt.plan, forced);
 }
 
-void JobState::commit(const Deliveries& deliveries) {
-  const AtExit timer = add_time_to(report_.execute_ms, mutex_);
-  for (const auto& delivery : deliveries) delivery->finish();
-  if (stop_.stop_requested()) throw Cancelled();
-  // A database may still refuse at its commit, so tables go before what cannot fail.
-  for (const bool tables : {true, false}) {
-    for (size_t i = 0; i < deliveries.size(); ++i) {
-      const bool is_table = i < sinks_.size() && std::holds_alternative<TableTarget>(sinks_[i].target);
-      if (is_table == tables) deliveries[i]->commit();
-    }
-  }
+AtExit JobState::add_time_to(double& ms) {
+  return AtExit([this, &ms, start = std::chrono::steady_clock::now()] {
+    const std::scoped_lock lock(mutex_);
+    ms += std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  });
 }
 
 std::unique_ptr<EmbeddedConnection> JobState::connect() const {

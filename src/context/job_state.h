@@ -6,6 +6,7 @@
 #include "context/delivery.h"
 #include "learning/learner.h"
 #include "program/lower.h"
+#include "support/at_exit.h"
 
 namespace dalang {
 
@@ -21,9 +22,9 @@ class JobState {
   void plan();
   /// Unless it delivers, the rows are dropped.
   void run(bool delivers);
-  /// As Job::pin.
-  std::string pin();
-  void pin(std::string placed_plan);
+  /// As Job::pin_with, or Job::pin without a program.
+  std::string pin(const std::optional<ProgramText>& program);
+  void hold_to(std::string placed_plan);
   /// The fields of the first result, without planning it.
   std::vector<Field> fields();
 
@@ -46,6 +47,8 @@ class JobState {
     Learner learner;
     OptimizerOptions options;
     OptimizedPlan plan;
+    OptimizerOptions replan_options;
+    int64_t replans = 0;  ///< How many plans the job has given up at checkpoints.
   };
   /// One for each of the plan's results.
   using Deliveries = std::vector<std::unique_ptr<Delivery>>;
@@ -61,14 +64,20 @@ class JobState {
   LoweredProgram lower(const JobSessions& sessions, const Connection& connection, bool runs);
   void prepare(Attempt& attempt, bool runs);
   /// The pinned plan, over the attempt's program and platforms. Throws QueryError if it no longer applies.
-  OptimizedPlan pinned_plan(const Attempt& attempt) const;
+  OptimizedPlan pinned_plan(const Attempt& attempt, Report& report) const;
   /// The plan that EXPLAIN shows says more than the one that lists its lines, if it got as far as this job did.
   void adopt_explained(const Attempt& attempt, Report::Status status);
-  void execute(Attempt& attempt, const Deliveries& deliveries, const Storage& storage);
+  Checkpoints checkpoints_of(const Attempt& attempt) const;
+  /// Runs the attempt's plan, and those that replace it at checkpoints.
+  void execute(Attempt& attempt, const Deliveries& deliveries);
+  /// False if the plan was given up, before any delivery got a row.
+  bool run_plan(Attempt& attempt, const Deliveries& deliveries, Supervision supervision);
   /// A reader's lock would hold up a write to the same file through another source.
   void end_reads(Attempt& attempt) const;
   void commit(const Deliveries& deliveries);
   std::unique_ptr<EmbeddedConnection> connect() const;
+  /// Adds the time for which it lives to a figure of the report.
+  AtExit add_time_to(double& ms);
 
   const std::shared_ptr<ContextState> context_;
   const std::vector<Sink> sinks_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace dalang {
 namespace {
 
@@ -50,14 +52,18 @@ StageReport describe_stage(const Stage& stage) {
 
 void describe_plan(const OptimizedPlan& plan, Report& report) {
   report.logical_plan = TreeBuilder().build(*plan.logical);
-  report.exact_search = plan.placed.exact_search;
-  report.rank = static_cast<int64_t>(plan.placed.rank);
-  report.estimated_ms = plan.placed.estimated_ms;
-  report.estimated_cost = plan.placed.estimated_cost;
+  describe_placement(plan.placed, report);
+}
+
+void describe_placement(const PlacedPlan& plan, Report& report) {
+  report.exact_search = plan.exact_search;
+  report.rank = static_cast<int64_t>(plan.rank);
+  report.estimated_ms = plan.estimated_ms;
+  report.estimated_cost = plan.estimated_cost;
   report.stages.clear();
   report.transfers.clear();
   report.notes.clear();
-  for (const Stage& stage : plan.placed.stages) {
+  for (const Stage& stage : plan.stages) {
     for (size_t slot = 0; slot < stage.producers.size(); ++slot) {
       const FragmentInput& input = stage.fragment.inputs.at(slot);
       report.transfers.push_back(
@@ -65,11 +71,20 @@ void describe_plan(const OptimizedPlan& plan, Report& report) {
     }
     report.stages.push_back(describe_stage(stage));
   }
-  for (const auto& note : plan.placed.notes) {
+  for (const auto& note : plan.notes) {
     const bool has_platform = note.platform != nullptr;
     report.notes.push_back({note.operator_name, note.detail, has_platform ? note.platform->kind() : "",
                             has_platform ? note.platform->name() : "", note.reason});
   }
+}
+
+void mark_checkpoints(const Checkpoints& checkpoints, Report& report) {
+  for (const auto& [stage, checkpoint] : checkpoints) report.stages[stage].checkpoint = true;
+}
+
+void abandon_plan(std::string cause, Report& report) {
+  report.abandoned.push_back({std::move(cause), std::exchange(report.stages, {}), std::exchange(report.transfers, {})});
+  ++report.replans;
 }
 
 void add_figures(const std::vector<StageFigures>& figures, Report& report) {

@@ -53,6 +53,11 @@ void run_on_platform(StageRun& run) {
   }
 }
 
+void give(const SharedRows& rows, StageOutput& output) {
+  if (output.held()) return output.share(rows);
+  for (size_t i = 0; i < rows->batches(); ++i) output.push(rows->at(i));
+}
+
 /// Says that nobody will read the stage's output.
 void drop(StageRun& run) {
   run.stop.request_stop();
@@ -90,11 +95,13 @@ class Execution::ResultReader : public BatchReader {
   std::optional<Selection> selection_;
 };
 
-Execution::Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel)
-    : plan_(plan), options_(std::move(options)) {
+Execution::Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel,
+                     Supervision supervision)
+    : plan_(plan), supervision_(std::move(supervision)), options_(std::move(options)) {
   on_stop_.emplace_back(cancel, [this] { stop_.request_stop(); });
   make_runs();
   connect_stages();
+  set_checkpoints();
   try {
     begin_platforms();
     for (const auto& run : runs_) {
@@ -119,7 +126,7 @@ void Execution::make_runs() {
   for (size_t i = 0; i < plan_.stages.size(); ++i) {
     const Stage& stage = plan_.stages[i];
     const bool held = stage.held && std::ranges::count(plan_.results, i, &PlacedResult::stage) == 0;
-    runs_.push_back(std::make_unique<StageRun>(stage, held, options_, stops[outermost(i)]));
+    runs_.push_back(std::make_unique<StageRun>(stage, i, held, options_, stops[outermost(i)]));
     if (stage.loop) continue;
     on_stop_.emplace_back(stop_.get_token(), [stop = stops[i]]() mutable { stop.request_stop(); });
     ++unended_;
@@ -169,22 +176,36 @@ void Execution::run_stage(StageRun& run) {
     wait_for_turn(run);
     start = std::chrono::steady_clock::now();
     ++run.runs;
-    if (run.stage.fragment.root->is<Loop>()) {
-      drive_loop(run, options_.storage, [this](StageRun& inner) { run_in_body(inner); });
-    } else {
-      run_on_platform(run);
-    }
+    compute(run);
     // A stage that was stopped may have left rows out, so its consumer must not see an end.
     if (!run.stop.stop_requested()) {
       run.complete = true;
+      check_rows(run);
       run.output.finish();
     }
   } catch (...) {
     // Whatever a stage throws after it was told to stop is an effect of that, and not a cause.
-    if (!run.stop.stop_requested()) error = std::current_exception();
+    const std::scoped_lock lock(mutex_);
+    if (!run.stop.stop_requested() && !given_up_) error = std::current_exception();
   }
   if (start) run.add_time_since(*start);
   end_stage(run, error);
+  settle(run);
+}
+
+void Execution::compute(StageRun& run) {
+  const Node& root = *run.stage.fragment.root;
+  const Handover& handover = supervision_.handover;
+  if (const auto* held = root.as<Held>()) return give(handover.held.at(held->id), run.output);
+  const auto* loop = root.as<Loop>();
+  if (loop == nullptr) return run_on_platform(run);
+  const auto ended = handover.iterations.find(loop->id);
+  drive_loop(run,
+             {options_.storage, [this](StageRun& inner) { run_in_body(inner); },
+              [this](const StageRun& reader, LoopStanding standing, int64_t rows) {
+                consult(reader, std::move(standing), rows);
+              }},
+             ended != handover.iterations.end() ? ended->second : 0);
 }
 
 void Execution::run_in_body(StageRun& run) {
@@ -215,20 +236,21 @@ void Execution::wait_for_turn(StageRun& run) {
   changed_.wait(lock, run.stop.get_token(), [&] { return std::ranges::all_of(run.awaited, is_ready); });
   take_slot(run, lock);
   run.state = State::Running;
+  run.started = std::chrono::steady_clock::now();
   update_bounds(run.stage.platform);
   changed_.notify_all();
 }
 
 void Execution::take_slot(const StageRun& run, Lock& lock) {
   Slots& slots = slots_.at(run.stage.platform);
-  if (slots.free == 0) {
+  if (slots.free == 0 || deciding_) {
     ++slots.waiting;
     update_bounds(run.stage.platform);
-    changed_.wait(lock, run.stop.get_token(), [&] { return slots.free > 0; });
+    changed_.wait(lock, run.stop.get_token(), [&] { return slots.free > 0 && !deciding_; });
     --slots.waiting;
     update_bounds(run.stage.platform);
   }
-  if (run.stop.stop_requested() || stop_.stop_requested() || error_) throw Cancelled();
+  if (run.stop.stop_requested() || stop_.stop_requested() || given_up_ || error_) throw Cancelled();
   --slots.free;
 }
 

@@ -31,8 +31,12 @@ struct StageFigures {
 class Execution {
  public:
   /// Readies the platforms and starts the stages. The plan must outlive it.
-  Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel);
+  Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel,
+            Supervision supervision = {});
   ~Execution();
+
+  /// Waits until the plan can no longer be given up, and returns false if it was. Call it before reading a result.
+  bool await_checkpoints();
 
   /// The batches of a result. It throws the first error of any stage, or Cancelled. Its end comes only after every
   /// stage has ended well, so all results must be read at the same time, or abandoned.
@@ -66,6 +70,7 @@ class Execution {
   void connect_stages();
   void begin_platforms();
   void run_stage(StageRun& run);
+  void compute(StageRun& run);
   void run_in_body(StageRun& run);
   void wait_for_turn(StageRun& run);
   void take_slot(const StageRun& run, Lock& lock);
@@ -74,7 +79,16 @@ class Execution {
   void wait_for_all();
   [[noreturn]] void throw_failure() const;
 
+  void set_checkpoints();
+  /// For a stage that has given all its rows, before its consumers learn of that.
+  void check_rows(StageRun& run);
+  void settle(StageRun& run);
+  /// Asks whether the plan should go on with so many rows at the stage's checkpoint. Throws Cancelled if not.
+  void consult(const StageRun& run, std::optional<LoopStanding> loop, int64_t rows);
+  StageStanding standing_of(const StageRun& run) const;
+
   const PlacedPlan& plan_;
+  const Supervision supervision_;
   const ChannelOptions options_;
   std::stop_source stop_;
   std::vector<std::unique_ptr<StageRun>> runs_;
@@ -86,6 +100,10 @@ class Execution {
   std::condition_variable_any changed_;
   std::map<const Platform*, Slots> slots_;
   size_t unended_ = 0;
+  size_t undecided_ = 0;
+  bool deciding_ = false;  ///< While it is, no stage starts.
+  bool given_up_ = false;
+  bool committed_ = false;  ///< Rows may have reached the user.
   std::exception_ptr error_;
 
   std::vector<std::jthread> threads_;

@@ -8,7 +8,10 @@
 namespace dalang {
 namespace {
 
-using Rows = std::shared_ptr<const HeldRows>;
+using Rows = SharedRows;
+
+/// After a count was put up with, the next question waits until the rows have changed by this factor again.
+constexpr double kWidening = 4;
 
 /// Counts iterations as a column.
 class Counter : public BatchSink {
@@ -29,33 +32,37 @@ class Counter : public BatchSink {
 
 class LoopDriver {
  public:
-  LoopDriver(StageRun& run, const Storage& storage, const RunOnPlatform& run_on_platform)
+  LoopDriver(StageRun& run, const LoopTools& tools, int64_t ended_before)
       : run_(run),
         node_(*run.stage.fragment.root),
         loop_(*node_.as<Loop>()),
-        storage_(storage),
-        run_on_platform_(run_on_platform),
+        tools_(tools),
+        ended_before_(ended_before),
         result_(loop_.columns, make_refs(node_.columns)),
         variables_(loop_.variables()) {
     for (size_t i = 0; i < node_.inputs.size(); ++i) inputs_.emplace_back(node_.inputs[i]->columns, loop_.sources[i]);
-    for (const StageRun* stage : run.body) {
+    for (StageRun* stage : run.body) {
       const Node& root = *stage->stage.fragment.root;
       const auto* variable = root.as<LoopVariable>();
       if (variable == nullptr) continue;
       readers_.emplace_back(selection_of(*variable, root));
+      if (stage->checkpoint) watched_.emplace_back(stage, variable->variable);
       if (variable->kind != LoopVariable::Kind::History) continue;
       variables_[variable->variable].history =
-          std::make_shared<HeldRows>(inputs_[variable->variable].fields(), storage);
+          std::make_shared<HeldRows>(inputs_[variable->variable].fields(), tools.storage);
     }
   }
 
   void run() {
     advance(0);
+    record();
     for (int64_t iteration = 0; goes_on(iteration); ++iteration) {
       if (run_.stop.stop_requested()) throw Cancelled();
       run_body(iteration);
       advance(variables_.size());
       ++run_.iterations;
+      if (!watched_.empty() && run_.undecided && goes_on(iteration + 1)) check_rows();
+      record();
     }
     if (!loop_.history) give(*variables_[0].current);
     for (StageRun* stage : run_.body) stage->output.restart();
@@ -86,10 +93,44 @@ class LoopDriver {
       Variable& variable = variables_[i];
       variable.current = selected(input.producer->output.value(), inputs_[first_input + i]);
       input.rows += variable.current->rows();
+    }
+  }
+
+  /// Adds the current values to the histories.
+  void record() {
+    for (const Variable& variable : variables_) {
       if (!variable.history) continue;
       for (size_t b = 0; b < variable.current->batches(); ++b) variable.history->add(variable.current->at(b));
     }
     if (loop_.history) give(*variables_[0].current);
+  }
+
+  void check_rows() {
+    for (const auto& [reader, variable] : watched_) {
+      const int64_t rows = variables_[variable].current->rows();
+      Checkpoint& checkpoint = reader->checkpoint.value();
+      if (checkpoint.admits(rows)) continue;
+      tools_.consult(*reader, standing(), rows);
+      // The answer was about all the variables.
+      for (const auto& [other, own] : watched_) widen(other->checkpoint.value(), variables_[own].current->rows());
+      return;
+    }
+  }
+
+  static void widen(Checkpoint& checkpoint, int64_t rows) {
+    if (checkpoint.admits(rows)) return;
+    checkpoint = {std::min(checkpoint.low, static_cast<double>(rows) / kWidening),
+                  std::max(checkpoint.high, static_cast<double>(rows) * kWidening)};
+  }
+
+  LoopStanding standing() const {
+    LoopStanding standing{run_.index, run_.iterations};
+    for (const Variable& variable : variables_) {
+      standing.current.push_back(variable.current);
+      standing.history.push_back(variable.history);
+    }
+    if (loop_.history) standing.given = run_.output.all_rows();
+    return standing;
   }
 
   void run_body(int64_t iteration) {
@@ -102,10 +143,10 @@ class LoopDriver {
         bind(*variable, *reader++, iteration, stage->output);
       } else if (root.is<Loop>()) {
         stage->output.restart();
-        drive_loop(*stage, storage_, run_on_platform_);
+        drive_loop(*stage, tools_);
       } else {
         stage->output.restart();
-        run_on_platform_(*stage);
+        tools_.run_on_platform(*stage);
       }
       // A stage that was stopped may have left rows out.
       if (run_.stop.stop_requested()) throw Cancelled();
@@ -118,7 +159,7 @@ class LoopDriver {
   void bind(const LoopVariable& variable, const Selection& selection, int64_t iteration, StageOutput& output) {
     if (variable.kind == LoopVariable::Kind::Iteration) {
       output.restart();
-      output.push(selection.apply(counter_.batch_of(iteration)));
+      output.push(selection.apply(counter_.batch_of(ended_before_ + iteration)));
       return;
     }
     const Variable& own = variables_[variable.variable];
@@ -127,7 +168,7 @@ class LoopDriver {
 
   Rows selected(const Rows& rows, const Selection& selection) const {
     if (selection.keeps_all()) return rows;
-    auto narrowed = std::make_shared<HeldRows>(selection.fields(), storage_);
+    auto narrowed = std::make_shared<HeldRows>(selection.fields(), tools_.storage);
     for (size_t i = 0; i < rows->batches(); ++i) narrowed->add(selection.apply(rows->at(i)));
     return narrowed;
   }
@@ -139,19 +180,20 @@ class LoopDriver {
   StageRun& run_;
   const Node& node_;
   const Loop& loop_;
-  const Storage& storage_;
-  const RunOnPlatform& run_on_platform_;
+  const LoopTools& tools_;
+  const int64_t ended_before_;
   Selection result_;
   std::vector<Selection> inputs_;   ///< From each input's columns to its variable's.
   std::vector<Selection> readers_;  ///< From a variable's columns to those of each LoopVariable in the body.
   std::vector<Variable> variables_;
+  std::vector<std::pair<StageRun*, size_t>> watched_;  ///< The stages with checkpoints, and their variables.
   Counter counter_;
 };
 
 }  // namespace
 
-void drive_loop(StageRun& loop, const Storage& storage, const RunOnPlatform& run_on_platform) {
-  LoopDriver(loop, storage, run_on_platform).run();
+void drive_loop(StageRun& loop, const LoopTools& tools, int64_t ended_before) {
+  LoopDriver(loop, tools, ended_before).run();
 }
 
 }  // namespace dalang

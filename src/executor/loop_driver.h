@@ -7,10 +7,16 @@
 
 namespace dalang {
 
-/// Runs a stage of a body on its platform.
-using RunOnPlatform = std::function<void(StageRun&)>;
+struct LoopTools {
+  const Storage& storage;
+  /// Runs a stage of a body on its platform.
+  std::function<void(StageRun&)> run_on_platform;
+  /// Told when a variable has so many rows that the checkpoint of its `reader` does not admit them. It may throw.
+  std::function<void(const StageRun& reader, LoopStanding standing, int64_t rows)> consult;
+};
 
 /// The loop's inputs from outside its body must be complete. Throws the body's errors, and Cancelled.
-void drive_loop(StageRun& loop, const Storage& storage, const RunOnPlatform& run_on_platform);
+/// Its Iteration variable counts on from those that `ended_before` this plan.
+void drive_loop(StageRun& loop, const LoopTools& tools, int64_t ended_before = 0);
 
 }  // namespace dalang

@@ -1,7 +1,12 @@
 #include "executor/stage_output.h"
 
+#include <utility>
+
 namespace dalang {
 namespace {
+
+/// A recursion may give one row at a time, without end.
+constexpr size_t kMostCopiedBatches = 10'000;
 
 class StreamReader : public BatchReader {
  public:
@@ -40,10 +45,53 @@ void StageOutput::restart() {
   ++version_;
 }
 
-void StageOutput::share(std::shared_ptr<const HeldRows> rows) {
+void StageOutput::admit(const HeldRows& rows) {
   for (const auto& [platform, input] : gates_) {
-    for (size_t i = 0; i < rows->batches(); ++i) platform->admit(*input, rows->at(i));
+    for (size_t i = 0; i < rows.batches(); ++i) platform->admit(*input, rows.at(i));
   }
+}
+
+void StageOutput::pass_gates() {
+  if (std::exchange(gates_deferred_, false)) admit(*value_);
+}
+
+void StageOutput::copy_below(double rows, std::function<void()> passed) {
+  copy_ = std::make_shared<HeldRows>(fields_, storage_);
+  copy_limit_ = rows;
+  copy_passed_ = std::move(passed);
+  copying_ = true;
+}
+
+void StageOutput::stop_copying() {
+  const std::scoped_lock lock(mutex_);
+  copying_ = false;
+  copy_.reset();
+}
+
+bool StageOutput::copy(const Batch& batch) {
+  if (!copying_) return false;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!copy_) return false;
+    if (static_cast<double>(copy_->rows() + batch.rows()) < copy_limit_ && copy_->batches() < kMostCopiedBatches) {
+      copy_->add(batch);
+      return true;
+    }
+    copying_ = false;
+    copy_.reset();
+  }
+  copy_passed_();
+  return false;
+}
+
+std::shared_ptr<const HeldRows> StageOutput::all_rows() const {
+  if (is_held_) return value_;
+  const std::scoped_lock lock(mutex_);
+  return copy_;
+}
+
+void StageOutput::share(std::shared_ptr<const HeldRows> rows) {
+  admit(*rows);
   rows_ += rows->rows();
   value_ = std::move(rows);
   ++version_;
@@ -53,11 +101,13 @@ void StageOutput::push(Batch batch) {
   if (stop_.stop_requested()) throw Cancelled();
   if (batch.rows() == 0) return;
   end_declaring();
-  for (const auto& [platform, input] : gates_) platform->admit(*input, batch);
+  if (!gates_deferred_) {
+    for (const auto& [platform, input] : gates_) platform->admit(*input, batch);
+  }
   if (is_held_) {
     filling_->add(batch);
   } else {
-    stream_.push(batch, stop_, clock_);
+    stream_.push(batch, /*may_wait=*/!copy(batch), stop_, clock_);
   }
   rows_ += batch.rows();
   bytes_ += static_cast<int64_t>(batch.bytes());
@@ -90,7 +140,9 @@ std::vector<Field> StageOutput::declared_fields(const std::stop_token& stop) {
 
 void StageOutput::clear() {
   stream_.clear();
-  if (filling_) filling_->clear();
+  stop_copying();
+  // Two of its owners are here. Any other may hand the rows to the next plan.
+  if (filling_ && filling_.use_count() <= 2) filling_->clear();
 }
 
 void StageOutput::end_declaring() {

@@ -20,6 +20,16 @@ class StageOutput : public BatchSink {
   /// Has `platform` admit each batch for one of its own channels. Call it before the stage starts.
   void add_gate(Platform& platform, const FragmentInput& input) { gates_.emplace_back(&platform, &input); }
 
+  /// For a held output: leaves the gates to pass_gates(), so that a plan is given up before a platform declines it.
+  void defer_gates() { gates_deferred_ = true; }
+  void pass_gates();
+  /// For a stream: keeps a copy, and does not wait for the consumer, while it has fewer rows than that. Then it calls
+  /// `passed`. Call it before the stage starts.
+  void copy_below(double rows, std::function<void()> passed);
+  void stop_copying();
+  /// The rows so far, or null if they were neither held nor copied. clear() spares them while they are in use.
+  std::shared_ptr<const HeldRows> all_rows() const;
+
   void push(Batch batch) override;
   void declare(std::vector<Field> fields) override;
   void finish();
@@ -45,11 +55,15 @@ class StageOutput : public BatchSink {
 
  private:
   void end_declaring();
+  void admit(const HeldRows& rows);
+  /// False once there is no copy.
+  bool copy(const Batch& batch);
 
   bool is_held_;
   std::stop_token stop_;
   WaitClock& clock_;
   std::vector<std::pair<Platform*, const FragmentInput*>> gates_;
+  bool gates_deferred_ = false;
   std::vector<Field> fields_;
   Storage storage_;
   StreamBuffer stream_;
@@ -59,7 +73,12 @@ class StageOutput : public BatchSink {
   std::atomic<int64_t> rows_ = 0;
   std::atomic<int64_t> bytes_ = 0;
 
-  std::mutex mutex_;
+  std::atomic<bool> copying_ = false;
+  double copy_limit_ = 0;
+  std::function<void()> copy_passed_;
+
+  mutable std::mutex mutex_;  ///< Guards what follows.
+  std::shared_ptr<HeldRows> copy_;
   std::condition_variable_any changed_;
   std::optional<std::vector<Field>> declared_;
   std::atomic<bool> past_declaring_ = false;

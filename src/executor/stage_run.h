@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "executor/stage_output.h"
-#include "platform/placed_plan.h"
+#include "platform/checkpoints.h"
 
 namespace dalang {
 
@@ -19,8 +19,9 @@ struct StageRun {
   };
 
   /// A stage in a loop's body has the `stop` of the outermost loop.
-  StageRun(const Stage& stage, bool held, const ChannelOptions& options, const std::stop_source& stop)
+  StageRun(const Stage& stage, size_t index, bool held, const ChannelOptions& options, const std::stop_source& stop)
       : stage(stage),
+        index(index),
         stop(stop),
         output(stage.fragment.root->columns, held, options, stop.get_token(), waited),
         inputs(stage.producers.size()) {}
@@ -30,14 +31,19 @@ struct StageRun {
   }
 
   const Stage& stage;
+  const size_t index;
   std::stop_source stop;
   WaitClock waited;
   StageOutput output;
   std::vector<InputRun> inputs;
   std::vector<StageRun*> body;  ///< For a loop: its stages, producers first.
+  std::optional<Checkpoint> checkpoint;
+  /// Whether its checkpoint, or one in its body, may still have the plan given up.
+  std::atomic<bool> undecided = false;
 
   /// These are for stages outside any loop, and the execution's mutex guards them.
   State state = State::Waiting;
+  std::chrono::steady_clock::time_point started;
   std::vector<StageRun*> awaited;  ///< The producers of the stage and of its body, other than those in the body.
   size_t readers = 0;              ///< Those that have not ended.
 

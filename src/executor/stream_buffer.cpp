@@ -4,7 +4,7 @@
 
 namespace dalang {
 
-void StreamBuffer::push(const Batch& batch, const std::stop_token& stop, WaitClock& clock) {
+void StreamBuffer::push(const Batch& batch, bool may_wait, const std::stop_token& stop, WaitClock& clock) {
   std::unique_lock lock(mutex_);
   std::optional<StoredBatch> stored;
   clock.wait(has_room_, lock, stop, [&] {
@@ -14,7 +14,7 @@ void StreamBuffer::push(const Batch& batch, const std::stop_token& stop, WaitClo
     } else if (queue_.size() < capacity_) {
       stored = store_.try_keep(batch);
     }
-    return stored || unbounded_;
+    return stored || unbounded_ || !may_wait;
   });
   if (stop.stop_requested()) throw Cancelled();
   if (!stored) {

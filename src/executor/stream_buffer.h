@@ -14,8 +14,8 @@ class StreamBuffer {
   StreamBuffer(std::vector<Field> fields, Storage storage, size_t capacity)
       : store_(std::move(fields), std::move(storage)), capacity_(capacity) {}
 
-  /// Waits while the queue is full or the memory budget is used up. Throws Cancelled.
-  void push(const Batch& batch, const std::stop_token& stop, WaitClock& clock);
+  /// If it `may_wait`, it does so while the queue is full or the memory budget is used up. Throws Cancelled.
+  void push(const Batch& batch, bool may_wait, const std::stop_token& stop, WaitClock& clock);
   /// Says that the producer ended well. Without it, a consumer never sees the end.
   void finish();
   /// Throws Cancelled.

@@ -21,7 +21,8 @@ class WaitClock {
 
   double ms() const {
     const std::scoped_lock lock(mutex_);
-    return std::chrono::duration<double, std::milli>(total_).count();
+    const auto total = waiting_ > 0 ? total_ + (std::chrono::steady_clock::now() - since_) : total_;
+    return std::chrono::duration<double, std::milli>(total).count();
   }
 
  private:

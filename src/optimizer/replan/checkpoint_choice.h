@@ -1,0 +1,15 @@
+#pragma once
+
+#include "optimizer/optimizer.h"
+#include "platform/checkpoints.h"
+
+namespace dalang {
+
+/// The stages whose estimates are uncertain and bear on a later choice. If `forced`, all that can be checkpoints, and
+/// they admit no count.
+Checkpoints choose_checkpoints(const OptimizedPlan& plan, bool forced);
+
+/// Whether the stage's rows could take the place of its origin in another plan.
+bool can_be_kept(const OptimizedPlan& plan, size_t stage);
+
+}  // namespace dalang
