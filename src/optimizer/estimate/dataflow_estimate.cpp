@@ -3,18 +3,15 @@
 
 #include "dalang/plan/custom.h"
 #include "optimizer/estimate/estimator.h"
+#include "optimizer/estimate/expression_profile.h"
 
 namespace dalang {
 namespace {
 
 /// A loop's state may grow or shrink, and nothing tells how.
-constexpr Selectivity kDrift{1, 10, 0.5};
+Cardinality drifting(double growth) { return Cardinality::about(growth, 10, 0.5); }
 
-Selectivity as_hinted(double share) { return {share, 1.5, 0.9}; }
-
-Cardinality scaled(const Cardinality& rows, const Selectivity& by) {
-  return rows * Cardinality::about(by.share, by.spread, by.confidence);
-}
+Cardinality as_hinted(double share) { return Cardinality::about(share, 1.5, 0.9); }
 
 /// The Hinted that marks the first input of the operators under `node`, or null.
 NodePtr first_marked_input(const NodePtr& node) {
@@ -31,7 +28,7 @@ Profile Estimator::estimate_extension(const Extension& extension, const Node& no
   std::vector<Cardinality> inputs;
   for (const auto& input : node.inputs) inputs.push_back(rows(input));
   const auto& selectivity = extension.hints.selectivity;
-  if (selectivity && !inputs.empty()) return {scaled(inputs[0], as_hinted(*selectivity))};
+  if (selectivity && !inputs.empty()) return {inputs[0] * as_hinted(*selectivity)};
   if (!extension.op->estimate) return {inputs.empty() ? Cardinality::about(1000, 1000, 0.1) : inputs[0]};
   const Cardinality own = extension.op->estimate(inputs);
   if (!(own.expected >= 0) || std::isinf(own.expected)) {
@@ -44,7 +41,7 @@ Profile Estimator::estimate_hinted(const Hinted& hinted, const Node& node) {
   Profile result = profile(node.inputs[0]);
   if (!hinted.hints.selectivity) return result;
   const NodePtr input = first_marked_input(node.inputs[0]);
-  result.resize(scaled(input ? rows(input) : result.rows, as_hinted(*hinted.hints.selectivity)));
+  result.resize((input ? rows(input) : result.rows) * as_hinted(*hinted.hints.selectivity));
   return result;
 }
 
@@ -52,7 +49,7 @@ Profile Estimator::estimate_loop(const Loop& loop, const Node& node) {
   const Cardinality next = rows(node.inputs[loop.variables()]);
   if (!loop.history) return {next};
   const Cardinality first = rows(node.inputs[0]);
-  const Cardinality later = scaled(next, {loop.expected_iterations, kDrift.spread, kDrift.confidence});
+  const Cardinality later = next * drifting(loop.expected_iterations);
   return {{first.expected + later.expected, first.low + later.low, first.high + later.high, later.confidence}};
 }
 
@@ -61,17 +58,13 @@ Profile Estimator::estimate_variable(const LoopVariable& variable) {
   const Node& node = *loops_.at(variable.loop);
   const Loop& loop = *node.as<Loop>();
   const Profile& first = profile(node.inputs[variable.variable]);
-  Selectivity growth = kDrift;
-  if (variable.kind == LoopVariable::Kind::History) growth.share = std::max(1.0, loop.expected_iterations / 2);
-  Profile result{scaled(first.rows, growth)};
+  const bool grows = variable.kind == LoopVariable::Kind::History;
+  Profile result{first.rows * drifting(grows ? std::max(1.0, loop.expected_iterations / 2) : 1)};
   for (size_t i = 0; i < variable.columns.size(); ++i) {
     // Only the width of the first values says anything about later ones.
     const Expr& source = *loop.sources[variable.variable][variable.fields[i]];
-    const double distinct = std::max(result.rows.expected, 1.0);
-    result.columns[variable.columns[i].id] = {.distinct = distinct,
-                                              .bytes = profile_of(source, first.columns, first.rows.expected).bytes,
-                                              .table_rows = distinct,
-                                              .table_distinct = distinct};
+    ColumnProfile& column = result.columns[variable.columns[i].id] = unknown_column(source.type, result.rows.expected);
+    column.bytes = profile_of(source, first.columns, first.rows.expected).bytes;
   }
   return result;
 }

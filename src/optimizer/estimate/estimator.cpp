@@ -3,76 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "optimizer/estimate/aggregate_estimate.h"
+#include "optimizer/estimate/distribution.h"
+#include "optimizer/estimate/expression_profile.h"
 #include "optimizer/estimate/join_estimate.h"
+#include "optimizer/estimate/selectivity.h"
 
 namespace dalang {
 namespace {
 
 constexpr double kListLength = 5;
 constexpr double kUnknownRows = 1000;
-constexpr double kNumberingSlack = 0.05;
-
-/// The columns whose values decide how many rows some operator gives.
-ColumnSet compared_columns(const Nodes& nodes) {
-  ColumnSet compared;
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    const auto add = [&](const ExprPtr& expr) { collect_columns(*expr, compared); };
-    const auto add_sources = [&](const std::vector<Computed>& definitions) {
-      for (const auto& [column, expr] : definitions) {
-        if (compared.contains(column.id)) add(expr);
-      }
-    };
-    std::visit(Overloaded{
-                   [&](const Project& project) { add_sources(project.computed); },
-                   [&](const Reuse& reuse) { add_sources(reuse.columns); },
-                   [&](const Aggregate& aggregate) {
-                     for (const auto& group : aggregate.groups) add(group.expr);
-                   },
-                   [](const Sort&) {},
-                   [](const Window&) {},
-                   [](const Extension&) {},
-                   [](const Results&) {},
-                   [](const RawSql&) {},
-                   [&](const auto&) { for_each_expr((*node)->op, add); },
-               },
-               (*node)->op);
-  }
-  return compared;
-}
-
-std::vector<TableUse> table_uses(const NodePtr& root) {
-  const Nodes nodes = post_order(root);
-  const ColumnSet compared = compared_columns(nodes);
-  std::vector<TableUse> uses;
-  const auto add = [](std::vector<size_t>& fields, size_t field) {
-    if (std::ranges::count(fields, field) == 0) fields.push_back(field);
-  };
-  for (const auto& node : nodes) {
-    const auto* scan = node->as<Scan>();
-    if (scan == nullptr) continue;
-    auto use = std::ranges::find(uses, scan->table, &TableUse::table);
-    if (use == uses.end()) use = uses.insert(use, {scan->table, {}, {}});
-    for (size_t i = 0; i < scan->columns.size(); ++i) {
-      add(use->fields, scan->fields[i]);
-      if (compared.contains(scan->columns[i].id)) add(use->compared, scan->fields[i]);
-    }
-  }
-  return uses;
-}
-
-ColumnProfile unknown_column(const Type& type, double rows) {
-  rows = std::max(rows, 1.0);
-  return {.distinct = rows, .bytes = default_bytes(type), .table_rows = rows, .table_distinct = rows};
-}
-
-Profile filtered(Profile profile, const Exprs& predicates) {
-  if (predicates.empty()) return profile;
-  ColumnProfiles narrowed = profile.columns;
-  profile.resize(profile.rows * apply_predicates(predicates, narrowed, profile.rows.expected));
-  for (auto& [id, column] : narrowed) column.distinct = std::min(column.distinct, profile.columns[id].distinct);
-  profile.columns = std::move(narrowed);
-  return profile;
-}
 
 Profile limited(Profile profile, const Limit& limit) {
   const auto cut = [&](double rows) {
@@ -91,16 +32,65 @@ Profile with_computed(Profile profile, const std::vector<Computed>& computed) {
   return profile;
 }
 
+/// Readers of the same rows have the same values, however few of their tables' those are.
+Profile reused(const Profile& input, const Reuse& reuse) {
+  Profile result = with_computed(input, reuse.columns);
+  std::map<ColumnId, ColumnId> origins;
+  for (const auto& definition : reuse.columns) {
+    ColumnProfile& column = result.columns[definition.column.id];
+    if (column.distinct < 0.9 * column.domain) column.forget_spread();
+    column.domain = column.distinct;
+    if (column.origin != 0) column.origin = origins.try_emplace(column.origin, definition.column.id).first->second;
+  }
+  return result;
+}
+
+Profile estimate_values(const Values& values) {
+  Profile result{Cardinality::exact(static_cast<double>(values.rows.size())), {}};
+  for (size_t c = 0; c < values.columns.size(); ++c) {
+    std::set<Point> points;
+    for (const auto& row : values.rows) {
+      if (auto point = point_of(*row[c])) points.insert(std::move(*point));
+    }
+    ColumnProfile& column = result.columns[values.columns[c].id] =
+        unknown_column(values.columns[c].type, result.rows.expected);
+    const auto is_literal = [&](const Exprs& row) { return row[c]->as<Literal>() != nullptr; };
+    if (points.empty() || !std::ranges::all_of(values.rows, is_literal)) continue;
+    column.measured = true;
+    column.distinct = column.domain = column.table_distinct = static_cast<double>(points.size());
+    if (points.begin()->index() != 0) continue;
+    column.min = std::get<double>(*points.begin());
+    column.max = std::get<double>(*points.rbegin());
+  }
+  return result;
+}
+
+/// Widens a union's column by the rows of one more branch.
+void unite(ColumnProfile& column, const ColumnProfile& more, double share) {
+  // Branches whose ranges do not meet, as the partitions of a table, have different values.
+  const bool apart = column.min && more.min && (*more.min > *column.max || *more.max < *column.min);
+  for (const auto count : {&ColumnProfile::distinct, &ColumnProfile::domain, &ColumnProfile::table_distinct}) {
+    column.*count = apart ? column.*count + more.*count : std::max(column.*count, more.*count);
+  }
+  column.measured &= more.measured;
+  column.null_fraction += (more.null_fraction - column.null_fraction) * share;
+  column.bytes += (more.bytes - column.bytes) * share;
+  column.table_rows += more.table_rows;
+  column.min = column.min && more.min ? std::min(column.min, more.min) : std::nullopt;
+  column.max = column.max && more.max ? std::max(column.max, more.max) : std::nullopt;
+  column.key_size = 0;
+  column.forget_spread();
+}
+
 }  // namespace
 
-Estimator::Estimator(const NodePtr& root, const OptimizerOptions& options) : options_(options) {
-  for (const auto& node : post_order(root)) {
+Estimator::Estimator(const NodePtr& root, const OptimizerOptions& options) : Estimator(post_order(root), options) {}
+
+Estimator::Estimator(const Nodes& nodes, const OptimizerOptions& options)
+    : options_(options), tables_(nodes, options), samples_(nodes, options, tables_) {
+  for (const auto& node : nodes) {
     if (const auto* loop = node->as<Loop>()) loops_[loop->id] = node;
   }
-  const std::vector<TableUse> uses = table_uses(root);
-  if (uses.empty()) return;
-  std::vector<TableStatistics> statistics = options.statistics(uses);
-  for (size_t i = 0; i < uses.size(); ++i) tables_[uses[i].table.get()] = std::move(statistics.at(i));
 }
 
 const Profile& Estimator::profile(const NodePtr& node) {
@@ -115,10 +105,15 @@ const Profile& Estimator::profile(const NodePtr& node) {
 }
 
 Profile Estimator::recalled(const NodePtr& node, Profile guess) {
-  if (!options_.recall) return guess;
-  const Observation seen = options_.recall(node, guess.rows);
+  Observation seen = options_.recall ? options_.recall(node, guess.rows) : Observation();
+  if (const auto* extension = node->as<Extension>()) {
+    if (!seen.rows && !node->inputs.empty()) {
+      const Observation tried = samples_.try_function(node, rows(node->inputs[0]));
+      seen = {tried.rows, seen.call_ns ? seen.call_ns : tried.call_ns};
+    }
+    if (seen.call_ns) call_ns_[extension->op.get()] = *seen.call_ns;
+  }
   if (seen.rows) guess.resize(*seen.rows);
-  if (seen.call_ns && node->is<Extension>()) call_ns_[node->as<Extension>()->op.get()] = *seen.call_ns;
   return guess;
 }
 
@@ -152,56 +147,26 @@ double Estimator::distinct(const NodePtr& node, const Expr& expr) {
 }
 
 double Estimator::selectivity(const Scan& scan, const Exprs& predicates) {
-  Profile table = whole_table(scan);
+  Profile table = tables_.whole_table(scan);
+  if (const auto sampled = samples_.selectivity(scan, predicates, table)) return sampled->share;
   return apply_predicates(predicates, table.columns, table.rows.expected).share;
 }
 
-Profile Estimator::whole_table(const Scan& scan) {
-  static const ColumnStatistics nothing;
-  const TableStatistics& statistics = table(*scan.table);
-  Profile result{statistics.rows, {}};
-  for (size_t i = 0; i < scan.columns.size(); ++i) {
-    const size_t field = scan.fields[i];
-    const Type& type = scan.columns[i].type;
-    const ColumnStatistics& known = statistics.columns.empty() ? nothing : statistics.columns[field];
-    ColumnProfile column = unknown_column(type, statistics.rows.expected);
-    const bool is_key = std::ranges::any_of(
-        scan.table->indexes, [&](const Index& index) { return index.unique && index.fields == std::vector{field}; });
-    column.measured = is_key || known.distinct || type == TypeId::Boolean;
-    if (type == TypeId::Boolean) {
-      column.distinct = 2;
-    } else if (known.distinct && !is_key) {
-      column.distinct = std::clamp(*known.distinct, 1.0, column.distinct);
-    } else if (known.min && known.max && (type.is_integer() || type == TypeId::Date) && !is_key) {
-      const double span = *known.max - *known.min + 1;
-      // A range with just one value for each row is no chance: the rows are numbered.
-      column.measured = std::abs(span - column.distinct) <= kNumberingSlack * span;
-      column.distinct = std::clamp(span, 1.0, column.distinct);
-    }
-    column.table_distinct = column.distinct;
-    column.null_fraction = known.null_fraction.value_or(0);
-    if (type.fixed_bytes() == 0 && known.average_bytes) column.bytes = *known.average_bytes + 4;
-    if (known.min && known.max && std::isfinite(*known.max - *known.min)) {
-      column.min = known.min;
-      column.max = known.max;
-    }
-    column.common = known.common.empty() ? nullptr : &known.common;
-    result.columns[scan.columns[i].id] = column;
-  }
-  return result;
+Profile Estimator::estimate_scan(const Scan& scan) {
+  Profile table = tables_.whole_table(scan);
+  const auto sampled = samples_.selectivity(scan, scan.filters, table);
+  return filtered(std::move(table), scan.filters, sampled);
 }
 
 Profile Estimator::estimate(const Node& node) {
   const auto input = [&]() -> const Profile& { return profile(node.inputs[0]); };
   return std::visit(Overloaded{
-                        [&](const Scan& scan) { return filtered(whole_table(scan), scan.filters); },
-                        [&](const Values& values) {
-                          return Profile{Cardinality::exact(static_cast<double>(values.rows.size())), {}};
-                        },
+                        [&](const Scan& scan) { return estimate_scan(scan); },
+                        [&](const Values& values) { return estimate_values(values); },
                         [&](const Filter& filter) { return filtered(input(), filter.predicates); },
                         [&](const Project& project) { return with_computed(input(), project.computed); },
-                        [&](const Reuse& reuse) { return with_computed(input(), reuse.columns); },
-                        [&](const Join& join) { return estimate_join(join, node); },
+                        [&](const Reuse& reuse) { return reused(input(), reuse); },
+                        [&](const Join& join) { return estimate_join(input(), profile(node.inputs[1]), join); },
                         [&](const Aggregate& aggregate) { return estimate_aggregate(aggregate, input()); },
                         [&](const SetOperation& set) { return estimate_set(set, node); },
                         [&](const Limit& limit) { return limited(input(), limit); },
@@ -220,53 +185,6 @@ Profile Estimator::estimate(const Node& node) {
                     node.op);
 }
 
-Profile Estimator::estimate_join(const Join& join, const Node& node) {
-  const Profile& left = profile(node.inputs[0]);
-  const Profile& right = profile(node.inputs[1]);
-  if (join.kind == JoinKind::Mark) return left;
-  if (join.kind == JoinKind::Semi || join.kind == JoinKind::Anti) return estimate_semi_join(left, right, join);
-  Profile joined = estimate_inner_join({&left, &right}, join.conditions);
-  if (join.kind == JoinKind::Inner) return joined;
-  const auto keep_all = [&](const Profile& side) {
-    Cardinality& rows = joined.rows;
-    rows = {std::max(rows.expected, side.rows.expected), std::max(rows.low, side.rows.low),
-            std::max(rows.high, side.rows.high), rows.confidence};
-    for (const auto& [id, column] : side.columns) joined.columns[id] = column;
-  };
-  keep_all(left);
-  if (join.kind == JoinKind::Full) keep_all(right);
-  if (join.kind == JoinKind::Single) joined.rows = left.rows;
-  return joined;
-}
-
-Profile Estimator::estimate_aggregate(const Aggregate& aggregate, const Profile& input) {
-  Profile result = with_computed(input, aggregate.groups);
-  if (aggregate.groups.empty()) return {Cardinality::exact(1), {}};
-  // Keys from one table have no more combinations than it has rows.
-  std::map<double, double> by_table;
-  bool measured = true;
-  for (const auto& group : aggregate.groups) {
-    const ColumnProfile& key = result.columns[group.column.id];
-    // Text that a query groups by is more often a category than a key.
-    const bool guessed = !key.measured && group.column.type == TypeId::Text;
-    double& combinations = by_table.try_emplace(key.table_rows, 1).first->second;
-    combinations = std::min(combinations * (guessed ? std::sqrt(key.distinct) : key.distinct), key.table_rows);
-    measured &= key.measured;
-  }
-  double groups = 1;
-  for (const auto& [rows, combinations] : by_table) groups = std::min(groups * combinations, input.rows.expected);
-  groups *= 1 + 0.5 * static_cast<double>(std::max<size_t>(aggregate.sets.size(), 1) - 1);
-  const double spread = measured ? 2 : 10;
-  result.rows = {groups, std::min(groups / spread, input.rows.low),
-                 std::max(groups, std::min(groups * spread, input.rows.high)),
-                 std::min(input.rows.confidence, measured ? 0.8 : 0.4)};
-  for (auto& [id, column] : result.columns) {
-    column.distinct = std::clamp(column.distinct, 1.0, std::max(groups, 1.0));
-    column.common = nullptr;
-  }
-  return result;
-}
-
 Profile Estimator::estimate_set(const SetOperation& set, const Node& node) {
   Profile result{rows(node.inputs[0]), {}};
   for (size_t i = 0; i < node.inputs.size(); ++i) {
@@ -278,16 +196,14 @@ Profile Estimator::estimate_set(const SetOperation& set, const Node& node) {
     }
     for (size_t c = 0; c < set.columns.size(); ++c) {
       const ColumnProfile source = profile_of(*set.sources[i][c], input.columns, input.rows.expected);
-      ColumnProfile& column = result.columns.try_emplace(set.columns[c].id, source).first->second;
-      column.distinct = std::max(column.distinct, source.distinct);
-      column.table_distinct = std::max(column.table_distinct, source.table_distinct);
-      column.table_rows = std::max(column.table_rows, result.rows.expected);
-      column.min = column.min && source.min ? std::min(column.min, source.min) : std::nullopt;
-      column.max = column.max && source.max ? std::max(column.max, source.max) : std::nullopt;
-      column.common = nullptr;
+      const auto [found, is_first] = result.columns.try_emplace(set.columns[c].id, source);
+      ColumnProfile& column = found->second;
+      if (!is_first) unite(column, source, input.rows.expected / std::max(result.rows.expected, 1.0));
+      column.origin = set.columns[0].id;
+      column.origin_rows = std::max(result.rows.expected, 1.0);
     }
   }
-  if (set.kind != SetOperation::Kind::Union) result.resize(result.rows * Selectivity{0.5, 4, 0.4});
+  if (set.kind != SetOperation::Kind::Union) result.resize(result.rows * Selectivity{0.5, 0.01, 1, 0.4});
   return result;
 }
 

@@ -2,8 +2,7 @@
 
 #include <unordered_map>
 
-#include "optimizer/estimate/profile.h"
-#include "optimizer/optimizer.h"
+#include "optimizer/estimate/samples.h"
 
 namespace dalang {
 
@@ -21,19 +20,20 @@ class Estimator : public Estimates {
   Cardinality rows(const NodePtr& node) override { return profile(node).rows; }
   double row_bytes(const NodePtr& node) override;
   double distinct(const NodePtr& node, const Expr& expr) override;
-  const TableStatistics& table(const SourceTable& table) override { return tables_.at(&table); }
+  const TableStatistics& table(const SourceTable& table) override { return tables_.statistics(table); }
   double selectivity(const Scan& scan, const Exprs& predicates) override;
   std::optional<std::pair<double, double>> range(const NodePtr& node, const Expr& expr) override;
   std::optional<double> call_ns(const NodePtr& node) override;
 
-  /// The profile, with the rows that earlier runs showed for the node if there are any.
+  /// The profile, with the rows that earlier runs showed for the node if there are any. For an Extension without
+  /// them, a trial may take their place.
   Profile recalled(const NodePtr& node, Profile guess);
 
  private:
-  Profile whole_table(const Scan& scan);
+  Estimator(const Nodes& nodes, const OptimizerOptions& options);
+
   Profile estimate(const Node& node);
-  Profile estimate_join(const Join& join, const Node& node);
-  Profile estimate_aggregate(const Aggregate& aggregate, const Profile& input);
+  Profile estimate_scan(const Scan& scan);
   Profile estimate_set(const SetOperation& set, const Node& node);
   Profile estimate_extension(const Extension& extension, const Node& node);
   Profile estimate_hinted(const Hinted& hinted, const Node& node);
@@ -41,9 +41,10 @@ class Estimator : public Estimates {
   Profile estimate_variable(const LoopVariable& variable);
 
   const OptimizerOptions& options_;
+  TableProfiles tables_;
+  Samples samples_;
   std::map<const CustomOperator*, double> call_ns_;
   std::map<int, NodePtr> loops_;
-  std::map<const SourceTable*, TableStatistics> tables_;
   std::unordered_map<NodePtr, std::shared_ptr<const Profile>> profiles_;
 };
 

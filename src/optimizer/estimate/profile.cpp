@@ -3,29 +3,93 @@
 #include <algorithm>
 #include <cmath>
 
+#include "optimizer/estimate/distribution.h"
+
 namespace dalang {
 namespace {
 
 /// Keeps products of many large inputs finite.
 constexpr double kMostRows = 1e30;
+/// Statistics never prove that no row is left.
+constexpr double kLeastComplement = 1e-4;
 
-/// Independent errors do not all point the same way, so their logarithms add in quadrature.
-double combined_spread(double a, double b) { return std::exp(std::hypot(std::log(a), std::log(b))); }
+/// The same end of the intervals of two factors, for their product. Independent errors do not all point the same way,
+/// so their logarithms add in quadrature.
+double product_bound(double a, double a_bound, double b, double b_bound) {
+  if (a <= 0 || b <= 0 || a_bound <= 0 || b_bound <= 0) return a_bound * b_bound;
+  if (a_bound == a || b_bound == b) return a_bound * b_bound;
+  const double factor = std::exp(std::hypot(std::log(a_bound / a), std::log(b_bound / b)));
+  return a_bound < a ? a * b / factor : a * b * factor;
+}
+
+/// For rows that turn out to be `growth` times as many as was thought.
+void grow(ColumnProfile& column, double growth, double rows) {
+  if (rows > column.table_rows && (!column.measured || column.table_distinct >= column.table_rows)) {
+    column.domain *= rows / column.table_rows;
+    column.table_distinct *= rows / column.table_rows;
+    column.table_rows = rows;
+  }
+  const double absent = std::max(1 - column.distinct / column.domain, 0.0);
+  column.distinct =
+      std::clamp(column.domain * (1 - std::pow(absent, growth)), column.distinct, std::max(column.distinct, rows));
+  column.origin_rows = std::min(column.origin_rows * growth, std::max(column.origin_rows, column.table_rows));
+}
 
 }  // namespace
 
+void ColumnProfile::forget_spread() {
+  distribution = nullptr;
+  from = {};
+  to = {1, 1};
+  moments.reset();
+}
+
+Rank ColumnProfile::share_within(double least, double greatest) const {
+  if (!min || !max || (least <= *min && greatest >= *max)) return {1, 1};
+  const bool known = distribution && distribution->is_ordered() && to.rows > from.rows && to.values > from.values;
+  const auto spread = known ? distribution : Distribution::even(*min, *max, domain);
+  const Rank first = known ? from : Rank{};
+  const Rank last = known ? to : Rank{1, 1};
+  const Rank start = spread->below(least, false);
+  const Rank end = spread->below(greatest, true);
+  const auto part = [&](double Rank::* of) {
+    return std::max(std::min(end.*of, last.*of) - std::max(start.*of, first.*of), 0.0) / (last.*of - first.*of);
+  };
+  return {part(&Rank::rows), part(&Rank::values)};
+}
+
+double surviving_values(double distinct, double rows, double kept) {
+  if (kept >= 1) return distinct;
+  // A value survives unless all of its rows are dropped.
+  return std::max(1.0, -distinct * std::expm1(std::log1p(-kept) * std::max(1.0, rows / distinct)));
+}
+
 void Profile::resize(Cardinality to) {
-  const double kept = rows.expected > 0 ? std::min(1.0, to.expected / rows.expected) : 1;
+  const double kept = rows.expected > 0 ? to.expected / rows.expected : 1;
+  const double most = std::max(1.0, to.expected);
   for (auto& [id, column] : columns) {
-    // A value survives unless all of its rows are dropped.
-    const double repeats = std::max(1.0, rows.expected / column.distinct);
-    column.distinct = std::clamp(column.distinct * (1 - std::pow(1 - kept, repeats)), 1.0, std::max(1.0, to.expected));
+    if (kept > 1) grow(column, kept, to.expected);
+    column.distinct = std::min(surviving_values(column.distinct, rows.expected, kept), most);
+    column.origin_rows = std::min(surviving_values(column.origin_rows, rows.expected, kept), most);
   }
   rows = to;
 }
 
+Selectivity Selectivity::about(double share, double factor, double confidence) {
+  share = std::clamp(share, 0.0, 1.0);
+  // The doubt is about the odds, so that nearly all rows stay nearly all.
+  const auto scaled = [&](double by) { return share * by / (share * by + 1 - share); };
+  return {share, scaled(1 / factor), scaled(factor), confidence};
+}
+
+Selectivity Selectivity::complement() const {
+  return {std::max(1 - share, kLeastComplement), 1 - high, std::max(1 - low, kLeastComplement), confidence};
+}
+
 Selectivity Selectivity::operator*(const Selectivity& other) const {
-  return {share * other.share, combined_spread(spread, other.spread), std::min(confidence, other.confidence)};
+  return {share * other.share, product_bound(share, low, other.share, other.low),
+          std::min({product_bound(share, high, other.share, other.high), high, other.high}),
+          std::min(confidence, other.confidence)};
 }
 
 Cardinality operator*(const Cardinality& a, const Cardinality& b) {
@@ -36,8 +100,9 @@ Cardinality operator*(const Cardinality& a, const Cardinality& b) {
 Cardinality operator*(const Cardinality& rows, const Selectivity& selectivity) {
   // Guessing that no row is left makes everything above look free.
   const double expected = std::max(rows.expected * selectivity.share, std::min(rows.expected, 1.0));
-  return {expected, rows.low * selectivity.share / selectivity.spread,
-          std::max(expected, rows.high * std::min(1.0, selectivity.share * selectivity.spread)),
+  const double low = product_bound(rows.expected, rows.low, selectivity.share, selectivity.low);
+  const double high = product_bound(rows.expected, rows.high, selectivity.share, selectivity.high);
+  return {expected, std::min(low, expected), std::max(expected, std::min(high, rows.high)),
           std::min(rows.confidence, selectivity.confidence)};
 }
 
@@ -46,34 +111,14 @@ double default_bytes(const Type& type) {
   return type == TypeId::Boolean ? 1 : type.is_nested() ? 64 : 24;
 }
 
-ColumnProfile profile_of(const Expr& expr, const ColumnProfiles& columns, double rows) {
-  if (const auto* ref = expr.as<ColumnRef>()) return columns.at(ref->id);
-  if (expr.as<Cast>() != nullptr && expr.type.is_number() && expr.args[0]->type.is_number()) {
-    ColumnProfile same = profile_of(*expr.args[0], columns, rows);
-    same.common = nullptr;
-    return same;
-  }
-  ColumnProfile result{.measured = true, .bytes = default_bytes(expr.type), .table_rows = std::max(rows, 1.0)};
-  for (const auto& arg : expr.args) {
-    const ColumnProfile part = profile_of(*arg, columns, rows);
-    result.distinct *= part.distinct;
-    result.measured &= part.measured;
-    if (expr.calls("year") && arg->type == TypeId::Date && part.min && part.max) {
-      result.distinct = std::min(result.distinct, (*part.max - *part.min) / 365 + 1);
-    }
-  }
-  static const std::map<std::string, double, std::less<>> most = {{"year", 50}, {"quarter", 4}, {"month", 12},
-                                                                  {"day", 31},  {"hour", 24},   {"minute", 60}};
-  const auto bound = expr.as<Call>() != nullptr ? most.find(expr.as<Call>()->function) : most.end();
-  if (bound != most.end() || expr.type == TypeId::Boolean) {
-    result.distinct = std::min(result.distinct, bound != most.end() ? bound->second : 2);
-    result.measured = true;
-  } else if (expr.calls("substring") || expr.calls("left") || expr.calls("case") || expr.calls("date_trunc")) {
-    // These mostly map many values to few.
-    result.distinct = std::min(result.distinct, std::max(20.0, std::sqrt(result.distinct) / 4));
-  }
-  result.table_distinct = result.distinct = std::clamp(result.distinct, 1.0, std::max(rows, 1.0));
-  return result;
+ColumnProfile unknown_column(const Type& type, double rows) {
+  rows = std::max(rows, 1.0);
+  return {.distinct = rows,
+          .bytes = default_bytes(type),
+          .table_rows = rows,
+          .table_distinct = rows,
+          .domain = rows,
+          .origin_rows = rows};
 }
 
 }  // namespace dalang

@@ -1,11 +1,26 @@
-// What the estimator believes about a node's rows.
+// What the estimator believes about a node's rows. A profile owns all that it refers to.
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "dalang/platform/statistics.h"
 
 namespace dalang {
+
+class Distribution;
+
+/// A place in a column's order: the shares of its rows and of its distinct values that come before it.
+struct Rank {
+  double rows = 0;
+  double values = 0;
+};
+
+/// The middle and the width of values that gather around one, as sums and counts of groups do.
+struct Moments {
+  double mean = 0;
+  double variance = 0;
+};
 
 struct ColumnProfile {
   double distinct = 1;
@@ -17,8 +32,25 @@ struct ColumnProfile {
   /// Before any filter: the rows of the table that it comes from, and its distinct values there.
   double table_rows = 1;
   double table_distinct = 1;
-  /// Null once a filter on the column has changed how its values are spread.
-  const std::vector<std::pair<Value, double>>* common = nullptr;
+  /// How many values its own are drawn from. Filters on the column narrow this; those on other columns do not.
+  double domain = 1;
+
+  /// Columns of one origin come from the same rows, such as a scan's. 0 is none.
+  ColumnId origin = 0;
+  double origin_rows = 1;  ///< How many of those rows are left.
+  /// If it is part of a key of its table, the number of columns in that key. Otherwise 0.
+  size_t key_size = 0;
+
+  /// How the values were spread in the table, and the part of them that filters have left. It may be null.
+  std::shared_ptr<const Distribution> distribution;
+  Rank from;
+  Rank to{1, 1};
+  std::optional<Moments> moments;
+
+  /// For when its values are no longer spread as they were.
+  void forget_spread();
+  /// The share of its rows and of its values that lie within these positions.
+  Rank share_within(double least, double greatest) const;
 };
 
 using ColumnProfiles = std::map<ColumnId, ColumnProfile>;
@@ -31,23 +63,26 @@ struct Profile {
   void resize(Cardinality to);
 };
 
-/// A share of rows: the best guess, the factor by which it may be off, and the confidence in that.
+/// A share of rows: the best guess, and an interval that holds the truth with the given confidence.
 struct Selectivity {
   double share = 1;
-  double spread = 1;
+  double low = share;
+  double high = share;
   double confidence = 1;
 
+  /// `share`, give or take a factor, but no more than all.
+  static Selectivity about(double share, double factor, double confidence);
+  Selectivity complement() const;
   Selectivity operator*(const Selectivity& other) const;
 };
 
 Cardinality operator*(const Cardinality& a, const Cardinality& b);
 Cardinality operator*(const Cardinality& rows, const Selectivity& selectivity);
 
-double default_bytes(const Type& type);
-/// The profile of an expression over these columns of so many rows.
-ColumnProfile profile_of(const Expr& expr, const ColumnProfiles& columns, double rows);
+/// How many of `distinct` values are left when only a share of their `rows` is.
+double surviving_values(double distinct, double rows, double kept);
 
-/// The share of rows for which all predicates hold. It narrows `columns` to those rows' ranges.
-Selectivity apply_predicates(const Exprs& predicates, ColumnProfiles& columns, double rows);
+double default_bytes(const Type& type);
+ColumnProfile unknown_column(const Type& type, double rows);
 
 }  // namespace dalang

@@ -161,12 +161,15 @@ NodePtr JoinGraph::join(Set a, const NodePtr& left, Set b, const NodePtr& right)
   return make_node(std::move(join), {first, right}, needed_columns(a | b));
 }
 
-std::shared_ptr<const Profile> JoinGraph::profile(Set set) {
-  if (const auto known = profiles_.find(set); known != profiles_.end()) return known->second;
+std::vector<const Profile*> JoinGraph::inner_inputs(Set set) const {
   std::vector<const Profile*> inputs;
   for (Set rest = set & ~filtering_relations_; rest != 0; rest &= rest - 1) {
     inputs.push_back(&estimator_.profile(relations_[std::countr_zero(rest)]));
   }
+  return inputs;
+}
+
+Exprs JoinGraph::inner_conditions(Set set) const {
   Exprs conditions;
   for (const auto& predicate : predicates_) {
     if (within(predicate.relations, set)) conditions.push_back(predicate.expr);
@@ -179,7 +182,19 @@ std::shared_ptr<const Profile> JoinGraph::profile(Set set) {
       previous = column;
     }
   }
-  Profile result = estimate_inner_join(inputs, conditions);
+  return conditions;
+}
+
+double JoinGraph::rows(Set set) {
+  if ((set & filtering_relations_) != 0) return profile(set)->rows.expected;
+  const auto [known, is_new] = rows_.try_emplace(set);
+  if (is_new) known->second = inner_join_rows(inner_inputs(set), inner_conditions(set)).expected;
+  return known->second;
+}
+
+std::shared_ptr<const Profile> JoinGraph::profile(Set set) {
+  if (const auto known = profiles_.find(set); known != profiles_.end()) return known->second;
+  Profile result = estimate_inner_join(inner_inputs(set), inner_conditions(set));
   for (const auto& pending : filterings_) {
     if (!within(pending.self, set)) continue;
     result = estimate_semi_join(std::move(result), estimator_.profile(relations_[std::countr_zero(pending.self)]),

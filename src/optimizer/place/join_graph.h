@@ -22,6 +22,8 @@ class JoinGraph {
   /// The join of the two sets' nodes. It outputs what is still needed once they are joined.
   NodePtr join(Set a, const NodePtr& left, Set b, const NodePtr& right) const;
   std::shared_ptr<const Profile> profile(Set set);
+  /// The expected rows of that profile, which are faster to get alone.
+  double rows(Set set);
 
  private:
   struct Predicate {
@@ -46,6 +48,8 @@ class JoinGraph {
   void find_components();
   const Filtering* filtering(Set set) const;
   std::vector<Column> needed_columns(Set set) const;
+  std::vector<const Profile*> inner_inputs(Set set) const;
+  Exprs inner_conditions(Set set) const;
 
   NodePtr root_;
   Estimator& estimator_;
@@ -57,6 +61,7 @@ class JoinGraph {
   Set filtering_relations_ = 0;
   std::vector<Set> components_;
   std::map<Set, std::shared_ptr<const Profile>> profiles_;
+  std::map<Set, double> rows_;
 };
 
 }  // namespace dalang
