@@ -1,6 +1,7 @@
 """Measures one whole process."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -23,16 +24,19 @@ class Process:
     output: str
     wall_ms: float
     peak_mb: float
+    stopped: bool
 
 
-def measure(command: Command) -> Process:
-    """Runs a command in an empty folder, where no settings file can reach it."""
+def measure(command: Command, stop_after_ms: float | None = None) -> Process:
+    """Runs a command in an empty folder, where no settings file or state of an earlier run can reach it."""
+    seconds = TIMEOUT_SECONDS if stop_after_ms is None else stop_after_ms / 1000
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "usage.json")
         launcher: Command = [sys.executable, "-I", "-S", Path(__file__).with_name("launcher.py")]
         with subprocess.Popen(
-            [*launcher, report, str(TIMEOUT_SECONDS), *command],
+            [*launcher, report, str(seconds), *command],
             cwd=folder,
+            env=os.environ | {"XDG_STATE_HOME": folder},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -44,4 +48,7 @@ def measure(command: Command) -> Process:
                 process.terminate()
         if process.returncode != 0:
             raise RunFailed(messages.strip())
-        return Process(output, **json.loads(report.read_text()))
+        result = Process(output, **json.loads(report.read_text()))
+    if result.stopped and stop_after_ms is None:
+        raise RunFailed(f"stopped after {TIMEOUT_SECONDS} s")
+    return result

@@ -1,5 +1,14 @@
 """Collects a benchmark's figures beside their targets."""
 
+from tools.process import DevError
+
+NOISE_MS = 20
+
+
+def slowdown(ms: float, other_ms: float) -> float:
+    """How many times longer `ms` is. A gap too small to measure counts as none."""
+    return 1 if abs(ms - other_ms) < NOISE_MS else ms / other_ms
+
 
 class Scorecard:
     """`passed` stays true until a target is missed or a run fails."""
@@ -31,6 +40,12 @@ class Scorecard:
     def fail(self, subject: str, reason: object) -> None:
         self._lines.append(f"{subject} FAILED: {reason}")
         self.passed = False
+
+    def conclude(self) -> None:
+        """Prints it, and raises DevError unless it passed."""
+        print(f"\n{self}", flush=True)
+        if not self.passed:
+            raise DevError("a run failed, an answer was wrong or a target was missed")
 
     def __str__(self) -> str:
         return "\n".join([f"{'Summary':<58} {'figure':>10}   target", *self._lines])

@@ -51,6 +51,11 @@ class Reference:
         return tuple(row[index] for index in self._keys)
 
 
+def references(queries: dict[str, Path], parquet: Path) -> dict[str, Reference]:
+    """For queries by name."""
+    return {name: Reference(file.read_text(), parquet) for name, file in queries.items()}
+
+
 def _same(text: str, expected: object) -> bool:
     try:
         match expected:

@@ -7,8 +7,9 @@ import re
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import psycopg
 
@@ -28,7 +29,13 @@ class Run:
     wall_ms: float = 0
     peak_mb: float = 0
     optimize_ms: float = 0
-    lowered: bool = False
+    stats: dict[str, Any] = field(default_factory=dict)
+    stopped: bool = False
+
+
+def median(runs: Sequence[Run]) -> Run:
+    """The run of median time; of two, the slower."""
+    return sorted(runs, key=lambda run: run.ms)[len(runs) // 2]
 
 
 def attach_flags(sources: Sequence[Source]) -> list[str]:
@@ -37,11 +44,14 @@ def attach_flags(sources: Sequence[Source]) -> list[str]:
     return [word for target in targets for word in ("-a", target)]
 
 
-def run_dalang(arguments: Sequence[str | Path], sources: Sequence[Source]) -> Run:
-    """Runs `dalang sql`. The rows are those that it printed as CSV, if any."""
+def run_dalang(arguments: Sequence[str | Path], sources: Sequence[Source], stop_after_ms: float | None = None) -> Run:
+    """Runs `dalang sql` with learning off. The rows are those that it printed as CSV, if any."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "stats.json")
-        process = measure([DALANG, "sql", *arguments, *attach_flags(sources), "--stats", file])
+        options = [*attach_flags(sources), "--set", "learning.enabled=false", "--stats", str(file)]
+        process = measure([DALANG, "sql", *arguments, *options], stop_after_ms)
+        if process.stopped and not file.exists():
+            return Run(process.wall_ms, [], stats={"execute_ms": 0}, stopped=True)
         stats = json.loads(file.read_text())
     return Run(
         ms=stats["optimize_ms"] + stats["execute_ms"],
@@ -50,7 +60,8 @@ def run_dalang(arguments: Sequence[str | Path], sources: Sequence[Source]) -> Ru
         wall_ms=process.wall_ms,
         peak_mb=process.peak_mb,
         optimize_ms=stats["optimize_ms"],
-        lowered=stats["lowered"],
+        stats=stats,
+        stopped=process.stopped,
     )
 
 
@@ -68,7 +79,7 @@ def run_duckdb(sql: str, sources: Sequence[Source], settings: Sequence[str] = ()
         statements += [f"CREATE VIEW {table} AS FROM {relation}" for table, relation in relations.items()]
     process = measure([duckdb_peer(), "-I", Path(__file__).with_name("duckdb_peer.py"), *statements, sql])
     result = json.loads(process.output)
-    return Run(result["ms"], _as_text(result["rows"]), process.wall_ms, process.peak_mb)
+    return Run(result["ms"], as_text(result["rows"]), process.wall_ms, process.peak_mb)
 
 
 def run_postgres(sql: str, source: Source) -> Run:
@@ -80,7 +91,7 @@ def run_postgres(sql: str, source: Source) -> Run:
             ms = (time.perf_counter() - start) * 1000
     except psycopg.Error as error:
         raise RunFailed(str(error)) from error
-    return Run(ms, _as_text(rows))
+    return Run(ms, as_text(rows))
 
 
 def quote(text: str | Path) -> str:
@@ -88,5 +99,6 @@ def quote(text: str | Path) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def _as_text(rows: Iterable[Sequence[object]]) -> list[Row]:
+def as_text(rows: Iterable[Sequence[object]]) -> list[Row]:
+    """Rows as CSV would give them."""
     return [["" if value is None else str(value) for value in row] for row in rows]

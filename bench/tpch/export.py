@@ -11,7 +11,7 @@ import psycopg
 from bench.measure import RunFailed
 from bench.scorecard import Scorecard
 from bench.tpch.data import Dataset
-from bench.tpch.engines import Run, quote, run_dalang, run_duckdb
+from bench.tpch.engines import Run, median, quote, run_dalang, run_duckdb
 from bench.tpch.sources import Source, Sources
 
 _MEMORY_LIMIT_MB = 500
@@ -27,19 +27,19 @@ def run_export(card: Scorecard, sources: Sources, data: Dataset, *, runs: int, p
     source.warm()
     print(f"\nlineitem from PostgreSQL to Parquet, scale factor {data.scale}")
 
-    def best(engine: str, export: Callable[[Source, Path], Run]) -> tuple[float, float] | None:
-        """The shortest time and the highest memory."""
+    def measured(engine: str, export: Callable[[Source, Path], Run]) -> tuple[float, float] | None:
+        """The median time and the highest memory."""
         try:
             done = [_checked(export, source, checksums, data.folder) for _ in range(runs)]
         except RunFailed as error:
             card.fail(f"{subject}: {engine}", error)
             return None
-        fastest, peak_mb = min(done, key=lambda run: run.ms), max(run.peak_mb for run in done)
-        print(f"{engine:<8}{fastest.ms:>10.0f} ms   process {fastest.wall_ms:.0f} ms   {peak_mb:.0f} MB", flush=True)
-        return fastest.ms, peak_mb
+        middle, peak_mb = median(done), max(run.peak_mb for run in done)
+        print(f"{engine:<8}{middle.ms:>10.0f} ms   process {middle.wall_ms:.0f} ms   {peak_mb:.0f} MB", flush=True)
+        return middle.ms, peak_mb
 
-    ours = best("dalang", _export_with_dalang)
-    theirs = best("DuckDB", _export_with_duckdb) if peers else None
+    ours = measured("dalang", _export_with_dalang)
+    theirs = measured("DuckDB", _export_with_duckdb) if peers else None
     if ours and theirs:
         card.ratio(f"{subject}: time against DuckDB", ours[0], theirs[0], at_most=1)
     if ours:

@@ -1,22 +1,25 @@
 """The `queries` part: every query in every layout, beside the peers."""
 
 import statistics
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from bench.measure import RunFailed
-from bench.scorecard import Scorecard
-from bench.tpch.answers import Reference
+from bench.scorecard import Scorecard, slowdown
+from bench.tpch.answers import references
+from bench.tpch.contest import Contest, Results, geometric_mean, print_row
 from bench.tpch.data import Dataset
 from bench.tpch.engines import Run, run_dalang, run_duckdb, run_postgres
-from bench.tpch.sources import Source, Sources
+from bench.tpch.foreign_tables import run_fdw
+from bench.tpch.sources import ALL_PARQUET, Source, Sources
 
 _PLANNING_LIMIT_MS = 30
-_COLUMNS = ("dalang", "(planning)", "(process)", "DuckDB", "PostgreSQL", "dalang/DuckDB")
-
-# The best run of each query that was answered rightly.
-Results = dict[str, Run]
+_WORST_SLOWDOWN = 1.25
+_PARQUET_SLOWDOWN = 1.1
+# Against DuckDB, by layout. In any other, dalang must only be no slower.
+_SPEEDUPS = {"one-server": 2.5, "warehouse": 2.0, "two-servers": 2.0, "lake": 1.3}
+_PEER_SPEEDUPS = {"PostgreSQL": 1.2, "postgres_fdw": 3.0}
 
 
 class QueryBenchmark:
@@ -26,75 +29,78 @@ class QueryBenchmark:
         self._card = card
         self._data = data
         self._queries = queries
-        self._runs = runs
         self._peers = peers
-        self._references = {name: Reference(file.read_text(), data.parquet()) for name, file in queries.items()}
+        self._contest = Contest(card, references(queries, data.parquet()), runs)
 
     def run(self, sources: Sources, layouts: Sequence[str]) -> None:
         loaded = {layout: sources.layout(layout, self._data) for layout in layouts}
-        postgres = self._postgres_alone(sources.all_in_postgres(self._data)) if self._peers else {}
-        ours = [run for layout in layouts for run in self._layout(layout, loaded[layout], postgres).values()]
+        ours = [run for layout in layouts for run in self._layout(layout, loaded[layout]).values()]
         if ours:
-            self._card.all_of("queries that did not run whole in DuckDB", sum(run.lowered for run in ours), len(ours))
+            lowered = sum(run.stats["lowered"] for run in ours)
+            self._card.all_of("queries that did not run whole in DuckDB", lowered, len(ours))
             planning = statistics.median(run.optimize_ms for run in ours)
             self._card.under("planning, median", planning, _PLANNING_LIMIT_MS, "ms")
 
-    def _postgres_alone(self, source: Source) -> Results:
-        source.warm()
-        results: Results = {}
-        for name, file in self._queries.items():
-            results |= self._best("PostgreSQL", name, partial(run_postgres, file.read_text(), source))
-        return results
+    def _engines(self, file: Path, sources: Sequence[Source]) -> dict[str, Callable[[], Run]]:
+        engines: dict[str, Callable[[], Run]] = {
+            "dalang": partial(run_dalang, ["-q", file, "--format", "csv"], sources)
+        }
+        if not self._peers:
+            return engines
+        sql = file.read_text()
+        engines["DuckDB"] = partial(run_duckdb, sql, sources)
+        kinds = [source.kind for source in sources]
+        if kinds == ["postgres"]:
+            engines["PostgreSQL"] = partial(run_postgres, sql, sources[0])
+        if kinds == ["postgres", "postgres"]:
+            engines["postgres_fdw"] = partial(run_fdw, sql, sources)
+        return engines
 
-    def _layout(self, layout: str, sources: Sequence[Source], postgres: Results) -> Results:
+    def _layout(self, layout: str, sources: Sequence[Source]) -> Results:
         for source in sources:
             source.warm()
+        _, *peers = self._engines(next(iter(self._queries.values())), sources)
         print(f"\n{layout}, scale factor {self._data.scale}, milliseconds")
-        _print_row("", _COLUMNS)
-        ours: Results = {}
-        duckdb: Results = {}
+        print_row("", ["dalang", "(planning)", "(process)", *(cell for peer in peers for cell in (peer, "/ dalang"))])
+        results: dict[str, Results] = defaultdict(dict)
         for name, file in self._queries.items():
-            ours |= self._best(f"{layout}: dalang", name, partial(run_dalang, ["-q", file, "--format", "csv"], sources))
-            if self._peers:
-                duckdb |= self._best(f"{layout}: DuckDB", name, partial(run_duckdb, file.read_text(), sources))
-            _print_row(name, _cells([name], ours, duckdb, postgres))
-        _print_row("geomean", _cells(list(self._queries), ours, duckdb, postgres))
+            for engine, run in self._contest.run(name, self._engines(file, sources)).items():
+                results[engine][name] = run
+            print_row(name, _cells([name], results, peers))
+        print_row("geomean", _cells(list(self._queries), results, peers))
 
-        self._card.all_of(f"{layout}: right answers", len(ours), len(self._queries))
-        if both := ours.keys() & duckdb.keys():
-            self._card.ratio(f"{layout}: time against DuckDB", _mean(ours, both), _mean(duckdb, both), at_most=1)
-        if both := ours.keys() & postgres.keys():
-            ratio = _mean(ours, both) / _mean(postgres, both)
-            self._card.inform(f"{layout}: time against PostgreSQL alone", f"{ratio:.2f}x")
-        return ours
+        self._card.all_of(f"{layout}: right answers", len(results["dalang"]), len(self._queries))
+        for peer in peers:
+            self._score(layout, peer, results["dalang"], results[peer])
+        return results["dalang"]
 
-    def _best(self, engine: str, query: str, run_once: Callable[[], Run]) -> Results:
-        """The fastest run, or nothing if any run fails or is wrong."""
-        try:
-            runs = [run_once() for _ in range(self._runs)]
-            for run in runs:
-                self._references[query].check(run.rows)
-        except RunFailed as error:
-            self._card.fail(f"{engine} on {query}", error)
-            return {}
-        return {query: min(runs, key=lambda run: run.ms)}
-
-
-def _mean(results: Results, queries: Iterable[str], figure: str = "ms") -> float:
-    return statistics.geometric_mean(getattr(results[query], figure) for query in queries)
+    def _score(self, layout: str, peer: str, ours: Results, theirs: Results) -> None:
+        both = ours.keys() & theirs.keys()
+        if not both:
+            return
+        means = geometric_mean(ours, both), geometric_mean(theirs, both)
+        if layout == ALL_PARQUET:
+            self._card.ratio(f"{layout}: time against {peer}", *means, at_most=_PARQUET_SLOWDOWN)
+            return
+        target = _PEER_SPEEDUPS.get(peer) or _SPEEDUPS.get(layout, 1.0)
+        self._card.speedup(f"{layout}: speed against {peer}", *means, at_least=target)
+        if peer == "DuckDB":
+            worst, query = max((slowdown(ours[query].ms, theirs[query].ms), query) for query in both)
+            self._card.ratio(f"{layout}: time of the worst query, {query}", worst, 1, at_most=_WORST_SLOWDOWN)
 
 
-def _cells(queries: Sequence[str], ours: Results, duckdb: Results, postgres: Results) -> list[str]:
-    """The geometric means over these queries, under _COLUMNS. An engine that lacks one of them gets a dash."""
+def _cells(queries: Sequence[str], results: dict[str, Results], peers: Sequence[str]) -> list[str]:
+    """The geometric means over these queries. An engine that lacks one of them gets a dash."""
 
-    def mean(results: Results, figure: str = "ms") -> float | None:
-        return _mean(results, queries, figure) if results.keys() >= set(queries) else None
+    def mean(engine: str, figure: str = "ms") -> float | None:
+        return geometric_mean(results[engine], queries, figure) if results[engine].keys() >= set(queries) else None
 
-    our_ms, their_ms = mean(ours), mean(duckdb)
-    times = (our_ms, mean(ours, "optimize_ms"), mean(ours, "wall_ms"), their_ms, mean(postgres))
-    ratio = f"{our_ms / their_ms:.2f}x" if our_ms and their_ms else "-"
-    return [*("-" if ms is None else f"{ms:.0f}" for ms in times), ratio]
+    def text(ms: float | None) -> str:
+        return "-" if ms is None else f"{ms:.0f}"
 
-
-def _print_row(label: str, cells: Sequence[str]) -> None:
-    print(f"{label:<8}" + "".join(f"{cell:>15}" for cell in cells), flush=True)
+    ours = mean("dalang")
+    cells = [text(ours), text(mean("dalang", "optimize_ms")), text(mean("dalang", "wall_ms"))]
+    for peer in peers:
+        theirs = mean(peer)
+        cells += [text(theirs), f"{theirs / ours:.2f}x" if ours and theirs else "-"]
+    return cells

@@ -12,6 +12,9 @@ from bench.tpch.workload import Workload
 from tools.postgres import PostgresServer
 from tools.process import DevError
 
+# The layout that every workload has besides its own.
+ALL_PARQUET = "parquet"
+
 _QUERY_SETTINGS = {"shared_buffers": "2GB", "work_mem": "64MB", "random_page_cost": "1.1", "jit": "off"}
 # These shorten loading, and keep background work out of the timings.
 _LOAD_SETTINGS = {"wal_level": "minimal", "max_wal_senders": "0", "maintenance_work_mem": "512MB", "autovacuum": "off"}
@@ -52,13 +55,9 @@ class Sources(ExitStack):
 
     def layout(self, name: str, data: Dataset) -> list[Source]:
         """The sources of a layout, each holding only its own tables."""
+        if name == ALL_PARQUET:
+            return [Source("fs", "parquet", str(data.parquet()), list(self._workload.tables))]
         return [self._source(name, place, tables, data) for place, tables in self._workload.layouts[name].items()]
-
-    def all_in_postgres(self, data: Dataset) -> Source:
-        """One database with every table: that of a layout, if one has it so."""
-        tables = list(self._workload.tables)
-        whole = (name for name, layout in self._workload.layouts.items() if {*layout.get("postgres", ())} == {*tables})
-        return self._source(next(whole, "all"), "postgres", tables, data)
 
     def lineitem_in_postgres(self, data: Dataset) -> Source:
         """A database with only lineitem, and no index."""

@@ -1,0 +1,1 @@
+"""How good the optimizer's choices are, and how long they take."""
