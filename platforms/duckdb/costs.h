@@ -8,13 +8,14 @@ namespace dalang::duck {
 /// A scan's figures are those of Parquet.
 inline constexpr RelationalProfile kProfile = {
     .dialect = "duckdb",
+    .cached_entries = 32'768,
     .scan_row = 1,
     .scan_value = 6,
     .step = 1.5,
     .decimal_step = 3,
     .text_step = 12,
-    .hash_build = 35,
-    .hash_probe = 12,
+    .hash_build = 25,
+    .hash_probe = 7,
     .join_output = 8,
     .loop_pair = 2,
     .group_row = 15,

@@ -1,6 +1,7 @@
 #include "costs.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "encoder.h"
 #include "inputs.h"
@@ -13,19 +14,23 @@ const RelationalProfile kProfile = {
     .reads_whole_rows = true,
     .uses_indexes = true,
     .reverses_semi_joins = true,
-    .scan_row = 45,
-    .scan_value = 6,
-    .index_probe = 1200,
-    .index_row = 500,
-    .step = 12,
-    .decimal_step = 70,
-    .text_step = 40,
-    .hash_build = 120,
-    .hash_probe = 70,
-    .join_output = 40,
+    .sorts_lookups = true,
+    .block_bytes = 64 << 10,  // A new server process maps shared buffers in pieces of this size.
+    .cached_entries = 8192,
+    .scan_row = 60,
+    .scan_value = 4,
+    .scan_field = 5,
+    .index_probe = 1800,
+    .index_row = 1400,
+    .step = 15,
+    .decimal_step = 80,
+    .text_step = 30,
+    .hash_build = 80,
+    .hash_probe = 55,
+    .join_output = 90,
     .loop_pair = 40,
-    .group_row = 60,
-    .new_group = 500,
+    .group_row = 100,
+    .new_group = 300,
     .aggregate_row = 10,
     .sort_comparison = 25,
     .window_row = 150,
@@ -41,27 +46,25 @@ struct Transfer {
   double decimal;
   double byte;
   double round_trips;
+  double row_framing;  ///< In bytes.
 };
 
-constexpr Transfer kFetch{.once = 300'000, .row = 200, .value = 45, .decimal = 110, .byte = 1, .round_trips = 2};
-constexpr Transfer kTempTable{.once = 4'000'000, .row = 300, .value = 70, .decimal = 200, .byte = 2, .round_trips = 3};
-constexpr Transfer kArrays{.once = 100'000, .row = 100, .value = 130, .decimal = 260, .byte = 4, .round_trips = 1};
+constexpr double kValueFraming = 4;
+constexpr Transfer kFetch{
+    .once = 100'000, .row = 160, .value = 65, .decimal = 140, .byte = 1.2, .round_trips = 1, .row_framing = 7};
+constexpr Transfer kTempTable{
+    .once = 4'000'000, .row = 300, .value = 70, .decimal = 200, .byte = 2, .round_trips = 3, .row_framing = 2};
+constexpr Transfer kArrays{.once = 100'000, .row = 100, .value = 130, .decimal = 260, .byte = 4, .round_trips = 0};
 
-struct Network {
-  double ns_per_byte;
-  double round_trip_ms;
-};
-
-/// Over loopback, moving bytes is work for the cores, and is counted there.
-constexpr Network kLoopback{.ns_per_byte = 0, .round_trip_ms = 0.1};
-constexpr Network kRemote{.ns_per_byte = 4, .round_trip_ms = 1};
+/// 2 Gbit/s. Over loopback, moving bytes is work for the cores, and is counted there.
+constexpr double kRemoteNsPerByte = 4;
+/// It is not measured, so that plans do not vary with the machine's load.
+constexpr double kLoopbackRoundTripMs = 0.1;
 
 constexpr double kStartupMs = 1;
 /// Planning a small query. Ending its lease takes a round trip besides.
 constexpr double kRunMs = 0.3;
 constexpr double kCachedDiskNsPerByte = 0.15;
-/// By default, a query runs in a leader and at most two workers.
-constexpr size_t kProcesses = 3;
 constexpr double kParallelEfficiency = 0.85;
 
 Cost cost_of(const Transfer& transfer, const Shipment& shipment) {
@@ -69,9 +72,19 @@ Cost cost_of(const Transfer& transfer, const Shipment& shipment) {
   for (const auto& column : shipment.columns) {
     row += wire_name(column.type) == "numeric" ? transfer.decimal : transfer.value;
   }
-  return {.cpu_ns = transfer.once + shipment.rows * row + shipment.bytes * transfer.byte,
-          .network_bytes = shipment.bytes,
-          .round_trips = transfer.round_trips};
+  // Each value and each row has a header on the wire.
+  const double framing = transfer.row_framing + kValueFraming * static_cast<double>(shipment.columns.size());
+  return {.cpu_ns = shipment.rows * row + shipment.bytes * transfer.byte,
+          .network_bytes = shipment.bytes + shipment.rows * framing,
+          .round_trips = transfer.round_trips,
+          .serial_ns = transfer.once};
+}
+
+/// One process takes rows in.
+Cost upload_cost(const Transfer& transfer, const Shipment& shipment) {
+  Cost cost = cost_of(transfer, shipment);
+  cost.serial_ns += std::exchange(cost.cpu_ns, 0);
+  return cost;
 }
 
 bool can_send(const Shipment& shipment, const Source& source) {
@@ -90,13 +103,14 @@ bool fits_arrays(const Shipment& shipment) {
 }  // namespace
 
 Rates server_rates(const Source& source, const Server& server) {
-  const Network& network = server.is_local ? kLoopback : kRemote;
+  const double round_trip_ms = server.is_local ? kLoopbackRoundTripMs : server.round_trip_ms;
+  const size_t processes = std::min(source.threads, static_cast<size_t>(server.parallel_workers) + 1);
   return {.startup_ms = kStartupMs,
-          .cores = static_cast<double>(std::clamp<size_t>(source.threads, 1, kProcesses)) * kParallelEfficiency,
+          .cores = std::max(static_cast<double>(processes) * kParallelEfficiency, 1.0),
           .disk_ns_per_byte = kCachedDiskNsPerByte,
-          .network_ns_per_byte = network.ns_per_byte,
-          .round_trip_ms = network.round_trip_ms,
-          .run_ms = kRunMs + network.round_trip_ms};
+          .network_ns_per_byte = server.is_local ? 0 : kRemoteNsPerByte,
+          .round_trip_ms = round_trip_ms,
+          .run_ms = kRunMs + round_trip_ms};
 }
 
 std::vector<Conversion> server_conversions(const Source& source, const Server& server) {
@@ -105,25 +119,22 @@ std::vector<Conversion> server_conversions(const Source& source, const Server& s
                                        [](const Shipment& shipment) { return cost_of(kFetch, shipment); }, rates}};
   if (source.filters_only) return conversions;
 
-  // One process takes rows in.
-  Rates serial = rates;
-  serial.cores = 1;
   const auto free = [](const Shipment&) { return Cost{}; };
   if (takes_temp_tables(source, server)) {
     const auto upload = [&source](const Shipment& shipment) {
-      return can_send(shipment, source) ? std::optional(cost_of(kTempTable, shipment)) : std::nullopt;
+      return can_send(shipment, source) ? std::optional(upload_cost(kTempTable, shipment)) : std::nullopt;
     };
-    conversions.push_back({Channel::table(), temp_table_channel(source), false, upload, serial});
-    conversions.push_back({temp_table_channel(source), Channel::input_of(source.name), false, free, serial});
+    conversions.push_back({Channel::table(), temp_table_channel(source), false, upload, rates});
+    conversions.push_back({temp_table_channel(source), Channel::input_of(source.name), false, free, rates});
   }
   if (source.allows(feature::kArrays)) {
     // Arrays travel with each query, so their cost is on the edge that a loop pays in each iteration.
     const auto send = [&source](const Shipment& shipment) {
-      return can_send(shipment, source) && fits_arrays(shipment) ? std::optional(cost_of(kArrays, shipment))
+      return can_send(shipment, source) && fits_arrays(shipment) ? std::optional(upload_cost(kArrays, shipment))
                                                                  : std::nullopt;
     };
-    conversions.push_back({Channel::table(), arrays_channel(source), false, free, serial});
-    conversions.push_back({arrays_channel(source), Channel::input_of(source.name), false, send, serial});
+    conversions.push_back({Channel::table(), arrays_channel(source), false, free, rates});
+    conversions.push_back({arrays_channel(source), Channel::input_of(source.name), false, send, rates});
   }
   return conversions;
 }

@@ -10,10 +10,12 @@ inline constexpr RelationalProfile kProfile{
     .reads_whole_rows = true,
     .uses_indexes = true,
     .reverses_semi_joins = true,  // The list of an IN can drive an index.
+    .block_bytes = 4096,
     .scan_row = 35,
     .scan_value = 20,
+    .scan_field = 3,
     .index_probe = 600,
-    .index_row = 400,
+    .index_row = 600,
     .step = 45,
     .decimal_step = 80,
     .text_step = 70,
@@ -29,7 +31,7 @@ inline constexpr RelationalProfile kProfile{
     .window_row = 700,
 };
 
-inline constexpr Rates kRates{.startup_ms = 0.2, .cores = 1, .disk_ns_per_byte = 0.1, .run_ms = 0.1};
+inline constexpr Rates kRates{.startup_ms = 0.2, .cores = 1, .disk_ns_per_byte = 0.2, .run_ms = 0.1};
 
 /// Moving rows between SQLite and batches.
 struct TransferProfile {

@@ -6,18 +6,14 @@
 
 #include "dalang/plan/properties.h"
 #include "dalang/sqlgen/sql_form.h"
+#include "platform/expression_cost.h"
+#include "platform/index_cost.h"
 
 namespace dalang {
 namespace {
 
-/// Later conditions of a filter see only the rows that passed the earlier ones.
-constexpr double kLaterConditionShare = 0.4;
-/// Fetching a row that lies next to the last one, relative to one that lies anywhere.
-constexpr double kClusteredFetchShare = 0.15;
 /// Starting, merging and ending one group's decimal sum, in steps of decimal arithmetic.
-constexpr double kDecimalStateSteps = 25;
-/// Up to this many groups stay in the processor's caches. Each doubling past it adds half to the cost of a row.
-constexpr double kCachedGroups = 32'768;
+constexpr double kDecimalStateSteps = 12;
 
 class Pricer {
  public:
@@ -26,16 +22,10 @@ class Pricer {
 
   std::vector<Method> operator()(const Scan& scan) const {
     const TableStatistics& table = estimates_.table(*scan.table);
-    const double per_row = row_work(scan);
-    std::vector<Method> methods = {{{.cpu_ns = table.rows.expected * (profile_.scan_row + per_row) * table.scan_factor,
+    const double per_row = profile_.scan_row + scanned_row_cost(scan, passing_share(node_, estimates_), profile_);
+    std::vector<Method> methods = {{{.cpu_ns = table.rows.expected * per_row * table.scan_factor,
                                      .disk_bytes = profile_.reads_whole_rows ? table.bytes : 0}}};
-    if (!profile_.uses_indexes) return methods;
-    for (const auto& index : scan.table->indexes) {
-      const Exprs usable = index_conditions(scan, index);
-      if (usable.empty()) continue;
-      const double found = table.rows.expected * estimates_.selectivity(scan, usable);
-      methods.push_back({{.cpu_ns = profile_.index_probe + found * (fetch(table, index) + per_row)}});
-    }
+    if (profile_.uses_indexes) std::ranges::move(index_scans(node_, profile_, estimates_), std::back_inserter(methods));
     return methods;
   }
 
@@ -44,26 +34,16 @@ class Pricer {
   }
 
   std::vector<Method> operator()(const Join& join) const {
-    const Exprs keys = join_keys(*node_);
-    const double left = input_rows(0);
-    const double right = input_rows(1);
-    const bool counts_matches = join.kind == JoinKind::Single && !join.conditions.empty();
-    const double output =
-        rows_ * (profile_.join_output + conditions(join.conditions)) + (counts_matches ? window_pass(left) : 0);
-    if (keys.empty() && (join.tests.empty() || !join.conditions.empty()))
-      return cpu(left * right * (profile_.loop_pair + conditions(join.conditions)) + output);
-
-    // Engines build on the smaller side of most joins, but a subquery's result is always what they hash.
-    const bool symmetric = join.kind == JoinKind::Inner || (profile_.reverses_semi_joins || !profile_.uses_indexes);
-    const size_t built = symmetric && left < right && join.kind != JoinKind::Mark ? 0 : 1;
-    std::vector<Method> methods = {
-        {{.cpu_ns = input_rows(built) * profile_.hash_build + input_rows(1 - built) * profile_.hash_probe + output,
-          .memory_bytes = input_rows(built) * estimates_.row_bytes(node_->inputs[built])}}};
-    if (!profile_.uses_indexes || join.kind == JoinKind::Full) return methods;
-    add_lookups(keys, 1, output, methods);
-    if (join.kind == JoinKind::Inner || (join.kind == JoinKind::Semi && profile_.reverses_semi_joins)) {
-      add_lookups(keys, 0, output, methods);
+    std::vector<Method> methods = {{unindexed(join)}};
+    const bool reversible =
+        join.kind == JoinKind::Inner || (join.kind == JoinKind::Semi && profile_.reverses_semi_joins);
+    for (size_t side = reversible ? 0 : 1; side < 2 && profile_.uses_indexes && join.kind != JoinKind::Full; ++side) {
+      std::ranges::move(index_lookups(node_, side, platform_, profile_, estimates_), std::back_inserter(methods));
     }
+    const bool counts_matches = join.kind == JoinKind::Single && !join.conditions.empty();
+    const double output = rows_ * (profile_.join_output + conditions(join.conditions)) +
+                          (counts_matches ? window_pass(input_rows(0)) : 0);
+    for (Method& method : methods) method.cost.cpu_ns += output;
     return methods;
   }
 
@@ -79,7 +59,7 @@ class Pricer {
       per_group += decimal ? kDecimalStateSteps * profile_.decimal_step : 0;
       if (call.distinct || !call.order.empty()) per_row += profile_.new_group;
     }
-    per_row = expressions() + per_row * (1 + std::log2(std::max(rows_ / kCachedGroups, 1.0)) / 2);
+    per_row = expressions() + per_row * cache_misses(rows_);
     const auto passes = static_cast<double>(std::max<size_t>(aggregate.sets.size(), 1));
     return {{{.cpu_ns = input_rows(0) * per_row * passes + rows_ * per_group,
               .memory_bytes = rows_ * estimates_.row_bytes(node_)}}};
@@ -128,89 +108,33 @@ class Pricer {
     return count * (profile_.window_row + profile_.sort_comparison * std::log2(count + 2));
   }
 
-  double work(const Expr& expr) const {
-    if (expr.args.empty()) return 0;
-    const TypeId type = expr.args[0]->type.id();
-    double total = type == TypeId::Decimal ? profile_.decimal_step
-                   : type == TypeId::Text  ? profile_.text_step
-                                           : profile_.step;
-    if (expr.calls("like")) total *= 3;
-    for (const auto& arg : expr.args) total += work(*arg);
-    return total;
+  /// The factor on a row's way into a hash table of that size. Each doubling past the caches adds a half.
+  double cache_misses(double entries) const {
+    return profile_.cached_entries > 0 ? 1 + std::log2(std::max(entries / profile_.cached_entries, 1.0)) / 2 : 1;
+  }
+
+  Cost unindexed(const Join& join) const {
+    const double left = input_rows(0);
+    const double right = input_rows(1);
+    if (join_keys(*node_).empty() && (join.tests.empty() || !join.conditions.empty()))
+      return {.cpu_ns = left * right * (profile_.loop_pair + conditions(join.conditions))};
+
+    // Engines build on the smaller side of most joins, but a subquery's result is always what they hash.
+    const bool symmetric = join.kind == JoinKind::Inner || (profile_.reverses_semi_joins || !profile_.uses_indexes);
+    const size_t built = symmetric && left < right && join.kind != JoinKind::Mark ? 0 : 1;
+    const double entries = input_rows(built);
+    return {
+        .cpu_ns = (entries * profile_.hash_build + input_rows(1 - built) * profile_.hash_probe) * cache_misses(entries),
+        .memory_bytes = entries * estimates_.row_bytes(node_->inputs[built])};
   }
 
   double expressions() const {
     double total = 0;
-    for_each_expr(node_->op, [&](const ExprPtr& expr) { total += work(*expr); });
+    for_each_expr(node_->op, [&](const ExprPtr& expr) { total += expression_cost(*expr, profile_); });
     return total;
   }
 
-  double conditions(const Exprs& predicates) const {
-    double total = 0;
-    for (size_t i = 0; i < predicates.size(); ++i) total += work(*predicates[i]) * (i == 0 ? 1 : kLaterConditionShare);
-    return total;
-  }
-
-  double row_work(const Scan& scan) const {
-    return static_cast<double>(scan.columns.size()) * profile_.scan_value + conditions(scan.filters);
-  }
-
-  double fetch(const TableStatistics& table, const Index& index) const {
-    const double clustering = table.columns.empty() ? 0 : table.columns[index.fields[0]].clustering;
-    return profile_.index_row * (1 - (1 - kClusteredFetchShare) * clustering * clustering);
-  }
-
-  static bool is_field(const Expr& expr, const Scan& scan, size_t field) {
-    const auto* ref = expr.as<ColumnRef>();
-    if (ref == nullptr) return false;
-    const auto found = std::ranges::find(scan.columns, ref->id, &Column::id);
-    return found != scan.columns.end() && scan.fields[found - scan.columns.begin()] == field;
-  }
-
-  /// The scan's filters that the index can answer: equalities on its first fields, then a range on one more.
-  static Exprs index_conditions(const Scan& scan, const Index& index) {
-    Exprs usable;
-    for (size_t field : index.fields) {
-      bool fixed = false;
-      for (const auto& filter : scan.filters) {
-        const bool equality = filter->calls("=") || filter->calls("in");
-        // Text is compared by bytes, which is seldom the order of its index.
-        const bool range = is_comparison(*filter) && !filter->calls("<>") && filter->args[0]->type != TypeId::Text;
-        if (!(equality || range) || !is_field(*filter->args[0], scan, field) || !columns_of(*filter->args[1]).empty())
-          continue;
-        usable.push_back(filter);
-        fixed |= equality;
-      }
-      if (!fixed) break;
-    }
-    return usable;
-  }
-
-  /// For each index that covers some keys of the input at `side`: looking up each row of the other input in it.
-  void add_lookups(const Exprs& keys, size_t side, double output, std::vector<Method>& methods) const {
-    const NodePtr& inner = node_->inputs[side];
-    const auto* scan = inner->as<Scan>();
-    if (scan == nullptr || scan->table->platform != platform_) return;
-    const TableStatistics& table = estimates_.table(*scan->table);
-    for (const auto& index : scan->table->indexes) {
-      double distinct = 1;
-      size_t covered = 0;
-      for (size_t field : index.fields) {
-        const auto key = std::ranges::find_if(keys, [&](const ExprPtr& equality) {
-          return equality->calls("=") && is_field(*equality->args[side], *scan, field);
-        });
-        if (key == keys.end()) break;
-        const auto known = table.columns.empty() ? std::nullopt : table.columns[field].distinct;
-        distinct *= known.value_or(estimates_.distinct(inner, *(*key)->args[side]));
-        ++covered;
-      }
-      if (covered == 0) continue;
-      const bool unique = index.unique && covered == index.fields.size();
-      const double found = unique ? 1 : std::max(1.0, table.rows.expected / std::max(distinct, 1.0));
-      const double per_probe = profile_.index_probe + found * (fetch(table, index) + row_work(*scan));
-      methods.push_back({{.cpu_ns = input_rows(1 - side) * per_probe + output}, side});
-    }
-  }
+  double conditions(const Exprs& predicates) const { return conditions_cost(predicates, profile_); }
 
   const NodePtr& node_;
   const std::string& platform_;

@@ -28,7 +28,7 @@ struct Rates {
   double network_ns_per_byte = 0;
   double round_trip_ms = 0;
   double memory_ns_per_byte = 0;
-  double run_ms = 0;  ///< Paid by each run of a fragment in a loop's body.
+  double run_ms = 0;  ///< Paid by each run of a fragment.
 
   double milliseconds(const Cost& cost) const {
     const double parallel_ns =
@@ -40,7 +40,7 @@ struct Rates {
 
 /// The kinds of work whose speed is measured and learned apart.
 enum class Work : uint8_t {
-  Start,  ///< Of the platform, and of each run in a loop's body.
+  Start,  ///< Of the platform, and of each run of a fragment.
   Scan,
   Lookup,  ///< A scan or a join through an index.
   Join,

@@ -12,9 +12,14 @@ struct RelationalProfile {
   bool uses_indexes = false;
   /// Whether a semi-join can be turned round, to look the left table up by the right side's keys.
   bool reverses_semi_joins = false;
+  /// Whether it looks up the keys that are sent to it in their order, and fetches rows in the order of their pages.
+  bool sorts_lookups = false;
+  double block_bytes = 0;     ///< The least that it reads to get at a row.
+  double cached_entries = 0;  ///< The size from which a hash table gets slower. With 0, none does.
 
   double scan_row = 0;
   double scan_value = 0;
+  double scan_field = 0;  ///< Passing over a field of a stored row, on the way to a later one.
   double index_probe = 0;
   double index_row = 0;  ///< Fetching a row that an index found, when rows are not stored in its order.
 

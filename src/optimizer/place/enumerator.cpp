@@ -120,7 +120,7 @@ std::optional<ConversionTree> Enumerator::route(const NodePtr& node, size_t from
 }
 
 Price Enumerator::runs_price(const NodePtr& node, size_t platform) {
-  return repetition_.loop_of(node) == 0 ? Price{} : pricing_.of_run(platform).price * repetition_.times(node);
+  return pricing_.of_run(platform).price * repetition_.times(node);
 }
 
 Enumerator::Choices& Enumerator::choices(const NodePtr& node) {
@@ -322,7 +322,7 @@ Placement Enumerator::cheapest() {
     const auto delivery = candidates.empty() ? std::nullopt : route_to_user(root_, platform);
     if (!delivery) continue;
     for (const auto& candidate : candidates) {
-      Candidate plan = wrapped(candidate, perturbed(delivery->price));
+      Candidate plan = wrapped(candidate, perturbed(delivery->price + runs_price(root_, platform)));
       plan.add_transfer(*candidate, platforms_.size());
       keep(plans, std::move(plan));
     }

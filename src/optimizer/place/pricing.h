@@ -25,7 +25,7 @@ class Pricing {
   std::optional<size_t> owner(size_t conversion) const { return owners_[conversion]; }
 
   Charge of_start(size_t platform) const;
-  /// The fixed part of each run of a stage in a loop's body.
+  /// The fixed part of each run of a stage.
   Charge of_run(size_t platform) const;
   Charge of_method(size_t platform, const Node& node, const Method& method, double rows) const;
   /// Nothing when the conversion cannot carry the data.

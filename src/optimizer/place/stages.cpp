@@ -129,7 +129,7 @@ class Cutter {
       stage.fragment.inputs[slot].lasting = loops_[producer] < loop;
     }
     if (const auto* driven = stage.fragment.root->as<Loop>()) loop_stages_[driven->id] = plan_.stages.size();
-    if (loop != 0) add_charge(enumerator_.pricing().of_run(top.platform) * repetition_.times(loop), stage);
+    add_charge(enumerator_.pricing().of_run(top.platform) * repetition_.times(top.node), stage);
     loops_.push_back(loop);
     const NodePtr chosen = chosen_.node_of(top);
     const NodePtr& first = memo_.group_of(top.node).alternatives[0];
