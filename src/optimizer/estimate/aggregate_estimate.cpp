@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "optimizer/estimate/distribution.h"
 #include "optimizer/estimate/expression_profile.h"
 
 namespace dalang {
@@ -21,7 +22,8 @@ struct Combinations {
 
   void add(const ColumnProfile& key, const Type& type) {
     // Text that a query groups by is more often a category than a key.
-    const double values = !key.measured && type == TypeId::Text ? std::sqrt(key.distinct) : key.distinct;
+    const bool is_category = !key.measured && !has_many_values(key) && type == TypeId::Text;
+    const double values = is_category ? std::sqrt(key.distinct) : key.distinct;
     largest = std::max(largest, values);
     rows = std::max({rows, key.origin_rows, values});
     possible = std::min(possible * (values + (key.null_fraction > 0 ? 1 : 0)), kMostCombinations);
@@ -44,7 +46,7 @@ Cardinality count_groups(const std::vector<const Computed*>& keys, const ColumnP
     by_origin[column.origin != 0 ? column.origin : key->column.id].add(column, key->column.type);
     // Only a few values are counted well.
     const bool rough = column.moments || (column.table_distinct > 1000 && column.key_size != 1);
-    const double doubt = !column.measured ? 30 : rough ? 2 : 1.2;
+    const double doubt = !column.measured ? (has_many_values(column) ? 5 : 30) : rough ? 2 : 1.2;
     fewer = std::max(fewer, doubt);
     more = std::max(more, doubt);
     most *= column.measured ? (column.domain + (column.null_fraction > 0 ? 1 : 0)) * doubt : INFINITY;
@@ -75,7 +77,8 @@ ColumnProfile call_profile(const AggregateCall& call, const Profile& input, doub
   // Groups differ in size by chance, and large ones by more than that.
   const double size_variance = groups > 1 ? std::max(counted - 1, 0.0) + counted * counted / 25 : 0;
   const auto at_most = [&](double values) { result.distinct = std::clamp(values, 1.0, result.distinct); };
-  const auto each = has_arg && call.args[0]->type.is_number() ? moments_of(arg) : std::nullopt;
+  const bool is_number = has_arg && call.args[0]->type.is_number();
+  const auto each = moments_of(arg);
 
   if (call.function == "count") {
     const double count = call.distinct ? std::min(counted, arg.distinct) : counted;
@@ -90,11 +93,11 @@ ColumnProfile call_profile(const AggregateCall& call, const Profile& input, doub
     result.max = arg.max;
     result.bytes = arg.bytes;
     at_most(arg.distinct);
-  } else if (call.function == "avg" && each && arg.min && arg.max) {
+  } else if (call.function == "avg" && is_number && each && arg.min && arg.max) {
     result.min = arg.min;
     result.max = arg.max;
     result.moments = Moments{each->mean, each->variance / std::max(counted, 1.0)};
-  } else if (call.function == "sum" && each && arg.min && arg.max) {
+  } else if (call.function == "sum" && is_number && each && arg.min && arg.max) {
     const double most = std::max(input.rows.high, 1.0);
     result.min = std::min(*arg.min, *arg.min * most);
     result.max = std::max(*arg.max, *arg.max * most);

@@ -57,4 +57,9 @@ class Distribution {
   double skew_ = 1;
 };
 
+/// Whether the column's values were not counted because a sample met hardly any twice.
+inline bool has_many_values(const ColumnProfile& column) {
+  return !column.measured && column.distribution && column.distribution->parts() > 1;
+}
+
 }  // namespace dalang

@@ -21,6 +21,18 @@ constexpr double kLeastOverlap = 0.01;
 constexpr double kMostlyUnused = 4;
 constexpr double kNotableSkew = 2;
 
+/// A column in which a sample met hardly any value twice has at least so many.
+constexpr double kManyValues = 5000;
+/// Values that are on average so far apart were picked from more.
+constexpr double kSparse = 100;
+
+/// Whether `few` has only some of the values of a column whose values were not counted.
+bool is_short_list(const ColumnProfile& few, const ColumnProfile& column) {
+  if (few.table_distinct >= kManyValues) return false;
+  const bool is_sparse = few.min && few.max && *few.max - *few.min > kSparse * few.table_distinct;
+  return has_many_values(column) || (column.min && is_sparse);
+}
+
 double domain_of(const Member& member) { return member.column.domain; }
 
 /// The chance that a row of each has the same value.
@@ -145,6 +157,11 @@ void JoinKeys::tighten(Class& key) {
   for (auto& member : key.members) {
     ColumnProfile& column = member.column;
     if (column.measured) continue;
+    if (column.table_distinct > fewest.table_distinct && is_short_list(fewest, column)) {
+      could_be(std::max(column.domain / kManyValues, 2.0));
+      confidence_ = std::min(confidence_, 0.6);
+      continue;
+    }
     // If its range is the wider one, it has values besides.
     const double shared = fewest.min && fewest.max ? column.share_within(*fewest.min, *fewest.max).values : 1;
     const double bound =

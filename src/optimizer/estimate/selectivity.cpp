@@ -246,7 +246,7 @@ class Narrower {
   Selectivity equality(const Expr& predicate) {
     const Expr& operand = *predicate.args[0];
     ColumnProfile column = profile(operand);
-    const bool counted = column.measured || (column.min && is_discrete(operand.type));
+    const bool counted = column.measured || has_many_values(column) || (column.min && is_discrete(operand.type));
     const double values = counted ? column.domain : std::min(column.domain, kUnknownDistinct);
     const Distribution* known = column.to.rows - column.from.rows >= 1 ? column.distribution.get() : nullptr;
     double share = 0;
