@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dalang/text.h"
+#include "filter_probe.h"
 #include "statistics.h"
 
 namespace dalang::sqlite {
@@ -16,10 +17,17 @@ constexpr const char* kTables =
 
 }  // namespace
 
-SqliteCatalog::SqliteCatalog(Connection& connection, const JobEnvironment& job)
+SqliteCatalog::SqliteCatalog(Connection& connection, FileCache& cache, const JobEnvironment& job)
     : connection_(connection),
-      column_types_(
-          parse_column_types(connection.source(), job.settings.source(connection.source()).text("column_types"))) {}
+      cache_(cache),
+      zone_is_utc_(equals_ignoring_case(job.settings.text("time_zone"), "UTC")),
+      column_types_text_(job.settings.source(connection.source()).text("column_types")),
+      column_types_(parse_column_types(connection.source(), column_types_text_)) {}
+
+std::optional<std::string> SqliteCatalog::version() {
+  const std::optional<std::string>& file = connection_.version();
+  return file ? std::optional(*file + " " + column_types_text_) : std::nullopt;
+}
 
 /// A misspelled entry would otherwise do nothing.
 void SqliteCatalog::check_column_types() {
@@ -56,7 +64,8 @@ TablePtr SqliteCatalog::find_one(const std::string& name) {
   sqlite3_bind_text64(row.handle(), 1, name.data(), name.size(), SQLITE_STATIC, SQLITE_UTF8);
   if (!row.step()) return nullptr;
   TablePtr& table = tables_[row.text(0)];
-  if (!table) table = load_table(connection_, row.text(0), row.integer(1) != 0, column_types_);
+  const auto load = [&] { return load_table(connection_, row.text(0), row.integer(1) != 0, column_types_); };
+  if (!table) table = cache_.table(version(), row.text(0), load);
   return table;
 }
 
@@ -71,7 +80,19 @@ std::vector<TableName> SqliteCatalog::list() {
 
 std::vector<TableStatistics> SqliteCatalog::statistics(const std::vector<TableUse>& uses) {
   std::vector<TableStatistics> all;
-  for (const TableUse& use : uses) all.push_back(gather_statistics(connection_, use));
+  for (const TableUse& use : uses) {
+    all.push_back(cache_.statistics(version(), use, [&] { return gather_statistics(connection_, use); }));
+    rows_[use.table.get()] = all.back().rows.expected;
+  }
+  return all;
+}
+
+std::vector<std::optional<Cardinality>> SqliteCatalog::probe(const std::vector<FilterProbe>& probes) {
+  std::vector<std::optional<Cardinality>> all;
+  for (const FilterProbe& probe : probes) {
+    const auto rows = rows_.find(probe.scan->table.get());
+    all.push_back(rows != rows_.end() ? probe_filters(connection_, probe, rows->second, zone_is_utc_) : std::nullopt);
+  }
   return all;
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "dalang/text.h"
+#include "file_cache.h"
 #include "functions/functions.h"
 
 namespace dalang::sqlite {
@@ -18,6 +19,8 @@ constexpr int kStepsBetweenChecks = 10'000;  // About a tenth of a millisecond.
 constexpr auto kLockPoll = std::chrono::milliseconds(5);
 /// Also what a sort holds before it spills. The file's own pages are mapped and need no cache.
 constexpr int kCacheKibibytes = 64 * 1024;
+/// ANALYZE reads no more of an input's index than this, and takes no samples of it.
+constexpr int kAnalyzedRows = 1000;
 constexpr int64_t kMappedBytes = int64_t{1} << 31;
 
 /// SQLite has no code for these, only messages.
@@ -54,14 +57,21 @@ Connection::Connection(std::string source, std::string path, const JobEnvironmen
 sqlite3* Connection::handle() {
   if (!handle_) {
     try {
+      version_ = database_version(path_);
       open();
       begin_snapshot();
+      if (version_ != database_version(path_)) version_.reset();
     } catch (...) {
       handle_.reset();
       throw;
     }
   }
   return handle_.get();
+}
+
+const std::optional<std::string>& Connection::version() {
+  handle();
+  return version_;
 }
 
 void Connection::open() {
@@ -82,7 +92,8 @@ void Connection::open() {
 
   // Unlike sqlite3_interrupt(), polling cannot hit the statement after the one that was meant.
   const auto must_end = [](void* self) -> int {
-    const auto* connection = static_cast<Connection*>(self);
+    auto* connection = static_cast<Connection*>(self);
+    if (connection->steps_left_ && (*connection->steps_left_ -= kStepsBetweenChecks) < 0) return 1;
     return connection->is_stopped() || connection->is_overdue() ? 1 : 0;
   };
   const auto try_again = [](void* self, int attempts) -> int {
@@ -98,9 +109,10 @@ void Connection::begin_snapshot() {
   started_ = Clock::now();
   // BEGIN takes no lock: the snapshot starts with the first read.
   const std::string sql = fmt::format(
-      "PRAGMA mmap_size = {}; PRAGMA cache_size = -{}; PRAGMA threads = {}; "
+      "PRAGMA mmap_size = {0}; PRAGMA cache_size = -{1}; PRAGMA temp.cache_size = -{1}; PRAGMA threads = {2}; "
+      "PRAGMA analysis_limit = {3}; "
       "BEGIN; SELECT 1 FROM main.sqlite_schema LIMIT 1",
-      kMappedBytes, kCacheKibibytes, std::max<int64_t>(threads_ - 1, 0));
+      kMappedBytes, kCacheKibibytes, std::max<int64_t>(threads_ - 1, 0), kAnalyzedRows);
   if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
 }
 
@@ -115,6 +127,7 @@ void Connection::begin_write() {
   started_ = Clock::now();
   close();
   writing_ = true;
+  version_.reset();
   open();
   // With a weaker lock, a reader could still fail the commit.
   const std::string sql = fmt::format("PRAGMA cache_size = -{}; BEGIN EXCLUSIVE", kCacheKibibytes);
@@ -163,6 +176,16 @@ void Connection::execute(const std::string& sql) {
 int64_t Connection::integer(const std::string& sql) {
   Statement statement = prepare(sql);
   return statement.step() ? statement.integer(0) : 0;
+}
+
+std::optional<int64_t> Connection::integer_within(const std::string& sql, int64_t steps) {
+  const Statement statement = prepare(sql);
+  steps_left_ = steps;
+  const int status = sqlite3_step(statement.handle());
+  const bool is_spent = std::exchange(steps_left_, std::nullopt) < 0;
+  if (status == SQLITE_INTERRUPT && is_spent) return std::nullopt;
+  if (status != SQLITE_ROW && status != SQLITE_DONE) fail();
+  return status == SQLITE_ROW ? statement.integer(0) : 0;
 }
 
 bool Connection::is_overdue() const {

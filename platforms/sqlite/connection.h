@@ -52,6 +52,8 @@ class Connection {
   const std::string& source() const { return source_; }
   sqlite3* handle();
   bool is_utf8();
+  /// The database_version() that the snapshot shows, if that is known.
+  const std::optional<std::string>& version();
   HelperState& helpers() { return helpers_; }
 
   /// Starts the clock of `statement_timeout`. `stop` ends the statement early, as the job's own token always does.
@@ -62,6 +64,8 @@ class Connection {
   void execute(const std::string& sql);
   /// The first value of a query's first row.
   int64_t integer(const std::string& sql);
+  /// The same, or nothing if that takes more than about `steps` of SQLite's instructions.
+  std::optional<int64_t> integer_within(const std::string& sql, int64_t steps);
   /// Keeps time that was spent waiting for others from counting against the running statement.
   void excuse(Clock::duration waited) { started_ += waited; }
 
@@ -99,6 +103,8 @@ class Connection {
   Clock::time_point started_;
   Clock::time_point locked_since_;
   bool writing_ = false;
+  std::optional<int64_t> steps_left_;
+  std::optional<std::string> version_;
   HelperState helpers_;
   std::unique_ptr<sqlite3, Close> handle_;
 };

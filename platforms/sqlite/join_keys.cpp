@@ -1,6 +1,7 @@
 #include "join_keys.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "dalang/plan/properties.h"
 #include "table.h"
@@ -8,33 +9,49 @@
 namespace dalang::sqlite {
 namespace {
 
+bool scans_here(const Node& root, const std::string& platform) {
+  std::set<const Node*> seen;
+  for (std::vector<const Node*> pending = {&root}; !pending.empty();) {
+    const Node* node = pending.back();
+    pending.pop_back();
+    if (!seen.insert(node).second) continue;
+    if (node->is<Scan>() && node->as<Scan>()->table->platform == platform) return true;
+    for (const NodePtr& input : node->inputs) pending.push_back(input.get());
+  }
+  return false;
+}
+
 /// Whether SQLite could index the values of `expr` over the rows of `node`. It indexes only columns that it holds:
 /// those of a table that need no conversion to be compared, and those of a subquery that it cannot merge.
-bool is_indexable(const Node& node, const Expr& expr, const std::string& platform) {
+/// With `existing`, only an index counts that is there already: a table's own, or that of rows from elsewhere.
+bool is_indexable(const Node& node, const Expr& expr, const std::string& platform, bool existing = false) {
   const auto* ref = expr.as<ColumnRef>();
   if (ref == nullptr) return false;
   if (const auto* scan = node.as<Scan>()) {
     const auto column = std::ranges::find(scan->columns, ref->id, &Column::id);
     if (scan->table->platform != platform || column == scan->columns.end()) return true;
-    return static_cast<const SqliteTable&>(*scan->table)
-        .storage[scan->fields[column - scan->columns.begin()]]
-        .equatable;
+    const size_t field = scan->fields[column - scan->columns.begin()];
+    const auto leads = [&](const Index& index) { return index.fields[0] == field; };
+    return static_cast<const SqliteTable&>(*scan->table).storage[field].equatable &&
+           (!existing || std::ranges::any_of(scan->table->indexes, leads));
   }
   if (const auto* project = node.as<Project>()) {
     for (const Computed& computed : project->computed) {
-      if (computed.column.id == ref->id) return is_indexable(*node.inputs[0], *computed.expr, platform);
+      if (computed.column.id == ref->id) return is_indexable(*node.inputs[0], *computed.expr, platform, existing);
     }
   } else if (!node.is<Filter>() && !node.is<Join>()) {
-    return true;
+    return !existing || !scans_here(node, platform);
   }
   return std::ranges::all_of(node.inputs, [&](const NodePtr& input) {
-    return !ids_of(input->columns).contains(ref->id) || is_indexable(*input, expr, platform);
+    return !ids_of(input->columns).contains(ref->id) || is_indexable(*input, expr, platform, existing);
   });
 }
 
 bool runs_as_in(const Node& node) {
   const Join& join = *node.as<Join>();
-  return join.kind == JoinKind::Semi && join_keys(node).size() == join.conditions.size();
+  const auto is_plain = [](const ExprPtr& key) { return key->calls("="); };
+  return join.kind == JoinKind::Semi &&
+         std::cmp_equal(std::ranges::count_if(join_keys(node), is_plain), join.conditions.size());
 }
 
 /// Adds the node's columns that are a table's, are compared as stored, and have no index that was checked.
@@ -67,11 +84,31 @@ Exprs checks(const Join& join, const Node& input, const ColumnSet& unchecked) {
 
 }  // namespace
 
+bool searches_index(const Node& join, size_t side, const std::string& platform) {
+  const Node& input = *join.inputs[side];
+  // Only IN can drive the index of a semi-join's left input.
+  if (side == 0 && join.as<Join>()->kind == JoinKind::Semi && !runs_as_in(join)) return false;
+  return std::ranges::any_of(join_keys(join), [&](const ExprPtr& key) {
+    return is_indexable(input, *key->args[side], platform, /*existing=*/true);
+  });
+}
+
 bool loops_despite_keys(const Node& join, const std::string& platform) {
   const Exprs keys = join_keys(join);
-  return !keys.empty() && !runs_as_in(join) && std::ranges::none_of(keys, [&](const ExprPtr& key) {
-    return is_indexable(*join.inputs[1], *key->args[1], platform) ||
-           (join.as<Join>()->kind == JoinKind::Inner && is_indexable(*join.inputs[0], *key->args[0], platform));
+  if (keys.empty() || runs_as_in(join)) return false;
+  const JoinKind kind = join.as<Join>()->kind;
+  const Node& right = *join.inputs[1];
+  // SQLite builds no index of its own for a full join or for a correlated subquery.
+  if (kind == JoinKind::Full) {
+    const bool is_bare = right.is<Scan>() && right.as<Scan>()->filters.empty();
+    return !searches_index(join, 1, platform) || (!is_bare && scans_here(right, platform));
+  }
+  if (kind == JoinKind::Semi || kind == JoinKind::Anti || kind == JoinKind::Mark) {
+    return !searches_index(join, 1, platform);
+  }
+  return std::ranges::none_of(keys, [&](const ExprPtr& key) {
+    return is_indexable(right, *key->args[1], platform) ||
+           (kind == JoinKind::Inner && is_indexable(*join.inputs[0], *key->args[0], platform));
   });
 }
 

@@ -6,8 +6,10 @@
 
 #include "costs.h"
 #include "dalang/plan/effects.h"
+#include "dalang/plan/properties.h"
 #include "dalang/text.h"
 #include "join_keys.h"
+#include "key_bounds.h"
 #include "representation.h"
 #include "result.h"
 
@@ -59,7 +61,12 @@ std::optional<std::string> SqlitePlatform::refusal(const Node& node) {
 
 std::vector<Method> SqlitePlatform::methods(const NodePtr& node, Estimates& estimates) {
   std::vector<Method> methods = relational_methods(node, name(), kProfile, estimates);
-  if (node->is<Join>() && loops_despite_keys(*node, name())) {
+  if (!node->is<Join>()) return methods;
+  std::erase_if(methods, [&](const Method& method) {
+    return method.looked_up_input && !join_keys(*node).empty() &&
+           !searches_index(*node, *method.looked_up_input, name());
+  });
+  if (loops_despite_keys(*node, name())) {
     const double pairs = estimates.rows(node->inputs[0]).expected * estimates.rows(node->inputs[1]).expected;
     for (Method& method : methods) method.cost.cpu_ns += pairs * kProfile.loop_pair;
   }
@@ -79,20 +86,20 @@ std::vector<Conversion> SqlitePlatform::conversions() {
   return edges;
 }
 
-WrittenQuery SqlitePlatform::write(const Fragment& fragment, const std::string& table_prefix) {
+WrittenQuery SqlitePlatform::write(const NodePtr& root, const std::string& table_prefix) {
   dialect_.set_utf8(connection_.is_utf8());
   const WriteOptions options{
       .input = [&](const Input& input) { return fmt::format("temp.{}{}", table_prefix, input.slot); },
       .restrict_scan = [&](const Scan& scan,
                            const std::string& alias) { return range_search_.conditions(scan, alias); }};
-  return write_sql(with_checked_keys(fragment.root), dialect_, options, /*stored_outputs=*/true);
+  return write_sql(with_checked_keys(root), dialect_, options, /*stored_outputs=*/true);
 }
 
-std::string SqlitePlatform::describe(const Fragment& fragment) { return write(fragment, kTablePrefix).sql; }
+std::string SqlitePlatform::describe(const Fragment& fragment) { return write(fragment.root, kTablePrefix).sql; }
 
 std::unique_ptr<SqlitePlatform::Prepared> SqlitePlatform::prepare(const Fragment& fragment) {
   const std::string prefix = fragment.repeated ? fmt::format("{}loop_{}_", kTablePrefix, ++bodies_made_) : kTablePrefix;
-  auto prepared = std::make_unique<Prepared>(write(fragment, prefix));
+  auto prepared = std::make_unique<Prepared>(write(fragment.root, prefix), prefix);
   for (size_t slot = 0; slot < fragment.inputs.size(); ++slot) {
     prepared->inputs.emplace_back(connection_, prefix + std::to_string(slot), fragment.inputs[slot].columns,
                                   fragment.root);
@@ -103,7 +110,7 @@ std::unique_ptr<SqlitePlatform::Prepared> SqlitePlatform::prepare(const Fragment
 size_t SqlitePlatform::begin(const std::vector<const Fragment*>& fragments) {
   // The job can be planned again only until it has given rows, so a limit is better met before any stage runs.
   for (const Fragment* fragment : fragments) {
-    if (write(*fragment, kTablePrefix).sql.size() > kShortSql) connection_.prepare(prepare(*fragment)->query.sql);
+    if (write(fragment->root, kTablePrefix).sql.size() > kShortSql) connection_.prepare(prepare(*fragment)->query.sql);
   }
   // A second connection would not share the snapshot or the temporary tables.
   return 1;
@@ -117,7 +124,9 @@ void SqlitePlatform::run(const Fragment& fragment, StageIo& io) {
   for (size_t slot = 0; slot < fragment.inputs.size(); ++slot) {
     if (is_first || !io.unchanged.at(slot)) prepared->inputs[slot].fill(*io.inputs[slot], io.stop);
   }
-  stream_result(connection_, prepared->query, channel_fields(fragment.root->columns), batch_rows_, io);
+  const NodePtr bounded = with_key_bounds(fragment.root, prepared->inputs);
+  const WrittenQuery query = bounded ? write(bounded, prepared->table_prefix) : prepared->query;
+  stream_result(connection_, query, channel_fields(fragment.root->columns), batch_rows_, io);
   if (fragment.repeated) kept_[&fragment] = std::move(prepared);
 }
 

@@ -31,11 +31,12 @@ class SqlitePlatform final : public Platform {
  private:
   struct Prepared {
     WrittenQuery query;
+    std::string table_prefix;
     std::deque<TempTable> inputs;
   };
 
   /// An input's table is called `table_prefix` and its slot.
-  WrittenQuery write(const Fragment& fragment, const std::string& table_prefix);
+  WrittenQuery write(const NodePtr& root, const std::string& table_prefix);
   std::unique_ptr<Prepared> prepare(const Fragment& fragment);
 
   Connection& connection_;

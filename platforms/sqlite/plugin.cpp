@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
+#include "calibration.h"
 #include "catalog.h"
 #include "platform.h"
 
@@ -12,8 +15,9 @@ constexpr std::string_view kPrefix = "sqlite:";
 
 class SqliteSession final : public Session {
  public:
-  SqliteSession(const std::string& name, const std::string& path, const JobEnvironment& job, EmbeddedDatabase& embedded)
-      : connection_(name, path, job, embedded), catalog_(connection_, job), platform_(connection_, job) {}
+  SqliteSession(const std::string& name, const std::string& path, const JobEnvironment& job, EmbeddedDatabase& embedded,
+                FileCache& cache)
+      : connection_(name, path, job, embedded), catalog_(connection_, cache, job), platform_(connection_, job) {}
 
   Catalog& catalog() override { return catalog_; }
   Platform* platform() override { return &platform_; }
@@ -30,19 +34,31 @@ class SqliteInstance final : public Instance {
       : name_(std::move(name)), path_(std::move(path)), embedded_(embedded) {}
 
   std::unique_ptr<Session> open(JobEnvironment job) override {
-    return std::make_unique<SqliteSession>(name_, path_, job, embedded_);
+    return std::make_unique<SqliteSession>(name_, path_, job, embedded_, cache_);
   }
 
   std::string check(JobEnvironment job) override {
     Connection connection(name_, path_, job, embedded_);
-    const size_t tables = SqliteCatalog(connection, job).list().size();
+    const size_t tables = SqliteCatalog(connection, cache_, job).list().size();
     return fmt::format("SQLite {}, {} table{}", sqlite3_libversion(), tables, tables == 1 ? "" : "s");
+  }
+
+  std::string address() const override {
+    std::error_code error;
+    const auto absolute = std::filesystem::absolute(path_, error);
+    const auto canonical = std::filesystem::weakly_canonical(absolute, error);
+    return (error ? absolute : canonical).string();
+  }
+
+  std::optional<Calibration> calibrate(const JobEnvironment& job, std::chrono::milliseconds time) override {
+    return sqlite::calibrate(job, time);
   }
 
  private:
   std::string name_;
   std::string path_;
   EmbeddedDatabase& embedded_;
+  FileCache cache_;
 };
 
 std::unique_ptr<Instance> attach(const std::string& name, const std::string& target, EmbeddedDatabase& embedded) {

@@ -95,10 +95,50 @@ Append appender_for(const Type& type) {
   }
 }
 
+/// The commonest values, which need no conversion and little checking.
+enum class Shortcut : uint8_t { None, Integer, Ascii };
+
+Shortcut shortcut_for(const Type& type, bool is_utf8) {
+  if (type == TypeId::Int64) return Shortcut::Integer;
+  return type == TypeId::Text && is_utf8 ? Shortcut::Ascii : Shortcut::None;
+}
+
+bool is_ascii(const char* text, size_t size) {
+  constexpr uint64_t kHighBits = 0x8080'8080'8080'8080;
+  uint64_t seen = 0;
+  const auto add_word = [&](size_t start) {
+    uint64_t word = 0;
+    std::memcpy(&word, text + start, sizeof word);
+    seen |= word;
+  };
+  if (size < sizeof seen) {
+    for (size_t i = 0; i < size; ++i) seen |= static_cast<uint8_t>(text[i]);
+  } else {
+    for (size_t i = 0; i + sizeof seen < size; i += sizeof seen) add_word(i);
+    add_word(size - sizeof seen);
+  }
+  return (seen & kHighBits) == 0;
+}
+
+/// False if the value needs its column's Append.
+bool take_shortcut(Shortcut shortcut, sqlite3_value* value, int storage, ColumnBuilder& column) {
+  if (shortcut == Shortcut::Integer && storage == SQLITE_INTEGER) {
+    column.add(static_cast<int64_t>(sqlite3_value_int64(value)));
+    return true;
+  }
+  if (shortcut != Shortcut::Ascii || storage != SQLITE_TEXT) return false;
+  const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(value));
+  const auto size = static_cast<size_t>(sqlite3_value_bytes(value));
+  if (text == nullptr || !is_ascii(text, size)) return false;
+  column.add_bytes({text, size});
+  return true;
+}
+
 struct ResultColumn {
   Append append;
   Type type;
   std::string label;  ///< For a stored column.
+  Shortcut shortcut = Shortcut::None;
 };
 
 std::vector<ResultColumn> result_columns(const WrittenQuery& query, const std::vector<Field>& fields) {
@@ -122,7 +162,9 @@ std::vector<ResultColumn> result_columns(const WrittenQuery& query, const std::v
 
 void stream_result(Connection& connection, const WrittenQuery& query, const std::vector<Field>& fields,
                    size_t batch_rows, StageIo& io) {
-  const std::vector<ResultColumn> columns = result_columns(query, fields);
+  std::vector<ResultColumn> columns = result_columns(query, fields);
+  const bool is_utf8 = connection.is_utf8();
+  for (ResultColumn& column : columns) column.shortcut = shortcut_for(column.type, is_utf8);
   UntimedSink sink(connection, io.output);
   BatchBuilder batch(types_of(fields), batch_rows, sink);
   for (Statement row = connection.prepare(query.sql, io.stop); row.step(); batch.end_row()) {
@@ -130,7 +172,9 @@ void stream_result(Connection& connection, const WrittenQuery& query, const std:
     for (const ResultColumn& column : columns) {
       ColumnBuilder& builder = batch.column(position);
       sqlite3_value* value = row.value(position++);
-      if (sqlite3_value_type(value) == SQLITE_NULL) {
+      const int storage = sqlite3_value_type(value);
+      if (take_shortcut(column.shortcut, value, storage, builder)) continue;
+      if (storage == SQLITE_NULL) {
         builder.add_null();
       } else if (!column.append(value, column.type, builder)) {
         reject_stored(value, column.type, column.label);

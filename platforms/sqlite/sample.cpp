@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "dalang/text.h"
 #include "stored.h"
@@ -53,18 +52,14 @@ class Sampler {
     bool wants_values;
   };
 
-  /// One row from each slice of the rowids. Neighbours are alike, and evenly spaced rows can be too.
   void take_spread() {
-    const int64_t first = connection_.integer(fmt::format("SELECT min({}) FROM {}", table_.rowid, table_.from()));
-    const int64_t last = connection_.integer(fmt::format("SELECT max({}) FROM {}", table_.rowid, table_.from()));
-    const Int128 span = Int128{last} - first + 1;
+    const RowidSpread spread = spread_rowids(connection_, table_, kSampleRows);
     Statement row = connection_.prepare(fmt::format("{0} WHERE {1} >= ? ORDER BY {1} LIMIT 1", select_, table_.rowid));
-    std::mt19937_64 random;  // The default seed gives the same file the same plans.
     std::optional<int64_t> previous;
     int hits = 0;
     double distances = 0;
-    for (int slice = 0; slice < kSampleRows; ++slice, row.reset()) {
-      const auto probe = static_cast<int64_t>(first + (span * slice + random() % span) / kSampleRows);
+    for (const int64_t probe : spread.probes) {
+      row.reset();
       sqlite3_bind_int64(row.handle(), 1, probe);
       if (!row.step()) continue;
       const int64_t found = row.integer(0);
@@ -74,7 +69,7 @@ class Sampler {
       previous = found;
     }
     sample_.coverage = Sample::Coverage::Spread;
-    sample_.rowid_span = static_cast<double>(span);
+    sample_.rowid_span = spread.span;
     sample_.rowid_density = hits >= kEnoughHits ? static_cast<double>(hits) / kSampleRows : kSampleRows / distances;
   }
 
@@ -104,6 +99,17 @@ class Sampler {
 };
 
 }  // namespace
+
+RowidSpread spread_rowids(Connection& connection, const SqliteTable& table, int count) {
+  const int64_t first = connection.integer(fmt::format("SELECT min({}) FROM {}", table.rowid, table.from()));
+  const int64_t last = connection.integer(fmt::format("SELECT max({}) FROM {}", table.rowid, table.from()));
+  const Int128 span = Int128{last} - first + 1;
+  RowidSpread spread{.span = static_cast<double>(span)};
+  for (const double place : sample_places(count)) {
+    spread.probes.push_back(static_cast<int64_t>(first + std::min(static_cast<Int128>(spread.span * place), span - 1)));
+  }
+  return spread;
+}
 
 Sample take_sample(Connection& connection, const SqliteTable& table, const std::vector<size_t>& compared) {
   return Sampler(connection, table, compared).take();

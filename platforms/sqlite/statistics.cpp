@@ -14,13 +14,14 @@ namespace {
 
 constexpr double kRowOverheadBytes = 8;
 constexpr double kGuessedRowBytes = 100;
-/// A value seen less often in a sample may be there by chance.
-constexpr size_t kCommonCount = 4;
 /// Rowids this dense count the rows better than an ANALYZE that is off by kStaleFactor.
 constexpr double kDenseRowids = 0.9;
 constexpr double kStaleFactor = 1.25;
 /// Enough to get from a B-tree's root to some of its leaves.
 constexpr int kTreePages = 40;
+/// Without ANALYZE, the rows of so many keys are counted in an index, up to so many each.
+constexpr size_t kCountedKeys = 20;
+constexpr int kMostCountedRows = 200;
 
 /// What ANALYZE found, whenever it last ran.
 struct Analysis {
@@ -88,58 +89,6 @@ Cardinality count_rows(const Sample& sample, std::optional<double> analyzed, dou
   return {rowids_tell ? std::min(by_rowids, most) : std::max(most / 2, seen), seen, most, 0.7};
 }
 
-std::optional<double> position_of(const Value& value, const Type& type) {
-  if (const auto* number = std::get_if<Int128>(&value)) return decimal_to_double(*number, type.scale());
-  const auto* real = std::get_if<double>(&value);
-  return real != nullptr && std::isfinite(*real) ? std::optional(*real) : std::nullopt;
-}
-
-void widen_range(ColumnStatistics& column, const Value& value, const Type& type) {
-  if (const auto position = position_of(value, type)) {
-    column.min = std::min(column.min.value_or(*position), *position);
-    column.max = std::max(column.max.value_or(*position), *position);
-  }
-}
-
-/// For two values of one column.
-bool precedes(const Value& a, const Value& b) {
-  if (const auto* number = std::get_if<Int128>(&a)) return *number < std::get<Int128>(b);
-  if (const auto* real = std::get_if<double>(&a)) return *real < std::get<double>(b);
-  return std::get<std::string>(a) < std::get<std::string>(b);
-}
-
-double clustering_of(const std::vector<Value>& values) {
-  double rises = 0;
-  double falls = 0;
-  for (size_t i = 1; i < values.size(); ++i) {
-    rises += precedes(values[i - 1], values[i]) ? 1 : 0;
-    falls += precedes(values[i], values[i - 1]) ? 1 : 0;
-  }
-  return rises + falls > 0 ? std::abs(rises - falls) / (rises + falls) : 1;
-}
-
-void describe_values(ColumnStatistics& column, std::vector<Value> values, const Type& type, const Sample& sample,
-                     double table_rows) {
-  column.clustering = clustering_of(values);
-  std::ranges::sort(values, precedes);
-  double distinct = 0;
-  double singles = 0;
-  for (auto run = values.begin(); run != values.end();) {
-    const auto end = std::upper_bound(run, values.end(), *run, precedes);
-    const auto count = static_cast<size_t>(end - run);
-    ++distinct;
-    singles += count == 1 ? 1 : 0;
-    widen_range(column, *run, type);
-    if (count >= kCommonCount)
-      column.common.emplace_back(*run, static_cast<double>(count) / static_cast<double>(sample.rows));
-    run = end;
-  }
-  // The more values were seen only once, the more were missed.
-  const auto seen = static_cast<double>(values.size());
-  const double share = std::min(static_cast<double>(sample.rows) / table_rows, 1.0);
-  column.distinct = seen * distinct / (seen - singles + singles * share);
-}
-
 void read_ends(ColumnStatistics& column, Connection& connection, const SqliteTable& table, size_t field) {
   const Field& declared = table.fields[field];
   for (const char* end : {"min", "max"}) {
@@ -147,6 +96,27 @@ void read_ends(ColumnStatistics& column, Connection& connection, const SqliteTab
         connection.prepare(fmt::format("SELECT {}({}) FROM {}", end, quote_name(declared.name), table.from()));
     if (row.step()) widen_range(column, sampled_value(row.value(0), declared.type), declared.type);
   }
+}
+
+/// A sample of a big table meets few keys twice, whether each has one row or hundreds. An index tells which: a key
+/// with n rows is sampled n times as often, so the mean of 1/n is the share of distinct values.
+std::optional<double> distinct_share(Connection& connection, const SqliteTable& table, size_t field,
+                                     const std::vector<Value>& sampled) {
+  if (sampled.size() < kCountedKeys) return std::nullopt;
+  Statement count = connection.prepare(fmt::format("SELECT count(*) FROM (SELECT 1 FROM {} AS t WHERE {} = ? LIMIT {})",
+                                                   table.from(), table.stored(field, "t"), kMostCountedRows));
+  double sum = 0;
+  for (size_t i = 0; i < kCountedKeys; ++i, count.reset()) {
+    const Value& key = sampled[i * sampled.size() / kCountedKeys];
+    if (const auto* text = std::get_if<std::string>(&key)) {
+      sqlite3_bind_text64(count.handle(), 1, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+    } else {
+      sqlite3_bind_int64(count.handle(), 1, static_cast<int64_t>(std::get<Int128>(key)));
+    }
+    count.step();
+    sum += 1.0 / static_cast<double>(std::max<int64_t>(count.integer(0), 1));
+  }
+  return sum / kCountedKeys;
 }
 
 /// A range of whole numbers holds only so many values.
@@ -157,18 +127,10 @@ void bound_distinct(ColumnStatistics& column, const Type& type) {
 }
 
 ColumnStatistics sampled_column(const Sample& sample, size_t field, const Type& type, double table_rows) {
-  ColumnStatistics column;
-  const ColumnSample& seen = sample.columns[field];
-  if (seen.nulls == 0 && seen.bytes == 0 && seen.values.empty()) return column;
-  column.null_fraction = static_cast<double>(seen.nulls) / static_cast<double>(sample.rows);
-  if ((type == TypeId::Text || type == TypeId::Blob) && seen.nulls < sample.rows) {
-    column.average_bytes = seen.bytes / static_cast<double>(sample.rows - seen.nulls);
-  }
+  ColumnSample seen = sample.columns[field];
   // The first rows of a table are not typical of its values.
-  if (!seen.values.empty() && sample.coverage != Sample::Coverage::FirstRows) {
-    describe_values(column, seen.values, type, sample, table_rows);
-  }
-  return column;
+  if (sample.coverage == Sample::Coverage::FirstRows) seen.values.clear();
+  return describe_sample(std::move(seen), type, sample.rows, table_rows);
 }
 
 }  // namespace
@@ -196,7 +158,16 @@ TableStatistics gather_statistics(Connection& connection, const TableUse& use) {
     if (table.storage[field].has_ends && type != TypeId::Text && type != TypeId::Blob) {
       read_ends(statistics.columns[field], connection, table, field);
     }
-    bound_distinct(statistics.columns[field], type);
+    ColumnStatistics& column = statistics.columns[field];
+    if (table.storage[field].searchable && table.storage[field].equatable && !analysis.distinct.contains(field)) {
+      if (const auto share = distinct_share(connection, table, field, sample.columns[field].values)) {
+        const double counted = std::max(rows * (1 - column.null_fraction.value_or(0)) * *share, 1.0);
+        // Counts that are cut short can only give too many.
+        column.distinct =
+            *share * kMostCountedRows > 2 ? counted : std::min(counted, column.distinct.value_or(counted));
+      }
+    }
+    bound_distinct(column, type);
   }
   for (const auto& [field, distinct] : analysis.distinct) statistics.columns[field].distinct = std::min(distinct, rows);
   for (const Index& index : table.indexes) {

@@ -15,6 +15,9 @@ namespace {
 
 /// A table that is filled again is analyzed again only when its size has changed by this factor.
 constexpr int64_t kChangeToAnalyze = 2;
+/// Starting and ending a statement takes longer than inserting a narrow row.
+constexpr size_t kValuesPerInsert = 32;
+constexpr int64_t kRunsOfLongInsert = 4;
 
 int bind_bytes(sqlite3_stmt* insert, int parameter, const void* bytes, size_t size) {
   return sqlite3_bind_blob64(insert, parameter, size == 0 ? "" : bytes, size, SQLITE_TRANSIENT);
@@ -49,6 +52,22 @@ int bind_value(sqlite3_stmt* insert, int parameter, const ColumnView& column, in
       return bind_bytes(insert, parameter, &interval, sizeof interval);
     }
   }
+}
+
+/// Binds `count` rows to the parameters of as many. False on failure.
+bool bind_rows(sqlite3_stmt* insert, const Batch& batch, const std::vector<Type>& types, int64_t first, int64_t count) {
+  const auto width = static_cast<int>(types.size());
+  for (int i = 0; i < width; ++i) {
+    const ColumnView column(batch.column(i));
+    const bool is_plain = types[i] == TypeId::Int64 && !column.may_have_nulls();
+    int parameter = i + 1;
+    for (int64_t row = first; row < first + count; ++row, parameter += width) {
+      const int status = is_plain ? sqlite3_bind_int64(insert, parameter, column.get<int64_t>(row))
+                                  : bind_value(insert, parameter, column, row, types[i]);
+      if (status != SQLITE_OK) return false;
+    }
+  }
+  return true;
 }
 
 /// The positions of those among `columns` that are keys of the join.
@@ -96,24 +115,36 @@ void TempTable::fill(BatchReader& reader, const std::stop_token& stop) {
 
 int64_t TempTable::insert(BatchReader& reader, const std::stop_token& stop) {
   const std::vector<Type> types = types_of(channel_fields(columns_));
-  const std::string sql =
-      fmt::format("INSERT INTO temp.{} VALUES ({})", name_, join(std::vector<std::string>(types.size(), "?"), ", "));
+  const auto most = static_cast<int64_t>(std::max<size_t>(kValuesPerInsert / types.size(), 1));
+  const auto prepare = [&](int64_t count) {
+    const std::string row = "(" + join(std::vector<std::string>(types.size(), "?"), ", ") + ")";
+    // OR FAIL needs no journal to undo the statement's earlier rows.
+    return connection_.prepare(
+        fmt::format("INSERT OR FAIL INTO temp.{} VALUES {}", name_, join(std::vector(count, row), ", ")));
+  };
   int64_t rows = 0;
   while (const std::optional<Batch> batch = reader.next()) {
     if (stop.stop_requested()) throw Cancelled();
     rows += batch->rows();
-    Statement insert = connection_.prepare(sql);
-    for (int64_t row = 0; row < batch->rows(); ++row) {
-      for (size_t i = 0; i < types.size(); ++i) {
-        const int status =
-            bind_value(insert.handle(), static_cast<int>(i) + 1, ColumnView(batch->column(i)), row, types[i]);
-        if (status != SQLITE_OK) connection_.fail();
+    int64_t first = 0;
+    // Preparing a long statement pays only if it runs several times.
+    for (const int64_t count : {batch->rows() >= kRunsOfLongInsert * most ? most : 1, int64_t{1}}) {
+      if (first == batch->rows()) break;
+      for (Statement insert = prepare(count); first + count <= batch->rows(); first += count, insert.reset()) {
+        if (!bind_rows(insert.handle(), *batch, types, first, count)) connection_.fail();
+        insert.step();
       }
-      insert.step();
-      insert.reset();
     }
   }
   return rows;
+}
+
+Value TempTable::end(std::string_view function, size_t column) const {
+  Statement row = connection_.prepare(fmt::format("SELECT {}(c{}) FROM temp.{}", function, column, name_));
+  if (!row.step() || sqlite3_value_type(row.value(0)) == SQLITE_NULL) return {};
+  const Form form = form_of(columns_[column].type);
+  if (form == Form::Text) return row.text(0);
+  return form == Form::Real ? Value(real_of(row.value(0))) : Value(number_of(row.value(0)));
 }
 
 void TempTable::index_join_keys() {

@@ -16,8 +16,12 @@ class TempTable {
 
   /// Replaces its rows, and readies it for the plan's joins.
   void fill(BatchReader& reader, const std::stop_token& stop);
+  /// The ends of a column of numbers, instants or text. NULL if it has no other value.
+  Value least(size_t column) const { return end("min", column); }
+  Value greatest(size_t column) const { return end("max", column); }
 
  private:
+  Value end(std::string_view function, size_t column) const;
   int64_t insert(BatchReader& reader, const std::stop_token& stop);
   /// Without an index and the table's size, SQLite may scan the table once for each row of another.
   void index_join_keys();
