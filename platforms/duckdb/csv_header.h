@@ -15,6 +15,8 @@ struct CsvOptions {
   /// The files were made for Calcite, so any colon starts a type, and a header has commas whatever the rows have.
   bool for_calcite = false;
   std::optional<char> delimiter;
+
+  bool operator==(const CsvOptions&) const = default;
 };
 
 struct CsvColumn {

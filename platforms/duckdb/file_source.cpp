@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "dalang/text.h"
-#include "file_table.h"
+#include "file_probe.h"
+#include "table_cache.h"
 #include "table_statistics.h"
 
 namespace dalang::duck {
@@ -46,9 +47,11 @@ std::vector<Entry> named_tables(const Configuration& settings, const std::string
 
 class FileCatalog : public Catalog {
  public:
-  FileCatalog(std::string source, fs::path root, EmbeddedDatabase& database, const JobEnvironment& job)
+  FileCatalog(std::string source, fs::path root, EmbeddedDatabase& database, TableCache& cache,
+              const JobEnvironment& job)
       : source_(std::move(source)),
         root_(std::move(root)),
+        cache_(cache),
         job_(database, job),
         csv_(csv_options(job.settings, source_)),
         named_(named_tables(job.settings, source_, root_)) {}
@@ -71,6 +74,10 @@ class FileCatalog : public Catalog {
 
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override {
     return table_statistics(uses, job_);
+  }
+
+  std::vector<std::optional<Cardinality>> probe(const std::vector<FilterProbe>& probes) override {
+    return probe_files(probes, job_);
   }
 
   /// Opens every table.
@@ -144,10 +151,11 @@ class FileCatalog : public Catalog {
     return matches;
   }
 
-  TablePtr open(const Entry& entry) { return open_table(source_ + "." + entry.name, entry.path, csv_, job_); }
+  TablePtr open(const Entry& entry) { return cache_.open(source_ + "." + entry.name, entry.path, csv_, job_); }
 
   std::string source_;
   fs::path root_;
+  TableCache& cache_;
   JobDatabase job_;
   CsvOptions csv_;
   std::vector<Entry> named_;
@@ -160,14 +168,15 @@ class FileSource : public Instance {
       : name_(std::move(name)), root_(std::move(root)), database_(database) {}
 
   std::unique_ptr<Session> open(JobEnvironment job) override {
-    return make_session(std::make_unique<FileCatalog>(name_, root_, database_, job));
+    return make_session(std::make_unique<FileCatalog>(name_, root_, database_, cache_, job));
   }
-  std::string check(JobEnvironment job) override { return FileCatalog(name_, root_, database_, job).check(); }
+  std::string check(JobEnvironment job) override { return FileCatalog(name_, root_, database_, cache_, job).check(); }
 
  private:
   std::string name_;
   fs::path root_;
   EmbeddedDatabase& database_;
+  TableCache cache_;
 };
 
 }  // namespace

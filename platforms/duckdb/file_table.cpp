@@ -35,11 +35,6 @@ std::vector<DataFile> match_glob(const fs::path& pattern, JobDatabase& job) {
   return files;
 }
 
-bool changed_just_now(const DataFile& file) {
-  std::error_code error;
-  return fs::last_write_time(file.path, error) > fs::file_time_type::clock::now() - std::chrono::seconds(2);
-}
-
 /// The files as the first argument of one of DuckDB's readers. Listing them fixes them for the job.
 std::string file_argument(const std::vector<DataFile>& files) {
   std::vector<std::string> paths;
@@ -62,7 +57,6 @@ void choose_reader(FileTable& table, CsvOptions csv, JobDatabase& job) {
       table.from = json_reader(table.files, files);
       break;
     case Format::Parquet:
-      if (std::ranges::any_of(table.files, changed_just_now)) stop_caching_footers(job.connection());
       table.from = "read_parquet(" + files + ")";
       break;
     case Format::Arrow: {
@@ -98,11 +92,12 @@ std::vector<DataFile> resolve_path(const fs::path& path, JobDatabase& job) {
                   shown, kFormats));
 }
 
-TablePtr open_table(std::string name, const fs::path& path, const CsvOptions& csv, JobDatabase& job) {
+TablePtr open_table(std::string name, const fs::path& path, std::vector<DataFile> files, const CsvOptions& csv,
+                    JobDatabase& job) {
   auto table = std::make_shared<FileTable>();
   table->name = std::move(name);
   table->platform = kPlatform;
-  table->files = resolve_path(path, job);
+  table->files = std::move(files);
   const DataFile& first = table->files[0];
   for (const auto& file : table->files) {
     if (file.format == first.format) continue;

@@ -1,6 +1,9 @@
 // Files as tables.
 #pragma once
 
+#include <map>
+#include <mutex>
+
 #include "dalang/plan/plan.h"
 #include "dalang/sqlgen/duckdb_dialect.h"
 #include "files.h"
@@ -18,13 +21,18 @@ struct FileTable : DuckDbTable {
   std::unique_ptr<InputHandle> input;
   double input_rows = 0;
   std::optional<TypedCsv> typed_csv;
+
+  /// What jobs have found, by the fields that they read and compared.
+  mutable std::map<std::pair<std::vector<size_t>, std::vector<size_t>>, TableStatistics> statistics;
+  mutable std::mutex statistics_mutex;
 };
 
 /// The data files that a file, a folder or a glob stands for. Throws SourceError if there is none.
 std::vector<DataFile> resolve_path(const fs::path& path, JobDatabase& job);
 
-/// Reads the schema of what `path` stands for. Throws SourceError.
-TablePtr open_table(std::string name, const fs::path& path, const CsvOptions& csv, JobDatabase& job);
+/// Reads the schema of the `files` that `path` stands for. Throws SourceError.
+TablePtr open_table(std::string name, const fs::path& path, std::vector<DataFile> files, const CsvOptions& csv,
+                    JobDatabase& job);
 
 /// A better message for the `error` of a plan, if it comes from a line of one of the files that the plan scans.
 std::optional<std::string> locate_in_files(const NodePtr& plan, const std::string& error,

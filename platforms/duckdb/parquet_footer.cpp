@@ -1,7 +1,9 @@
 // The numbers of the fields are those in Apache Parquet's parquet.thrift.
 #include "parquet_footer.h"
 
+#include <algorithm>
 #include <cstring>
+#include <limits>
 
 #include "thrift.h"
 
@@ -62,8 +64,9 @@ void read_column_metadata(ThriftReader& in, ParquetFooter& footer) {
   if (column != footer.columns.end()) column->second.chunks.push_back(std::move(chunk));
 }
 
-void read_row_group(ThriftReader& in, ParquetFooter& footer) {
-  enum : uint8_t { Columns = 1, Metadata = 3 };
+void read_row_group(ThriftReader& in, ParquetFooter& footer, int64_t& next_row) {
+  enum : uint8_t { Columns = 1, Rows = 3, Metadata = 3 };
+  footer.group_starts.push_back(next_row);
   const auto read_chunk = [&] {
     in.fields([&](int64_t id) {
       if (id == Metadata) read_column_metadata(in, footer);
@@ -71,6 +74,7 @@ void read_row_group(ThriftReader& in, ParquetFooter& footer) {
   };
   in.fields([&](int64_t id) {
     if (id == Columns) in.items(read_chunk);
+    if (id == Rows) next_row += std::clamp<int64_t>(in.integer(), 0, std::numeric_limits<int32_t>::max());
   });
 }
 
@@ -87,10 +91,11 @@ ParquetFooter read_footer(const DataFile& file) {
   const std::string bytes = read_bytes(file.path, end - length, length);
   ThriftReader in(bytes);
   ParquetFooter footer;
+  int64_t next_row = 0;
   in.fields([&](int64_t id) {
     if (id == Schema) in.items([&] { read_schema_element(in, footer); });
     if (id == Rows) footer.rows = std::max<int64_t>(in.integer(), 0);
-    if (id == RowGroups) in.items([&] { read_row_group(in, footer); });
+    if (id == RowGroups) in.items([&] { read_row_group(in, footer, next_row); });
   });
   return footer;
 }

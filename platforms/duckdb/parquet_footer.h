@@ -28,6 +28,7 @@ struct ParquetColumn {
 
 struct ParquetFooter {
   int64_t rows = 0;
+  std::vector<int64_t> group_starts;                          ///< The first row of each row group.
   std::map<std::string, ParquetColumn, std::less<>> columns;  ///< By name. Nested ones have no chunks.
 };
 

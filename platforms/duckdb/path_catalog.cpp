@@ -1,7 +1,7 @@
 #include "path_catalog.h"
 
 #include "dalang/text.h"
-#include "file_table.h"
+#include "file_probe.h"
 #include "table_statistics.h"
 
 namespace dalang::duck {
@@ -9,15 +9,15 @@ namespace {
 
 class PathCatalog : public Catalog {
  public:
-  PathCatalog(EmbeddedDatabase& database, const JobEnvironment& job)
-      : job_(database, job), csv_{.typed_headers = job.settings.flag(kTypedHeaders)} {}
+  PathCatalog(EmbeddedDatabase& database, TableCache& cache, const JobEnvironment& job)
+      : cache_(cache), job_(database, job), csv_{.typed_headers = job.settings.flag(kTypedHeaders)} {}
 
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
     std::vector<std::vector<TablePtr>> found;
     for (const auto& name : names) {
       auto& tables = found.emplace_back();
       if (name.kind == TableName::Kind::Path) {
-        tables.push_back(open_table(name.text, expand_home(name.text), csv_, job_));
+        tables.push_back(cache_.open(name.text, expand_home(name.text), csv_, job_));
       }
       if (name.kind == TableName::Kind::Call) tables.push_back(open_call(name.text));
     }
@@ -28,6 +28,10 @@ class PathCatalog : public Catalog {
 
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override {
     return table_statistics(uses, job_);
+  }
+
+  std::vector<std::optional<Cardinality>> probe(const std::vector<FilterProbe>& probes) override {
+    return probe_files(probes, job_);
   }
 
  private:
@@ -42,14 +46,15 @@ class PathCatalog : public Catalog {
     return table;
   }
 
+  TableCache& cache_;
   JobDatabase job_;
   CsvOptions csv_;
 };
 
 }  // namespace
 
-std::unique_ptr<Catalog> make_path_catalog(EmbeddedDatabase& database, const JobEnvironment& job) {
-  return std::make_unique<PathCatalog>(database, job);
+std::unique_ptr<Catalog> make_path_catalog(EmbeddedDatabase& database, TableCache& cache, const JobEnvironment& job) {
+  return std::make_unique<PathCatalog>(database, cache, job);
 }
 
 }  // namespace dalang::duck

@@ -1,5 +1,6 @@
 #include "plugin.h"
 
+#include "calibration.h"
 #include "database_source.h"
 #include "duckdb_platform.h"
 #include "file_source.h"
@@ -15,7 +16,7 @@ class Engine : public Instance {
   explicit Engine(EmbeddedDatabase& database) : database_(database) {}
 
   std::unique_ptr<Session> open(JobEnvironment job) override {
-    return make_session(make_path_catalog(database_, job), make_platform(database_, job));
+    return make_session(make_path_catalog(database_, cache_, job), make_platform(database_, job));
   }
 
   std::string check(JobEnvironment job) override {
@@ -23,8 +24,13 @@ class Engine : public Instance {
     return "DuckDB " + std::get<std::string>(rows[0][0]) + ", in this process";
   }
 
+  std::optional<Calibration> calibrate(const JobEnvironment& job, std::chrono::milliseconds time) override {
+    return duck::calibrate(database_, job, time);
+  }
+
  private:
   EmbeddedDatabase& database_;
+  TableCache cache_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "dalang/sqlgen/writer.h"
 #include "dalang/text.h"
 #include "file_table.h"
+#include "join_tuning.h"
 
 namespace dalang::duck {
 namespace {
@@ -14,11 +15,11 @@ std::string input_name(size_t slot) { return fmt::format("input_{}", slot); }
 /// Temporary tables spill, and go with the connection.
 std::string copy_name(size_t slot) { return "temp.main.dalang_" + input_name(slot); }
 
-std::string write_fragment(const Fragment& fragment, const std::function<std::string(size_t slot)>& source) {
-  return write_sql(fragment.root, dialect(), {.input = [&](const Input& input) { return source(input.slot); }}).sql;
+std::string write_fragment(const NodePtr& root, const std::function<std::string(size_t slot)>& source) {
+  return write_sql(root, dialect(), {.input = [&](const Input& input) { return source(input.slot); }}).sql;
 }
 
-EmbeddedInput to_embedded(const FragmentInput& input, std::atomic<BatchReader*>& next_reader) {
+EmbeddedInput to_embedded(const FragmentInput& input, double rows, std::atomic<BatchReader*>& next_reader) {
   std::vector<Field> fields = channel_fields(input.columns);
   for (size_t i = 0; i < fields.size(); ++i) fields[i] = {fmt::format("c{}", i), fields[i].type.carrier()};
   auto open = [&next_reader] {
@@ -27,7 +28,7 @@ EmbeddedInput to_embedded(const FragmentInput& input, std::atomic<BatchReader*>&
     if (reader == nullptr) throw InternalError("DuckDB tried to scan a stage's input twice");
     return std::shared_ptr<BatchReader>(reader, [](BatchReader*) {});
   };
-  return {std::move(fields), std::move(open), input.estimated_rows, input.ordered};
+  return {std::move(fields), std::move(open), rows, input.ordered};
 }
 
 }  // namespace
@@ -37,19 +38,25 @@ const DuckDbDialect& dialect() {
   return instance;
 }
 
-std::string describe_fragment(const Fragment& fragment) { return write_fragment(fragment, input_name); }
+std::string describe_fragment(const Fragment& fragment) { return write_fragment(fragment.root, input_name); }
 
 Statement::Statement(const Fragment& fragment, EmbeddedDatabase& database, const std::string& time_zone)
     : fragment_(fragment), slots_(fragment.inputs.size()), connection_(database.connect(time_zone, stop_.get_token())) {
+  const TunedJoins tuned = tune_joins(fragment);
+  in_join_order_ = tuned.in_join_order;
+  if (tuned.listed_keys > 0) {
+    connection_->execute(fmt::format("SET SESSION dynamic_or_filter_threshold = {}", tuned.listed_keys));
+  }
   // The user's own text may read an input many times.
   const auto* raw = fragment.root->as<RawSql>();
   const bool whole_query = raw != nullptr && raw->is_whole_query();
   for (size_t slot = 0; slot < slots_.size(); ++slot) {
-    slots_[slot].handle = database.add_input(to_embedded(fragment.inputs[slot], slots_[slot].reader));
+    slots_[slot].handle =
+        database.add_input(to_embedded(fragment.inputs[slot], tuned.input_rows[slot], slots_[slot].reader));
     slots_[slot].copied = whole_query || (fragment.repeated && fragment.inputs[slot].lasting);
   }
   sql_ = write_fragment(
-      fragment, [&](size_t slot) { return slots_[slot].copied ? copy_name(slot) : slots_[slot].handle->sql(); });
+      tuned.root, [&](size_t slot) { return slots_[slot].copied ? copy_name(slot) : slots_[slot].handle->sql(); });
 }
 
 void Statement::run(StageIo& io) {
@@ -65,7 +72,7 @@ void Statement::run(StageIo& io) {
   const auto* raw = fragment_.root->as<RawSql>();
   if (raw != nullptr && raw->columns.empty()) return stream_unknown_columns(io.output);
   try {
-    connection_->stream(sql_, io.output);
+    in_join_order_ ? connection_->stream_in_join_order(sql_, io.output) : connection_->stream(sql_, io.output);
   } catch (const DataError& error) {
     if (const auto located = locate_in_files(fragment_.root, error.what(), *connection_)) throw DataError(*located);
     throw;

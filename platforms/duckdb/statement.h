@@ -35,6 +35,7 @@ class Statement {
   const Fragment& fragment_;
   std::vector<Slot> slots_;
   std::string sql_;
+  bool in_join_order_ = false;
   bool has_run_ = false;
   std::stop_source stop_;  ///< Each run has a token of its own, and a connection has one for life.
   std::unique_ptr<EmbeddedConnection> connection_;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "costs.h"
+#include "csv_sample.h"
 #include "file_table.h"
 #include "parquet_statistics.h"
 #include "text_formats.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr double kGuessedRows = 1000;
 constexpr double kGuessedValueBytes = 8;
+constexpr size_t kMostUsesKept = 64;
 
 /// The rows that DuckDB's optimizer expects from a view or a table function.
 Cardinality planned_rows(const DuckDbTable& table, EmbeddedConnection& connection) {
@@ -23,6 +25,19 @@ Cardinality planned_rows(const DuckDbTable& table, EmbeddedConnection& connectio
   return rows > 1 ? Cardinality::about(rows, 3, 0.7) : Cardinality::about(kGuessedRows, 1000, 0.5);
 }
 
+TableStatistics file_statistics(const FileTable& table, const TableUse& use) {
+  const Format format = table.files[0].format;
+  if (format == Format::Parquet) return parquet_statistics(table.files, use);
+  if (format == Format::Arrow) {
+    TableStatistics statistics{.rows = Cardinality::about(table.input_rows, 2, 0.8), .scan_factor = kArrowScanFactor};
+    for (const auto& file : table.files) statistics.bytes += file.bytes;
+    return statistics;
+  }
+  TableStatistics statistics = text_statistics(table.files, table.fields.size());
+  if (format != Format::Json && !use.compared.empty()) sample_csv(table.files, use, statistics);
+  return statistics;
+}
+
 }  // namespace
 
 TableStatistics table_statistics(const TableUse& use, JobDatabase& job) {
@@ -32,11 +47,11 @@ TableStatistics table_statistics(const TableUse& use, JobDatabase& job) {
     const Cardinality rows = planned_rows(dynamic_cast<const DuckDbTable&>(*use.table), job.connection());
     return {.rows = rows, .bytes = rows.expected * static_cast<double>(use.table->fields.size()) * kGuessedValueBytes};
   }
-  if (table->files[0].format == Format::Parquet) return parquet_statistics(table->files, use);
-  if (table->files[0].format != Format::Arrow) return text_statistics(table->files, table->fields.size());
-  TableStatistics statistics{.rows = Cardinality::about(table->input_rows, 2, 0.8), .scan_factor = kArrowScanFactor};
-  for (const auto& file : table->files) statistics.bytes += file.bytes;
-  return statistics;
+  const std::lock_guard lock(table->statistics_mutex);
+  const std::pair key(use.fields, use.compared);
+  if (const auto known = table->statistics.find(key); known != table->statistics.end()) return known->second;
+  if (table->statistics.size() >= kMostUsesKept) table->statistics.clear();
+  return table->statistics[key] = file_statistics(*table, use);
 }
 
 std::vector<TableStatistics> table_statistics(const std::vector<TableUse>& uses, JobDatabase& job) {

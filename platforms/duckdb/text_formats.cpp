@@ -30,6 +30,26 @@ std::string sample_option(const std::vector<DataFile>& files) {
   return is_sampled_whole(files) ? ", sample_size = -1" : "";
 }
 
+/// The delimiter of a file that leaves no doubt: nothing in it could be a quote or a comment, and each line has the one
+/// candidate equally often. Trying all dialects would take DuckDB many times as long as reading a small file.
+std::optional<char> plain_delimiter(const DataFile& file, std::optional<char> given) {
+  if (file.compressed || file.bytes > kWholeSampleBytes) return std::nullopt;
+  const std::string text = read_bytes(file.path, 0, static_cast<size_t>(file.bytes));
+  const auto has = [&](char c) { return text.find(c) != std::string::npos; };
+  if (std::ranges::any_of(std::string_view("\"'#\\"), has)) return std::nullopt;
+  if (!given && std::ranges::count_if(kUsualDelimiters, has) > 1) return std::nullopt;
+  const auto found = std::ranges::find_if(kUsualDelimiters, has);
+  const char delimiter = given.value_or(found != kUsualDelimiters.end() ? *found : ',');
+  std::optional<ptrdiff_t> usual;
+  for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find('\n', start), text.size());
+    const ptrdiff_t count = std::ranges::count(std::string_view(text).substr(start, end - start), delimiter);
+    if (count != usual.value_or(count)) return std::nullopt;
+    usual = count;
+  }
+  return delimiter;
+}
+
 /// The outermost objects that end in `text`, whether they are lines or the items of an array.
 double count_objects(std::string_view text) {
   double count = 0;
@@ -53,10 +73,15 @@ std::string csv_reader(const std::vector<DataFile>& files, const std::string& ar
   if (const auto mixed = mixed_delimiter_options(files[0], csv, connection)) {
     return "read_csv(" + argument + options + *mixed + ")";
   }
-  if (csv.delimiter) options += ", delim = " + quote_text(std::string(1, *csv.delimiter));
-  if (csv.for_calcite) options += ", header = true";
   // Several files may each have a dialect of their own, and an empty one has nothing to find.
-  if (files.size() > 1 || files[0].bytes == 0) return "read_csv(" + argument + options + ")";
+  const bool has_one_dialect = files.size() == 1 && files[0].bytes > 0;
+  const std::optional<char> plain = has_one_dialect ? plain_delimiter(files[0], csv.delimiter) : std::nullopt;
+  if (const auto delimiter = plain ? plain : csv.delimiter) {
+    options += ", delim = " + quote_text(std::string(1, *delimiter));
+  }
+  if (plain) options += ", quote = '', escape = '', comment = ''";
+  if (csv.for_calcite) options += ", header = true";
+  if (!has_one_dialect) return "read_csv(" + argument + options + ")";
 
   // What is found here is spelled out, so that no later binding reads the sample again.
   enum Found : uint8_t { Name, TypeName, Delimiter, Quote, Escape, Comment, Skip, Header, DateFormat, TimestampFormat };

@@ -7,6 +7,7 @@
 #include "dalang/platform/columns.h"
 #include "embedded/batch_exporter.h"
 #include "embedded/errors.h"
+#include "embedded/optimizer_list.h"
 #include "embedded/types.h"
 
 namespace dalang::embedded {
@@ -49,7 +50,9 @@ std::vector<Type> carrier_types(Result& result) {
 class Connection : public EmbeddedConnection {
  public:
   Connection(duckdb_database database, Inputs& inputs, Functions& functions, std::stop_token stop)
-      : connection_(connect_to(database)),
+      : database_(database),
+        connection_(connect_to(database)),
+        functions_(functions),
         failures_(functions, connection_.get()),
         inputs_(inputs),
         stop_(std::move(stop)),
@@ -62,16 +65,20 @@ class Connection : public EmbeddedConnection {
     if (const char* error = duckdb_extract_statements_error(statements.get())) fail(error, Phase::Binding);
     for (idx_t i = 0; i < count; ++i) {
       Prepared statement;
-      if (duckdb_prepare_extracted_statement(connection_.get(), statements.get(), i, statement.address()) !=
+      if (const PlanningLock planning;
+          duckdb_prepare_extracted_statement(connection_.get(), statements.get(), i, statement.address()) !=
           duckdb_state::Success) {
         fail(duckdb_prepare_error(statement.get()), Phase::Binding);
       }
-      ending_on_failure([&] { start(statement, duckdb_pending_prepared); });
+      ending_on_failure([&] {
+        const Pending pending = launch(statement, duckdb_pending_prepared, PlanningLock());
+        await(pending);
+      });
     }
   }
 
   std::vector<Field> describe(const std::string& sql) override {
-    const Prepared statement = prepare(sql);
+    const Prepared statement = prepare(sql, PlanningLock());
     std::vector<std::vector<Value>> spellings;
     std::vector<Field> fields;
     for (idx_t i = 0; i < duckdb_prepared_statement_column_count(statement.get()); ++i) {
@@ -86,7 +93,7 @@ class Connection : public EmbeddedConnection {
   }
 
   std::vector<std::vector<Value>> rows(const std::string& sql, const std::vector<std::string>& parameters) override {
-    const Prepared statement = prepare(sql);
+    const Prepared statement = prepare(sql, PlanningLock());
     for (size_t i = 0; i < parameters.size(); ++i) {
       const std::string& text = parameters[i];
       if (duckdb_bind_varchar_length(statement.get(), i + 1, text.data(), text.size()) != duckdb_state::Success) {
@@ -94,7 +101,8 @@ class Connection : public EmbeddedConnection {
       }
     }
     std::vector<std::vector<Value>> rows;
-    for_each_batch(statement, [&](const Batch& batch, const std::vector<Type>& types) {
+    const auto start = [&] { return launch(statement, duckdb_pending_prepared_streaming, PlanningLock()); };
+    for_each_batch(start, [&](const Batch& batch, const std::vector<Type>& types) {
       for (int64_t row = 0; row < batch.rows(); ++row) {
         auto& values = rows.emplace_back();
         for (size_t i = 0; i < types.size(); ++i) values.push_back(ColumnView(batch.column(i)).value(row, types[i]));
@@ -103,8 +111,11 @@ class Connection : public EmbeddedConnection {
     return rows;
   }
 
-  void stream(const std::string& sql, BatchSink& sink) override {
-    for_each_batch(prepare(sql), [&](Batch batch, const std::vector<Type>&) { sink.push(std::move(batch)); });
+  void stream(const std::string& sql, BatchSink& sink) override { stream(sql, sink, /*in_join_order=*/false); }
+
+  void stream_in_join_order(const std::string& sql, BatchSink& sink) override {
+    // DuckDB calls a function of constants while it plans. One that runs a job would wait for the lock for ever.
+    stream(sql, sink, /*in_join_order=*/!functions_.may_be_called_by(sql));
   }
 
  private:
@@ -126,7 +137,17 @@ class Connection : public EmbeddedConnection {
     throw_error(message, phase);
   }
 
-  Prepared prepare(const std::string& sql) {
+  void stream(const std::string& sql, BatchSink& sink, bool in_join_order) {
+    Prepared statement;
+    const auto start = [&] {
+      const PlanningLock planning = in_join_order ? PlanningLock(database_) : PlanningLock();
+      statement = prepare(sql, planning);
+      return launch(statement, duckdb_pending_prepared_streaming, planning);
+    };
+    for_each_batch(start, [&](Batch batch, const std::vector<Type>&) { sink.push(std::move(batch)); });
+  }
+
+  Prepared prepare(const std::string& sql, const PlanningLock& /*planning*/) {
     check_stop();
     Prepared statement;
     if (duckdb_prepare(connection_.get(), sql.c_str(), statement.address()) != duckdb_state::Success) {
@@ -135,12 +156,16 @@ class Connection : public EmbeddedConnection {
     return statement;
   }
 
-  /// Runs a statement until its result, or the first of it, is there.
-  Result start(const Prepared& statement, Launch launch) {
+  Pending launch(const Prepared& statement, Launch how, const PlanningLock& /*planning*/) {
     Pending pending;
-    if (launch(statement.get(), pending.address()) != duckdb_state::Success) {
+    if (how(statement.get(), pending.address()) != duckdb_state::Success) {
       fail(duckdb_pending_error(pending.get()), Phase::Binding);
     }
+    return pending;
+  }
+
+  /// Runs a statement until its result, or the first of it, is there.
+  Result await(const Pending& pending) {
     Backoff backoff;
     for (auto state = duckdb_pending_state::NotReady; state != duckdb_pending_state::Ready;) {
       // Launching cleared DuckDB's interrupt flag. An earlier stop is seen here, and a later one sets it again.
@@ -156,10 +181,10 @@ class Connection : public EmbeddedConnection {
     return result;
   }
 
-  template <class Take>
-  void for_each_batch(const Prepared& statement, const Take& take) {
+  template <class Start, class Take>
+  void for_each_batch(const Start& start, const Take& take) {
     ending_on_failure([&] {
-      Result result = start(statement, duckdb_pending_prepared_streaming);
+      Result result = await(start());
       const std::vector<Type> types = carrier_types(result);
       ArrowOptions options;
       duckdb_connection_get_arrow_options(connection_.get(), options.address());
@@ -182,13 +207,16 @@ class Connection : public EmbeddedConnection {
       run();
     } catch (...) {
       duckdb_interrupt(connection_.get());
+      const PlanningLock planning;
       Result result;
       duckdb_query(connection_.get(), "SELECT 1", result.address());
       throw;
     }
   }
 
+  duckdb_database database_;
   RawConnection connection_;
+  Functions& functions_;
   FunctionFailures failures_;
   Inputs& inputs_;
   std::stop_token stop_;

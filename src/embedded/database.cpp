@@ -6,6 +6,7 @@
 #include "dalang/text.h"
 #include "embedded/connection.h"
 #include "embedded/money.h"
+#include "embedded/optimizer_list.h"
 
 namespace dalang {
 namespace embedded {
@@ -47,9 +48,7 @@ RawDatabase open_database(const EmbeddedOptions& options, const SpillFolder& spi
       {"temp_directory", spill_folder.path().string()},
       {"autoinstall_known_extensions", "false"},
       {"autoload_known_extensions", "false"},
-      // The first would scan an input twice, and a stream can be read only once. The second loses duplicate rows and
-      // mixes up columns where row_number() is filtered above a join.
-      {"disabled_optimizers", "window_self_join,top_n_window_elimination"},
+      {"disabled_optimizers", kDisabledOptimizers},
       // Batches hold carrier types, not DuckDB's extension types.
       {"arrow_lossless_conversion", "false"},
       // It would fill the memory budget with copies of what the operating system caches already.

@@ -149,6 +149,14 @@ void Functions::add(EmbeddedFunction function, EmbeddedConnection& catalog) {
   }
 }
 
+bool Functions::may_be_called_by(std::string_view sql) {
+  const std::lock_guard lock(adding_mutex_);
+  if (functions_.empty()) return false;
+  const std::string text = to_lower(sql);
+  return std::ranges::any_of(functions_,
+                             [&](const auto& entry) { return text.find(to_lower(entry.first)) != std::string::npos; });
+}
+
 std::string Functions::keep_failure(idx_t connection_id) {
   const std::scoped_lock lock(failures_mutex_);
   Failure& failure = failures_[connection_id][std::this_thread::get_id()];

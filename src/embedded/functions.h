@@ -19,6 +19,8 @@ class Functions {
 
   /// `catalog` tells which names DuckDB has taken.
   void add(EmbeddedFunction function, EmbeddedConnection& catalog);
+  /// Whether `sql` has the name of one.
+  bool may_be_called_by(std::string_view sql);
 
   /// An exception cannot pass through DuckDB. This keeps the current one, and gives an error's text that refers to it.
   std::string keep_failure(idx_t connection_id);

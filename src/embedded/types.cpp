@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "embedded/optimizer_list.h"
+
 namespace dalang::embedded {
 namespace {
 
@@ -44,6 +46,7 @@ constexpr auto kScalars = std::to_array<Scalar>({
 LogicalType parse_type(const std::string& spelling, duckdb_database database) {
   const RawConnection connection = connect_to(database);
   const std::string sql = "SELECT CAST(NULL AS " + spelling + ")";
+  const PlanningLock planning;
   Prepared statement;
   if (duckdb_prepare(connection.get(), sql.c_str(), statement.address()) != duckdb_state::Success) {
     throw QueryError("the type " + spelling + " is not supported");

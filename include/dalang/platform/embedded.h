@@ -60,6 +60,9 @@ class EmbeddedConnection {
                                                const std::vector<std::string>& parameters = {}) = 0;
   /// Streams a query whose columns are carrier types, without holding its result.
   virtual void stream(const std::string& sql, BatchSink& sink) = 0;
+  /// The same, but DuckDB neither reorders joins nor estimates their rows. It takes each input of a join to be as big
+  /// as the biggest table in it, and builds its hash table on the smaller one.
+  virtual void stream_in_join_order(const std::string& sql, BatchSink& sink) = 0;
 };
 
 /// Many threads may use it. It outlives its connections and handles.
