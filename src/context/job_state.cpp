@@ -8,6 +8,7 @@
 #include "dalang/text.h"
 #include "executor/execution.h"
 #include "optimizer/replan/checkpoint_choice.h"
+#include "optimizer/replan/checkpoint_cuts.h"
 #include "optimizer/replan/recorded_answers.h"
 
 namespace dalang {
@@ -28,6 +29,13 @@ void naming_place(const std::string& label, const std::function<void()>& work) {
   } catch (const UsageError& error) {
     throw UsageError(message(error));
   }
+}
+
+bool allows_replan(const Configuration& settings, int64_t replans_so_far) {
+  // These ask for one certain plan, however bad it is.
+  const bool is_fixed = settings.count("optimizer.rank") > 0 || settings.count("optimizer.random_seed") > 0;
+  return (!is_fixed || settings.flag("optimizer.force_replans")) &&
+         replans_so_far < settings.count("optimizer.replans");
 }
 
 }  // namespace
@@ -155,6 +163,9 @@ void JobState::prepare(Attempt& attempt, bool runs) {
   if (!pinned_) attempt.learner.advise(attempt.options, attempt.program.plan.root);
   if (!pinned_) attempt.replan_options = record_answers(attempt.options);
   attempt.plan = pinned_ ? pinned_plan(attempt, described) : optimize(attempt.program.plan, attempt.options);
+  if (!pinned_ && allows_replan(settings_, attempt.replans)) {
+    cut_for_checkpoints(attempt.plan, attempt.replan_options, settings_.flag("optimizer.force_replans"));
+  }
   if (stop_.stop_requested()) throw Cancelled();
 
   described.pinned = pinned_.has_value();
@@ -167,11 +178,8 @@ void JobState::prepare(Attempt& attempt, bool runs) {
 }
 
 Checkpoints JobState::checkpoints_of(const Attempt& attempt) const {
-  const bool forced = settings_.flag("optimizer.force_replans");
-  // These ask for one certain plan, however bad it is.
-  const bool is_fixed = settings_.count("optimizer.rank") > 0 || settings_.count("optimizer.random_seed") > 0;
-  if (pinned_ || (is_fixed && !forced) || attempt.replans >= settings_.count("optimizer.replans")) return {};
-  return choose_checkpoints(attempt.plan, forced);
+  if (pinned_ || !allows_replan(settings_, attempt.replans)) return {};
+  return choose_checkpoints(attempt.plan, settings_.flag("optimizer.force_replans"));
 }
 
 AtExit JobState::add_time_to(double& ms) {

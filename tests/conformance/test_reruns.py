@@ -23,6 +23,7 @@ MODES = {
     "random-placement": [RANDOM_PLACEMENT],
     "rules-off": [f"optimizer.disabled_rules={','.join(RULES)}"],
     "tiny-batches": [RANDOM_PLACEMENT, "executor.batch_rows=2", "executor.queue_batches=1"],
+    "replans": [RANDOM_PLACEMENT, "optimizer.force_replans=true", "executor.batch_rows=2", "executor.queue_batches=1"],
 }
 # What a job cannot set for itself.
 CONTEXTS = {"tiny-batches": {"threads": 1}}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tests.fuzz.data import POSTGRES, SQLITE, STORES
 
 _RULES = ["simplify_expressions", "push_filters", "push_limits", "prune_columns", "push_into_scans", "join_order"]
+_REPLANS = {"optimizer.force_replans": True}
 _TINY_BATCHES = {"executor.batch_rows": 2, "executor.queue_batches": 1}
 
 
@@ -28,6 +29,7 @@ def make_placements(seed, number, *, one_spread=False):
     unusual |= draw.choice([{}, {}, {}, _TINY_BATCHES])
     if draw.random() < 0.15:
         unusual["optimizer.disabled_rules"] = draw.choice(_RULES)
+    unusual |= draw.choice([{}, {}, _REPLANS])
     spread = [
         Placement("spread", STORES, {}, f"{seed} {number}"),
         Placement("spread, -p duckdb", STORES, {"platforms": "duckdb"}, f"{seed} {number}"),

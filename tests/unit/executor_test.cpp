@@ -114,6 +114,33 @@ TEST_F(Executor, StreamKeepsItsOrderWithoutMemoryOrSpilling) {
   EXPECT_EQ(spilled_bytes, 0);
 }
 
+TEST_F(Executor, ShortStreamIsKeptThoughItsConsumerWaitsForAnother) {
+  const size_t few = stream(remote, numbers(5));
+  plan.results = {{stream(local, concatenate, {stream(remote, wait_for_stop), few})}};
+  Standing seen;
+  const auto gives_up = [&](const Standing& standing) {
+    seen = standing;
+    return true;
+  };
+  const Storage storage{std::make_shared<MemoryBudget>(0), testing::TempDir()};
+  Execution execution(plan, {storage, 1}, cancel.get_token(), {{{few, {100, 1000}}}, gives_up});
+  EXPECT_FALSE(execution.await_checkpoints());
+  execution.stop();
+  EXPECT_EQ(seen.stages.at(few).kept->rows(), 5);
+  EXPECT_TRUE(execution.figures()[few].complete);
+  EXPECT_FALSE(execution.figures().back().complete);
+}
+
+TEST_F(Executor, CancellingEndsTheWaitForCheckpoints) {
+  const size_t endless = stream(remote, wait_for_stop);
+  plan.results = {{stream(local, concatenate, {endless})}};
+  const Storage storage{std::make_shared<MemoryBudget>(0), testing::TempDir()};
+  Execution execution(plan, {storage, 1}, cancel.get_token(), {{{endless, {100, 1000}}}, nullptr});
+  const std::jthread canceller([&] { cancel.request_stop(); });
+  EXPECT_TRUE(execution.await_checkpoints());
+  EXPECT_THROW(execution.result(0).next(), Cancelled);
+}
+
 TEST_F(Executor, DiamondDoesNotDeadlock) {
   const size_t top = held(remote, numbers(50));
   stream(local, concatenate, {stream(local, concatenate, {top}), stream(remote, concatenate, {top}), top});

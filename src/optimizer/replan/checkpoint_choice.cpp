@@ -39,9 +39,9 @@ bool reads_resumable_variable(const PlacedPlan& plan, const Stage& stage) {
   return !driver.loop && !driver.fragment.root->as<Loop>()->ordered;
 }
 
-Checkpoint around(double rows) { return {rows / kTolerance, std::max(rows, 1.0) * kTolerance}; }
-
 }  // namespace
+
+Checkpoint checkpoint_around(double rows) { return {rows / kTolerance, std::max(rows, 1.0) * kTolerance}; }
 
 bool can_be_kept(const OptimizedPlan& plan, size_t stage) {
   const Stage& own = plan.placed.stages[stage];
@@ -56,7 +56,7 @@ Checkpoints choose_checkpoints(const OptimizedPlan& plan, bool forced) {
   Checkpoints checkpoints;
   for (size_t i = 0; i < stages.size(); ++i) {
     const Stage& stage = stages[i];
-    Checkpoint checkpoint = around(stage.rows.expected);
+    Checkpoint checkpoint = checkpoint_around(stage.rows.expected);
     if (!reads_resumable_variable(plan.placed, stage)) {
       if (stage.fragment.root->is<Held>() || !can_be_kept(plan, i)) continue;
       if (!stage.held) checkpoint.low = std::min(checkpoint.low, kMostCopiedRows);

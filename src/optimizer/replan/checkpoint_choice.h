@@ -5,6 +5,9 @@
 
 namespace dalang {
 
+/// The counts for which a plan that was made for so many rows is taken to be good.
+Checkpoint checkpoint_around(double rows);
+
 /// The stages whose estimates are uncertain and bear on a later choice. If `forced`, all that can be checkpoints, and
 /// they admit no count.
 Checkpoints choose_checkpoints(const OptimizedPlan& plan, bool forced);

@@ -39,10 +39,10 @@ class Repricer {
     const size_t platform =
         std::ranges::find(platforms_, stage.platform, &PlatformChoice::platform) - platforms_.begin();
     std::set<const Node*> shared;
-    Price each_run = operators(root, platform, shared) +
+    Price each_run = operators(stage.fragment, root, platform, shared) +
                      conversion(Channel::output_of(stage.platform->name()), Channel::stream(), index);
     Price once;
-    if (stage.loop) each_run = each_run + pricing_.of_run(platform).price;
+    each_run = each_run + pricing_.of_run(platform).price;
     for (size_t slot = 0; slot < stage.producers.size(); ++slot) {
       const FragmentInput& input = stage.fragment.inputs[slot];
       const size_t producer = stage.producers[slot];
@@ -101,13 +101,25 @@ class Repricer {
     return affected.contains(stage.fragment.root.get());
   }
 
-  /// Each takes its cheapest method, since an engine plans its own stage for the rows that it gets.
-  Price operators(const NodePtr& node, size_t platform, std::set<const Node*>& shared) {
+  /// A table that was placed as looked up stays so, since its platform writes the query that way.
+  std::vector<Method> methods(const Fragment& fragment, const NodePtr& node, size_t platform) {
+    std::vector<Method> all = platforms_[platform].platform->methods(node, estimator_);
+    std::vector<Method> placed;
+    std::ranges::copy_if(all, std::back_inserter(placed), [&](const Method& method) {
+      if (!method.looked_up_input) return false;
+      const auto scan = fragment.estimates.find(node->inputs[*method.looked_up_input].get());
+      return scan != fragment.estimates.end() && scan->second.uses_index;
+    });
+    return placed.empty() ? all : placed;
+  }
+
+  /// Each takes the cheapest of those methods, since an engine plans its own stage for the rows that it gets.
+  Price operators(const Fragment& fragment, const NodePtr& node, size_t platform, std::set<const Node*>& shared) {
     if (node->is<Input>() || !shared.insert(node.get()).second) return {};
     std::vector<Price> inputs;
-    for (const auto& input : node->inputs) inputs.push_back(operators(input, platform, shared));
+    for (const auto& input : node->inputs) inputs.push_back(operators(fragment, input, platform, shared));
     Price least = kImpossible;
-    for (const Method& method : platforms_[platform].platform->methods(node, estimator_)) {
+    for (const Method& method : methods(fragment, node, platform)) {
       Price price = pricing_.of_method(platform, *node, method, estimator_.rows(node).expected).price;
       for (size_t i = 0; i < inputs.size(); ++i) {
         if (method.looked_up_input != i) price = price + inputs[i];

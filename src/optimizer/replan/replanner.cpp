@@ -6,6 +6,7 @@
 #include <chrono>
 #include <utility>
 
+#include "optimizer/replan/checkpoint_cuts.h"
 #include "optimizer/replan/going_on.h"
 
 namespace dalang {
@@ -28,6 +29,8 @@ std::multiset<std::string> outline(const PlacedPlan& plan, const std::function<b
       line += " " + operator_name(node->op);
       if (const auto* input = node->as<Input>()) line += " " + stage.fragment.inputs[input->slot].channel.name;
       if (!node->inputs.empty()) continue;
+      const auto estimate = stage.fragment.estimates.find(node.get());
+      if (estimate != stage.fragment.estimates.end() && estimate->second.uses_index) line += " by index";
       for (const Column& column : node->columns) line += " " + column.name;
     }
     lines.insert(std::move(line));
@@ -117,6 +120,7 @@ OptimizedPlan Replanner::next(const OptimizedPlan& given_up) {
   Remainder rest = remainder_of(given_up, taken.standing, taken.fates, handover_);
   options_.held = std::move(rest.profiles);
   handover_ = std::move(rest.handover);
+  cut_for_checkpoints(taken.plan, options_, forced_);
   return std::move(taken.plan);
 }
 
