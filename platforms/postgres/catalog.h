@@ -19,6 +19,8 @@ class PostgresCatalog final : public Catalog {
   std::vector<std::optional<Cardinality>> probe(const std::vector<FilterProbe>& probes) override;
   std::unique_ptr<TableWriter> writer(const TableName& name, const std::vector<Field>& fields, WriteMode mode) override;
 
+  StatisticsReader& statistics_reader() { return statistics_; }
+
  private:
   const Source& source_;
   Pool& pool_;

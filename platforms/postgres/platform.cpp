@@ -11,6 +11,19 @@
 #include "split_scan.h"
 
 namespace dalang::postgres {
+namespace {
+
+std::vector<TablePtr> scanned_tables(const std::vector<const Fragment*>& fragments) {
+  std::vector<TablePtr> tables;
+  for (const Fragment* fragment : fragments) {
+    for (const auto& node : post_order(fragment->root)) {
+      if (const auto* scan = node->as<Scan>()) tables.push_back(scan->table);
+    }
+  }
+  return tables;
+}
+
+}  // namespace
 
 const PostgresDialect& PostgresPlatform::dialect() {
   const std::lock_guard lock(mutex_);
@@ -36,6 +49,7 @@ std::string PostgresPlatform::describe(const Fragment& fragment) {
 }
 
 size_t PostgresPlatform::begin(const std::vector<const Fragment*>& fragments) {
+  statistics_.measure(scanned_tables(fragments));
   array_bytes_.clear();
   size_t wanted = 0;
   for (const Fragment* fragment : fragments) {

@@ -6,12 +6,14 @@
 #include "dialect.h"
 #include "loop_body.h"
 #include "pool.h"
+#include "statistics.h"
 
 namespace dalang::postgres {
 
 class PostgresPlatform final : public Platform {
  public:
-  PostgresPlatform(const Source& source, Pool& pool) : source_(source), pool_(pool) {}
+  PostgresPlatform(const Source& source, Pool& pool, StatisticsReader& statistics)
+      : source_(source), pool_(pool), statistics_(statistics) {}
 
   std::string name() const override { return source_.name; }
   std::string kind() const override { return kKind; }
@@ -35,6 +37,7 @@ class PostgresPlatform final : public Platform {
 
   const Source& source_;
   Pool& pool_;
+  StatisticsReader& statistics_;
 
   std::mutex mutex_;
   std::optional<PostgresDialect> dialect_;

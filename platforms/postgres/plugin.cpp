@@ -22,7 +22,7 @@ class PostgresSession final : public Session {
   Source source_;
   Pool pool_;
   PostgresCatalog catalog_;
-  PostgresPlatform platform_{source_, pool_};
+  PostgresPlatform platform_{source_, pool_, catalog_.statistics_reader()};
 };
 
 class PostgresInstance final : public Instance {

@@ -267,7 +267,10 @@ std::vector<TableStatistics> StatisticsReader::read(const std::vector<TableUse>&
   if (uses.empty()) return {};
   std::vector<Reading> readings;
   readings.reserve(uses.size());
-  for (const auto& use : uses) readings.push_back({use, as_postgres(*use.table)});
+  for (const auto& use : uses) {
+    readings.push_back({use, as_postgres(*use.table)});
+    measured_.insert(use.table);
+  }
   const auto results = ask_server(readings);
   for (Reading& reading : readings) {
     if (reading.is_cached || reading.analyzed == nullptr) continue;
@@ -296,6 +299,19 @@ std::vector<TableStatistics> StatisticsReader::read(const std::vector<TableUse>&
     all.push_back(std::move(statistics));
   }
   return all;
+}
+
+void StatisticsReader::measure(const std::vector<TablePtr>& tables) {
+  std::vector<TableUse> uses;
+  for (const TablePtr& table : tables) {
+    const bool has_extent = as_postgres(*table).is_heap || as_postgres(*table).has_children;
+    if (has_extent && measured_.insert(table).second) uses.push_back({table, {}, {}});
+  }
+  if (uses.empty()) return;
+  std::vector<Reading> readings;
+  readings.reserve(uses.size());
+  for (const auto& use : uses) readings.push_back({use, as_postgres(*use.table)});
+  ask_server(readings);
 }
 
 double StatisticsReader::clustering(const PostgresTable& table, size_t field) const {

@@ -19,6 +19,8 @@ class StatisticsReader {
   void take_early_results(std::span<Result> results);
 
   std::vector<TableStatistics> read(const std::vector<TableUse>& uses);
+  /// Gives their extents to the tables that read() has not seen, as those of a pinned plan. It reads no rows.
+  void measure(const std::vector<TablePtr>& tables);
   /// What read() has found, or 0.
   double clustering(const PostgresTable& table, size_t field) const;
 
@@ -35,6 +37,7 @@ class StatisticsReader {
 
   Pool& pool_;
   CatalogCache& cache_;
+  std::set<TablePtr> measured_;
   std::map<uint32_t, TableState> states_;
   std::map<uint32_t, std::shared_ptr<const Result>> early_columns_;
   std::map<std::pair<uint32_t, size_t>, double> clustering_;
