@@ -113,6 +113,7 @@ std::optional<TableSample> TableSample::of(const TableUse& use, const Server& se
   const double wanted = std::clamp(kWantedRows * pages / table.extent.rows, kFewestPages, kMostPages);
   TableSample sample;
   sample.table_ = &table;
+  sample.pages_ = pages;
   const auto longest = static_cast<double>(table.extent.pages);
   sample.share_ = std::min({wanted / longest, kMostPagesOfPartitions / pages, 1.0});
   if (!sample.is_whole() && sample.share_ * longest < kFewestPageNumbers) return std::nullopt;
@@ -141,9 +142,9 @@ Cardinality TableSample::rows(const Result& sample) const {
     if (row == 0 || sample.bytes(row, 0) != sample.bytes(row - 1, 0)) ++pages;
   }
   // How many pages are drawn is a matter of chance. Only if far too few have rows are many of the table's empty.
-  const double expected_pages = share_ * static_cast<double>(table_->extent.pages);
-  if (pages > 0 && pages > expected_pages - 3 * std::sqrt(expected_pages)) {
-    return Cardinality::about(rows / pages * static_cast<double>(table_->extent.pages), 1.3, 0.9);
+  const double expected_pages = share_ * pages_;
+  if (pages > 0 && pages > expected_pages - 2 * std::sqrt(expected_pages)) {
+    return Cardinality::about(rows / pages * pages_, 1.3, 0.9);
   }
   return Cardinality::about(std::max(rows, 1.0) / share_, 1 + 3 / std::sqrt(std::max(pages, 0.1)), 0.8);
 }

@@ -33,6 +33,7 @@ class TableSample {
   };
 
   const PostgresTable* table_ = nullptr;
+  double pages_ = 0;  ///< Of all its heaps.
   double share_ = 1;
   std::vector<SampledColumn> columns_;
 };
