@@ -6,8 +6,8 @@ namespace dalang::native {
 namespace {
 
 constexpr SpeedProbe kProbes[] = {
-    {Work::Compute, 14.4},
-    {Work::Fetch, 24.3},
+    {Work::Compute, 14.3},
+    {Work::Fetch, 12.0},
 };
 
 constexpr size_t kTableSlots = 1 << 15;
