@@ -18,6 +18,11 @@ void JobState::run_attempts(bool delivers) {
     deliveries.push_back(delivers ? make_delivery(sink, tools, storage, stop_.get_token()) : make_null_delivery());
   }
 
+  const auto learn = [&](bool finished) {
+    attempt->learner.save(finished);
+    const std::scoped_lock lock(mutex_);
+    attempt->learner.describe(report_);
+  };
   AvoidedFeatures avoided;
   // This ends, since each attempt avoids one more of the platforms' few features.
   while (true) {
@@ -35,13 +40,13 @@ void JobState::run_attempts(bool delivers) {
       if (pinned_ || !is_new || !std::ranges::all_of(deliveries, restarts)) throw;
       const std::scoped_lock lock(mutex_);
       abandon_plan(fmt::format("{} declined it: {}", declined.platform, declined.what()), report_);
+    } catch (...) {
+      // A plan so bad that it is interrupted, or runs out of memory, has the most to teach.
+      if (attempt) learn(false);
+      throw;
     }
   }
-  attempt->learner.save();
-  {
-    const std::scoped_lock lock(mutex_);
-    attempt->learner.describe(report_);
-  }
+  learn(true);
   adopt_explained(*attempt, Report::Status::Done);
   if (delivers) end_reads(*attempt);
   commit(deliveries);

@@ -17,7 +17,7 @@ constexpr int kIterations = 40;
 constexpr double kJitterMs = 1;
 /// Errors are logarithms of ratios. One beyond this pulls no harder than one at it.
 constexpr double kOutlier = 0.3;
-/// The pull of a factor towards 1, in stages.
+/// The pull of a factor towards its usual value, in stages.
 constexpr double kPrior = 0.3;
 constexpr double kMostFactor = 20;
 /// A query that ran often counts as this many runs.
@@ -69,6 +69,25 @@ double error_of(const StageTiming& stage, double predicted) {
   return std::log(predicted / (stage.busy_ms + kJitterMs));
 }
 
+/// The others wait for the link as well.
+bool is_processor_work(size_t work) {
+  return work != static_cast<size_t>(Work::Start) && work != static_cast<size_t>(Work::Fetch) &&
+         work != static_cast<size_t>(Work::Send);
+}
+
+/// The logarithm of the factor that the processor's kinds of work have in common. Where all that was seen is slow, a
+/// kind that was never chosen must not look fast beside it. The formulas have one vote, as has each kind with evidence.
+double common_slowness(const WorkFigures& factors, const WorkFigures& support) {
+  double sum = 0;
+  double votes = 1;
+  for (size_t work = 0; work < factors.size(); ++work) {
+    const double vote = is_processor_work(work) ? support[work] / (support[work] + kPrior) : 0;
+    sum += vote * std::log(factors[work]);
+    votes += vote;
+  }
+  return sum / votes;
+}
+
 /// Minimizes Huber's loss over the factors' logarithms, which keeps them positive. Each step gives each kind of work
 /// the part of a stage's error that is its share of the prediction. As the shares add up to 1 at most, none overshoots.
 WorkFigures fit(const std::vector<TimedStage>& stages) {
@@ -86,8 +105,10 @@ WorkFigures fit(const std::vector<TimedStage>& stages) {
         support[work] += share;
       }
     }
+    const double common = common_slowness(factors, support);
     for (size_t work = 0; work < factors.size(); ++work) {
-      const double step = (blame[work] + kPrior * std::log(factors[work])) / (support[work] + kPrior);
+      const double unusual = std::log(factors[work]) - (is_processor_work(work) ? common : 0);
+      const double step = (blame[work] + kPrior * unusual) / (support[work] + kPrior);
       factors[work] = std::clamp(factors[work] * std::exp(-step), 1 / kMostFactor, kMostFactor);
     }
   }

@@ -13,6 +13,7 @@
 
 #include "dalang/text.h"
 #include "learning/cost_profile_json.h"
+#include "support/file_descriptor.h"
 
 namespace dalang {
 namespace {
@@ -37,8 +38,6 @@ std::string about(const fs::path& path, std::string_view problem) {
   return fmt::format("the cost profile {} {}", printable(path.string()), problem);
 }
 
-std::string last_error() { return std::generic_category().message(errno); }
-
 [[noreturn]] void fail_to_write(const fs::path& path, const std::string& reason) {
   throw SourceError(about(path, "cannot be written: " + reason));
 }
@@ -52,32 +51,18 @@ std::optional<CostProfile> read_profile(const fs::path& path) {
   if (!fs::is_regular_file(status)) throw UnusableProfile("is not a file", false);
   // Another process may replace the file at any time, so the size is that of the one that is open.
   std::ifstream file(path, std::ios::binary | std::ios::ate);
-  if (!file) throw UnusableProfile("cannot be read: " + last_error(), false);
+  if (!file) throw UnusableProfile("cannot be read: " + errno_text(), false);
   const std::streamoff size = file.tellg();
   if (std::cmp_greater(size, kMostBytes)) throw UnusableProfile("is damaged: it is larger than 1 MiB", true);
   std::string text(static_cast<size_t>(std::max<std::streamoff>(size, 0)), '\0');
   file.seekg(0).read(text.data(), size);
-  if (!file) throw UnusableProfile("cannot be read: " + last_error(), false);
+  if (!file) throw UnusableProfile("cannot be read: " + errno_text(), false);
   return parse_cost_profile(text);
 }
 
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
-
 /// Writers take turns, or one would lose another's entries. Readers need no lock, since the file is replaced whole.
 /// On a file system without locks, the last writer wins.
-void lock(const Descriptor& directory, const fs::path& path) {
+void lock(const FileDescriptor& directory, const fs::path& path) {
   const auto deadline = std::chrono::steady_clock::now() + kLockTimeout;
   while (::flock(directory.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     if (std::chrono::steady_clock::now() > deadline) fail_to_write(path, "another process keeps its folder locked");
@@ -87,8 +72,8 @@ void lock(const Descriptor& directory, const fs::path& path) {
 
 void replace_file(const fs::path& path, std::string_view text) {
   std::string temporary = path.string() + ".XXXXXX";
-  const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC));
-  if (file.get() < 0) fail_to_write(path, last_error());
+  const FileDescriptor file(::mkostemp(temporary.data(), O_CLOEXEC));
+  if (!file) fail_to_write(path, errno_text());
   struct stat old{};
   bool ok = ::fchmod(file.get(), ::stat(path.c_str(), &old) == 0 ? old.st_mode & ACCESSPERMS : kNewFileMode) == 0;
   while (ok && !text.empty()) {
@@ -97,7 +82,7 @@ void replace_file(const fs::path& path, std::string_view text) {
     if (ok) text.remove_prefix(static_cast<size_t>(written));
   }
   if (ok && ::fsync(file.get()) == 0 && ::rename(temporary.c_str(), path.c_str()) == 0) return;
-  const std::string reason = last_error();
+  const std::string reason = errno_text();
   ::unlink(temporary.c_str());
   fail_to_write(path, reason);
 }
@@ -115,7 +100,7 @@ fs::path writable_path(const Configuration& settings) {
     fs::permissions(path.parent_path(), fs::perms::owner_all, error);
   }
   if (error) fail_to_write(given, error.message());
-  if (::access(path.parent_path().c_str(), W_OK) != 0) fail_to_write(given, last_error());
+  if (::access(path.parent_path().c_str(), W_OK) != 0) fail_to_write(given, errno_text());
   return path;
 }
 
@@ -158,7 +143,7 @@ void apply_cost_profile(const Configuration& settings, std::vector<PlatformChoic
 
 void update_cost_profile(const Configuration& settings, const CostProfile& entries) {
   const fs::path path = writable_path(settings);
-  const Descriptor directory(::open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const FileDescriptor directory(::open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   lock(directory, path);
   CostProfile profile;
   try {
@@ -183,7 +168,7 @@ void remove_cost_profile(const Configuration& settings) {
     throw SourceError(about(path, error.what()) + ". It may be another kind of file, so it was not removed.");
   }
   if (::unlink(path.c_str()) != 0 && errno != ENOENT && errno != ENOTDIR) {
-    throw SourceError(about(path, "cannot be removed: " + last_error()));
+    throw SourceError(about(path, "cannot be removed: " + errno_text()));
   }
 }
 

@@ -41,7 +41,7 @@ double scaled_rows(const Experience& past, double guess, double size) {
   return past.value * std::clamp(guessed, std::min(growth, 1.0), std::max(growth, 1.0));
 }
 
-/// The guess, with room for what was seen.
+/// An estimate, with room for these rows too.
 Cardinality widened(Cardinality guess, double rows) {
   return {guess.expected, std::min(guess.low, rows), std::max(guess.high, rows), guess.confidence};
 }
@@ -56,7 +56,7 @@ void Experience::add(const Sighting& seen, int64_t now) {
   using enum Sighting::Kind;
   const bool is_first = has_expired(now);
   if (seen.kind == AtLeast && !is_first && seen.value <= value) return;
-  if (is_first || seen.kind == AtLeast || at_least != 0) {
+  if (is_first || seen.kind == AtLeast || seen.kind == Run || at_least != 0) {
     *this = {.key = seen.key, .value = seen.value, .deviation = seen.opaque ? std::log(float{kOpaqueSpread}) : 0};
   } else {
     const double error = seen.kind == Rows ? std::log(rows_apart(seen.value, scaled_rows(*this, seen.guess, seen.size)))
@@ -97,7 +97,9 @@ std::optional<Cardinality> rows_from_count(const Experience& past, const Circums
     return Cardinality{2 * rows, rows / spread, std::max(guess.high, rows * kUnendedSpread), confidence / 2};
   }
   // Expecting no row at all makes everything above look free.
-  return Cardinality{std::max(rows, 1.0), std::floor(rows / spread), std::ceil((rows + 1) * spread), confidence};
+  const Cardinality counted{std::max(rows, 1.0), std::floor(rows / spread), std::ceil((rows + 1) * spread), confidence};
+  // However few rows have changed, they may be just those that the conditions ask for.
+  return present.same_statistics ? counted : widened(counted, guess.expected);
 }
 
 std::optional<Cardinality> rows_from_ratio(const Experience& past, const Circumstances& present) {

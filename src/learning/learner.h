@@ -18,8 +18,8 @@ class Learner {
   void advise(OptimizerOptions& options, const NodePtr& program = nullptr);
   /// Notes what a plan that was made with those options did, whether it ran to its end or was given up.
   void observe(const OptimizedPlan& plan, const std::vector<StageFigures>& figures);
-  /// Appends what it has noted to the log.
-  void save();
+  /// Appends what it has noted to the log, if any plan was run. A job that failed is not `finished`.
+  void save(bool finished);
   /// Adds those of its remarks and warnings that the report lacks.
   void describe(Report& report) const;
 

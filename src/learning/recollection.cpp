@@ -52,7 +52,7 @@ Recollection::Question Recollection::ask(const NodePtr& node, const Cardinality&
   const SignedNode& known = signatures_.of(node);
   const Provenance& provenance = known.provenance;
   Question question{guess};
-  if (is_certain(guess)) return question;
+  if (is_certain(guess) || !gives_rows_) return question;
   // This job's own counts have just proved an estimate wrong, which may have been one from the log.
   if (provenance.informed) return question;
 

@@ -17,7 +17,9 @@ class Recollection {
     bool calls = false;
   };
 
-  Recollection(RunLog& log, Signatures& signatures, int64_t now) : log_(log), signatures_(signatures), now_(now) {}
+  /// Unless it `gives_rows`, it only notes what it is asked.
+  Recollection(RunLog& log, Signatures& signatures, int64_t now, bool gives_rows)
+      : log_(log), signatures_(signatures), now_(now), gives_rows_(gives_rows) {}
 
   /// As OptimizerOptions::recall.
   Observation recall(const NodePtr& node, const Cardinality& guess);
@@ -51,6 +53,7 @@ class Recollection {
   RunLog& log_;
   Signatures& signatures_;
   const int64_t now_;
+  const bool gives_rows_;
   bool has_run_ = false;
   bool is_replanning_ = false;
   /// What the complete stages computed, by their columns and rows, which is all that Held rows show.

@@ -13,7 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array<std::string_view, 5> kKindNames = {"rows", "at_least", "ratio", "share", "call_ns"};
+constexpr std::array<std::string_view, 6> kKindNames = {"rows", "at_least", "ratio", "share", "call_ns", "run_ms"};
 constexpr size_t kChecksumBytes = 17;
 
 std::string checksum_of(std::string_view text) { return fmt::format("{:016x} ", stable_hash(text)); }
@@ -21,6 +21,8 @@ std::string checksum_of(std::string_view text) { return fmt::format("{:016x} ", 
 std::string sealed(const std::string& text) { return checksum_of(text) + text + "\n"; }
 
 bool counts_rows(Sighting::Kind kind) { return kind == Sighting::Kind::Rows || kind == Sighting::Kind::AtLeast; }
+
+bool has_stamp(Sighting::Kind kind) { return counts_rows(kind) || kind == Sighting::Kind::Run; }
 
 // Lines are written without the JSON library, since each run writes one, and none has text that needs escapes.
 
@@ -43,9 +45,8 @@ std::string work_text(const WorkFigures& figures, double usual) {
 std::string sighting_text(const Sighting& seen) {
   std::string text = fmt::format(R"({{"key":"{:016x}","{}":{:.12g})", seen.key,
                                  kKindNames.at(static_cast<size_t>(seen.kind)), seen.value);
-  if (counts_rows(seen.kind)) {
-    text += fmt::format(R"(,"guess":{:.6g},"size":{:.6g},"stamp":"{:016x}")", seen.guess, seen.size, seen.stamp);
-  }
+  if (counts_rows(seen.kind)) text += fmt::format(R"(,"guess":{:.6g},"size":{:.6g})", seen.guess, seen.size);
+  if (has_stamp(seen.kind)) text += fmt::format(R"(,"stamp":"{:016x}")", seen.stamp);
   return text + (seen.opaque ? R"(,"opaque":true})" : "}");
 }
 
@@ -81,8 +82,8 @@ Sighting sighting_in(const json& object) {
   if (counts_rows(seen.kind)) {
     seen.guess = amount_in(object.at("guess"));
     seen.size = amount_in(object.at("size"));
-    seen.stamp = hash_in(object.at("stamp"));
   }
+  if (has_stamp(seen.kind)) seen.stamp = hash_in(object.at("stamp"));
   return seen;
 }
 

@@ -17,6 +17,7 @@ struct Sighting {
     Ratio,    ///< The rows for each estimated row, of a node whatever its constants.
     Share,    ///< The rows that a function gives for each that it takes.
     Call,     ///< The nanoseconds of a function's call.
+    Run,      ///< The milliseconds of a whole job. Its stamp is a hash of its plan.
   };
   Kind kind = Kind::Rows;
   uint64_t key = 0;

@@ -43,7 +43,9 @@ def test_energy_avoids_a_hungry_engine(run):
 
 def test_the_amount_follows_the_price_and_explain_shows_it(dalang):
     def explain(price, *options):
-        return dalang.run("explain", "FROM range(99999)", *settings(MONEY, f"duckdb.price_per_second={price}"), *options)
+        return dalang.run(
+            "explain", "FROM range(99999)", *settings(MONEY, f"duckdb.price_per_second={price}"), *options
+        )
 
     plan = explain(2, "--format", "json").json()
     assert plan["estimated_cost"] == pytest.approx(2 * plan["estimated_ms"] / 1000, rel=0.05)

@@ -106,14 +106,25 @@ const Profile& Estimator::profile(const NodePtr& node) {
 
 Profile Estimator::recalled(const NodePtr& node, Profile guess) {
   Observation seen = options_.recall ? options_.recall(node, guess.rows) : Observation();
+  const auto outdate = [&] {
+    outdated_.insert(node);
+    seen.rows.reset();
+  };
+  if (std::ranges::any_of(node->inputs, [&](const NodePtr& input) { return outdated_.contains(input); })) outdate();
+
+  std::optional<Cardinality> sampled;
   if (const auto* extension = node->as<Extension>()) {
-    if (!seen.rows && !node->inputs.empty()) {
+    if (leaves_doubt(seen.rows) && !node->inputs.empty()) {
       const Observation tried = samples_.try_function(node, rows(node->inputs[0]));
-      seen = {tried.rows, seen.call_ns ? seen.call_ns : tried.call_ns};
+      sampled = tried.rows;
+      if (!seen.call_ns) seen.call_ns = tried.call_ns;
     }
     if (seen.call_ns) call_ns_[extension->op.get()] = *seen.call_ns;
+  } else if (const auto* scan = node->as<Scan>(); scan != nullptr && seen.rows && leaves_doubt(seen.rows)) {
+    if (samples_.selectivity(*scan, scan->filters, tables_.whole_table(*scan))) sampled = guess.rows;
   }
-  if (seen.rows) guess.resize(*seen.rows);
+  if (seen.rows && sampled && (seen.rows->expected < sampled->low || seen.rows->expected > sampled->high)) outdate();
+  if (const auto& better = seen.rows ? seen.rows : sampled) guess.resize(*better);
   return guess;
 }
 

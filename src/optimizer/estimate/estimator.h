@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "optimizer/estimate/samples.h"
 
@@ -25,8 +26,8 @@ class Estimator : public Estimates {
   std::optional<std::pair<double, double>> range(const NodePtr& node, const Expr& expr) override;
   std::optional<double> call_ns(const NodePtr& node) override;
 
-  /// The profile, with the rows that earlier runs showed for the node if there are any. For an Extension without
-  /// them, a trial may take their place.
+  /// The profile, with the rows that earlier runs showed for the node, unless a sample of it or of a node below it
+  /// contradicts them. For an Extension, a trial may take their place.
   Profile recalled(const NodePtr& node, Profile guess);
 
  private:
@@ -44,6 +45,7 @@ class Estimator : public Estimates {
   TableProfiles tables_;
   Samples samples_;
   std::map<const CustomOperator*, double> call_ns_;
+  std::unordered_set<NodePtr> outdated_;  ///< Those of which the earlier runs no longer hold.
   std::map<int, NodePtr> loops_;
   std::unordered_map<NodePtr, std::shared_ptr<const Profile>> profiles_;
 };

@@ -81,6 +81,11 @@ Selectivity blend(const Selectivity& guess, const Cardinality& probed, double ro
 
 }  // namespace
 
+bool leaves_doubt(const std::optional<Cardinality>& recalled) {
+  // A row or two make no difference.
+  return !recalled || recalled->high + 2 > kVagueFactor * (recalled->low + 2);
+}
+
 Samples::Samples(const Nodes& nodes, const OptimizerOptions& options, TableProfiles& tables) : options_(options) {
   if (options.probe) probe_filters(nodes, tables);
   if (options.try_function) find_deciding_functions(nodes);
@@ -128,7 +133,7 @@ void Samples::probe_filters(const Nodes& nodes, TableProfiles& tables) {
       return apply_predicates(part.filters, columns, table.rows.expected);
     };
     const Cardinality rows = table.rows * guess_at(*scan);
-    if (rows.high < kVagueRows || (options_.recall && options_.recall(node, rows).rows)) continue;
+    if (rows.high < kVagueRows || (options_.recall && !leaves_doubt(options_.recall(node, rows).rows))) continue;
     if (is_embedded(*scan->table)) {
       scan = &scans.emplace_back(without_known_bounds(*scan, tables.statistics(*scan->table), table));
     }

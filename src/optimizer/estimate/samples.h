@@ -5,6 +5,9 @@
 
 namespace dalang {
 
+/// Whether what earlier runs showed of a node leaves enough doubt for a sample to be taken all the same.
+bool leaves_doubt(const std::optional<Cardinality>& recalled);
+
 class Samples {
  public:
   /// Probes the filters that the statistics say too little about. `nodes` are all of the plan's, in post-order.
