@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from bench.measure import measure
-from bench.tpch.engines import attach_flags
+from bench.tpch.engines import UNTRAINED, attach_flags
 from bench.tpch.sources import Source
 from tools.paths import DALANG
 from tools.proxy import Proxy
@@ -43,6 +43,6 @@ def behind_slow_links(layouts: Layouts) -> Iterator[tuple[Layouts, list[str]]]:
 
 def placement(query: Path, sources: Sequence[Source], options: Sequence[str]) -> list[tuple[str, list[str]]]:
     """Where the chosen plan runs which operators."""
-    command = ["explain", "-q", str(query), "--format", "json", "--set", "learning.enabled=false"]
+    command = ["explain", "-q", str(query), "--format", "json", *UNTRAINED]
     plan = json.loads(measure([DALANG, *command, *attach_flags(sources), *options]).output)
     return sorted((stage["source"], sorted(stage["operators"])) for stage in plan["stages"])

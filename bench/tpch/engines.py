@@ -19,6 +19,9 @@ from bench.tpch.sources import Source
 from tools.paths import DALANG
 from tools.pypi import duckdb_peer
 
+# Neither the developer's run log nor their cost profile. A later `--set` can name another profile.
+UNTRAINED = ("--set", "learning.enabled=false", "--set", "state.directory=")
+
 
 @dataclass(frozen=True)
 class Run:
@@ -48,8 +51,8 @@ def run_dalang(arguments: Sequence[str | Path], sources: Sequence[Source], stop_
     """Runs `dalang sql` with learning off. The rows are those that it printed as CSV, if any."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "stats.json")
-        options = [*attach_flags(sources), "--set", "learning.enabled=false", "--stats", str(file)]
-        process = measure([DALANG, "sql", *arguments, *options], stop_after_ms)
+        options = [*attach_flags(sources), *UNTRAINED, "--stats", str(file)]
+        process = measure([DALANG, "sql", *options, *arguments], stop_after_ms)
         if process.stopped and not file.exists():
             return Run(process.wall_ms, [], stats={"execute_ms": 0}, stopped=True)
         stats = json.loads(file.read_text())

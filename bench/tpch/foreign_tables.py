@@ -16,7 +16,7 @@ _OPTIONS = "use_remote_estimate 'true', fetch_size '10000', async_capable 'true'
 
 
 def run_fdw(sql: str, sources: Sequence[Source]) -> Run:
-    """Runs on the first source. Its foreign tables last for one transaction, and neither they nor connecting are timed."""
+    """Runs on the first source. Its foreign tables last for one transaction. Neither they nor connecting are timed."""
     local, remote = sources
     url = urlsplit(remote.location)
     address = f"host {quote(url.hostname or '')}, port '{url.port}', dbname {quote(url.path.lstrip('/'))}"

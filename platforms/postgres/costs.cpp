@@ -8,8 +8,9 @@
 #include "wire.h"
 
 namespace dalang::postgres {
+namespace {
 
-const RelationalProfile kProfile = {
+constexpr RelationalProfile kProfile = {
     .dialect = "postgres",
     .reads_whole_rows = true,
     .uses_indexes = true,
@@ -17,26 +18,31 @@ const RelationalProfile kProfile = {
     .sorts_lookups = true,
     .block_bytes = 64 << 10,  // A new server process maps shared buffers in pieces of this size.
     .cached_entries = 8192,
-    .scan_row = 60,
-    .scan_value = 4,
-    .scan_field = 5,
-    .index_probe = 1800,
+    .scan_row = 40,
+    .scan_value = 2,
+    .scan_field = 3.5,
+    .index_probe = 1900,
     .index_row = 1400,
-    .step = 15,
+    .step = 12,
     .decimal_step = 80,
     .text_step = 30,
     .hash_build = 80,
-    .hash_probe = 55,
-    .join_output = 90,
+    .hash_probe = 70,
+    .join_output = 130,
     .loop_pair = 40,
-    .group_row = 100,
-    .new_group = 300,
+    .group_row = 130,
+    .new_group = 700,
     .aggregate_row = 10,
     .sort_comparison = 25,
     .window_row = 150,
 };
 
-namespace {
+/// Lookups of sent keys are shared out over connections, but not below an aggregate. This is what that loses on a row.
+constexpr double kUnsplitRow = 2000;
+/// The server has no statistics on sent rows. Where it joins several such inputs, it often takes a bad order.
+constexpr double kBlindJoinRow = 1000;
+/// Neither matters below this many rows.
+constexpr double kFewRows = 4000;
 
 /// Nanoseconds on one core, for both ends together.
 struct Transfer {
@@ -51,10 +57,11 @@ struct Transfer {
 
 constexpr double kValueFraming = 4;
 constexpr Transfer kFetch{
-    .once = 100'000, .row = 160, .value = 65, .decimal = 140, .byte = 1.2, .round_trips = 1, .row_framing = 7};
+    .once = 100'000, .row = 115, .value = 45, .decimal = 90, .byte = 1, .round_trips = 1, .row_framing = 7};
+/// A row's figure includes that its query can neither use the server's workers nor be split.
 constexpr Transfer kTempTable{
-    .once = 4'000'000, .row = 300, .value = 70, .decimal = 200, .byte = 2, .round_trips = 3, .row_framing = 2};
-constexpr Transfer kArrays{.once = 100'000, .row = 100, .value = 130, .decimal = 260, .byte = 4, .round_trips = 0};
+    .once = 4'000'000, .row = 2000, .value = 70, .decimal = 200, .byte = 2, .round_trips = 3, .row_framing = 2};
+constexpr Transfer kArrays{.once = 100'000, .row = 200, .value = 130, .decimal = 260, .byte = 4, .round_trips = 0};
 
 /// 2 Gbit/s. Over loopback, moving bytes is work for the cores, and is counted there.
 constexpr double kRemoteNsPerByte = 4;
@@ -100,7 +107,24 @@ bool fits_arrays(const Shipment& shipment) {
          std::ranges::none_of(shipment.columns, [](const Column& column) { return column.type.is_nested(); });
 }
 
+bool reads_sent_rows(const NodePtr& root, const Source& source) {
+  return std::ranges::any_of(post_order(root), [&](const NodePtr& node) {
+    return node->is<Held>() || (node->is<Scan>() && node->as<Scan>()->table->platform != source.name);
+  });
+}
+
 }  // namespace
+
+std::vector<Method> server_methods(const NodePtr& node, const Source& source, Estimates& estimates) {
+  std::vector<Method> methods = relational_methods(node, source.name, kProfile, estimates);
+  if (!node->is<Aggregate>() && !node->is<Join>()) return methods;
+  double rows = 0;
+  for (const auto& input : node->inputs) rows += estimates.rows(input).expected;
+  const auto has_sent_rows = [&](const NodePtr& input) { return reads_sent_rows(input, source); };
+  if (rows < kFewRows || !std::ranges::all_of(node->inputs, has_sent_rows)) return methods;
+  for (Method& method : methods) method.cost.serial_ns += rows * (node->is<Join>() ? kBlindJoinRow : kUnsplitRow);
+  return methods;
+}
 
 Rates server_rates(const Source& source, const Server& server) {
   const double round_trip_ms = server.is_local ? kLoopbackRoundTripMs : server.round_trip_ms;

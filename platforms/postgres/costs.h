@@ -6,8 +6,7 @@
 
 namespace dalang::postgres {
 
-extern const RelationalProfile kProfile;
-
+std::vector<Method> server_methods(const NodePtr& node, const Source& source, Estimates& estimates);
 Rates server_rates(const Source& source, const Server& server);
 std::vector<Conversion> server_conversions(const Source& source, const Server& server);
 

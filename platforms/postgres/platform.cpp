@@ -37,7 +37,7 @@ std::optional<std::string> PostgresPlatform::refusal(const Node& node) {
 }
 
 std::vector<Method> PostgresPlatform::methods(const NodePtr& node, Estimates& estimates) {
-  return relational_methods(node, source_.name, kProfile, estimates);
+  return server_methods(node, source_, estimates);
 }
 
 Rates PostgresPlatform::rates() { return server_rates(source_, pool_.server()); }

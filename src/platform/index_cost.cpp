@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dalang/plan/effects.h"
 #include "dalang/plan/properties.h"
 #include "platform/expression_cost.h"
 
@@ -10,9 +11,9 @@ namespace dalang {
 namespace {
 
 /// What is left of a search in an index, when the last one ended on the same page.
-constexpr double kNearProbeShare = 0.3;
+constexpr double kNearProbeShare = 0.15;
 /// Fetching a row that lies next to the last one, relative to one that lies anywhere.
-constexpr double kNeighbourShare = 0.1;
+constexpr double kNeighbourShare = 0.08;
 constexpr double kPageBytes = 8192;
 constexpr double kIndexEntryBytes = 24;
 
@@ -24,6 +25,7 @@ struct Search {
   double probes;
   double rows;  ///< That all of them find.
   bool in_key_order = false;
+  bool from_same_rows = false;  ///< Each key was just read from this table, in the same column.
 };
 
 class IndexPricer {
@@ -38,8 +40,11 @@ class IndexPricer {
   const TableStatistics& table() const { return table_; }
   double passing() const { return passing_; }
 
+  /// As it is, or in a wider integer type, which engines compare with the index's own.
   bool is_field(const Expr& expr, size_t field) const {
-    const auto* ref = expr.as<ColumnRef>();
+    const bool widens = expr.as<Cast>() != nullptr && expr.type.is_integer() && expr.args[0]->type.is_integer() &&
+                        !step_can_raise(expr);
+    const auto* ref = (widens ? *expr.args[0] : expr).as<ColumnRef>();
     if (ref == nullptr) return false;
     const auto found = std::ranges::find(scan_.columns, ref->id, &Column::id);
     return found != scan_.columns.end() && scan_.fields[found - scan_.columns.begin()] == field;
@@ -57,7 +62,8 @@ class IndexPricer {
     // A jump is a fetch that does not go on from the last row.
     const double clustering = table_.columns.empty() ? 0 : table_.columns[index.fields[0]].clustering;
     const double runs = std::min(search.probes, search.rows);
-    const double jumps = runs + (search.rows - runs) * (1 - clustering * clustering);
+    const double scattered = 1 - clustering * clustering;
+    const double jumps = runs * (search.from_same_rows ? scattered : 1) + (search.rows - runs) * scattered;
     const double page_visits = search.in_key_order ? places_hit(jumps, table_.bytes / kPageBytes) : jumps;
     cost.cpu_ns += profile_.index_row * (page_visits + kNearProbeShare * (jumps - page_visits));
     const double row_bytes = table_.bytes / std::max(table_.rows.expected, 1.0);
@@ -112,6 +118,19 @@ bool comes_from_elsewhere(const NodePtr& node, const std::string& platform) {
   if (node->is<Reuse>()) return std::ranges::none_of(post_order(node), is_at_home);
   return !is_at_home(node) &&
          std::ranges::all_of(node->inputs, [&](const NodePtr& input) { return comes_from_elsewhere(input, platform); });
+}
+
+/// Whether a column of the node is that field of the table, as a scan below gave it.
+bool is_read_from(const Node& node, ColumnId column, const SourceTable& table, size_t field) {
+  const auto position = std::ranges::find(node.columns, column, &Column::id);
+  if (position == node.columns.end() || node.is<Reuse>()) return false;
+  const auto* scan = node.as<Scan>();
+  if (scan == nullptr) {
+    return std::ranges::any_of(node.inputs,
+                               [&](const NodePtr& input) { return is_read_from(*input, column, table, field); });
+  }
+  return scan->table.get() == &table &&
+         scan->fields[std::ranges::find(scan->columns, column, &Column::id) - scan->columns.begin()] == field;
 }
 
 /// The rows that one probe finds, if the index starts with some of the keys.
@@ -183,7 +202,11 @@ std::vector<Method> index_lookups(const NodePtr& node, size_t side, const std::s
       const bool stops =
           side == 1 && node->as<Join>()->kind != JoinKind::Inner && node->as<Join>()->kind != JoinKind::Left;
       const double found = stops ? std::min(*each, 2 / std::max(pricer.passing(), 1e-9)) : *each;
-      methods.push_back({pricer.cost(index, {probes, probes * found, in_order}), side});
+      const bool same_rows = std::ranges::any_of(keys, [&](const ExprPtr& key) {
+        const auto* ref = key->args[1 - side]->as<ColumnRef>();
+        return ref != nullptr && is_read_from(*node->inputs[1 - side], ref->id, *scan->table, index.fields[0]);
+      });
+      methods.push_back({pricer.cost(index, {probes, probes * found, in_order, same_rows}), side});
     } else if (keys.empty() && probes <= 1 && bounds_index(pricer, index, *node, side)) {
       const double found = estimates.rows(node).expected / std::max(pricer.passing(), 1e-9);
       methods.push_back({pricer.cost(index, {1, found, profile.sorts_lookups}), side});

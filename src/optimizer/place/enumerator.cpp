@@ -79,7 +79,8 @@ std::optional<std::string> Enumerator::obstacle(const NodePtr& node, size_t plat
   } else if (!platforms_[platform].may_compute) {
     return "it is not among the platforms that may compute";
   }
-  if (key_source_of(*node) && !platforms_[platform].embedded) return "its input is held in this process";
+  if ((key_source_of(*node) || makes_keys(*node)) && !platforms_[platform].embedded)
+    return "its input is held in this process";
   if (const auto* hinted = confinement_.platforms_for(node); hinted != nullptr && !is_named(engine, *hinted)) {
     return "a hint allows only " + join(*hinted, " or ");
   }
