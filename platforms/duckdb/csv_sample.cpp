@@ -138,8 +138,7 @@ ColumnSample column_of(const Rows& rows, size_t field, const Type& type, bool wa
 }  // namespace
 
 void sample_csv(const std::vector<DataFile>& files, const TableUse& use, TableStatistics& statistics) {
-  // A pipe has no size, and must not be read twice.
-  if (std::ranges::any_of(files, [](const DataFile& file) { return file.compressed || file.bytes == 0; })) return;
+  if (std::ranges::any_of(files, &DataFile::compressed)) return;
   const auto& fields = use.table->fields;
   const bool whole = statistics.bytes <= kWholeBytes;
   const Lines lines = whole ? all_lines(files, fields[0].name) : spread_lines(files, statistics.bytes);

@@ -133,11 +133,9 @@ class Prober {
 
 std::optional<Cardinality> probe_file(const FilterProbe& probe, JobDatabase& job) {
   const auto* table = dynamic_cast<const FileTable*>(probe.scan->table.get());
-  // A pipe has no size, and must not be read twice. An Arrow table's input would remember a failure.
-  const auto is_empty = [](const DataFile& file) { return file.bytes == 0; };
+  // An Arrow table's input would remember a failure.
   const auto is_unfit = [](const ExprPtr& filter) { return is_volatile(*filter) || any_part(*filter, may_be_slow); };
-  if (table == nullptr || table->input || std::ranges::any_of(table->files, is_empty) ||
-      std::ranges::any_of(probe.scan->filters, is_unfit)) {
+  if (table == nullptr || table->input || std::ranges::any_of(probe.scan->filters, is_unfit)) {
     return std::nullopt;
   }
   try {

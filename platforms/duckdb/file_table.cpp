@@ -83,6 +83,7 @@ std::vector<DataFile> resolve_path(const fs::path& path, JobDatabase& job) {
     return files;
   }
   require_path(path);
+  refuse_pipe(path);
   auto files = data_files(path);
   if (!files.empty()) return files;
   if (fs::is_directory(path, error)) throw SourceError(fmt::format("the folder {} has no {} file", shown, kFormats));
@@ -100,6 +101,7 @@ TablePtr open_table(std::string name, const fs::path& path, std::vector<DataFile
   table->files = std::move(files);
   const DataFile& first = table->files[0];
   for (const auto& file : table->files) {
+    if (file.bytes == 0) refuse_pipe(file.path);
     if (file.format == first.format) continue;
     throw SourceError(fmt::format("{} and {} cannot be one table, since their formats differ", first.path.string(),
                                   file.path.string()));

@@ -127,6 +127,13 @@ void require_path(const fs::path& path) {
   throw SourceError(fmt::format("there is no file or folder \"{}\".{}", printable(path.string()), hint));
 }
 
+void refuse_pipe(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_fifo(path, error)) return;
+  throw SourceError(fmt::format("cannot read {}: it is a pipe, and a table is read more than once. Save it to a file.",
+                                printable(path.string())));
+}
+
 std::string read_bytes(const fs::path& path, int64_t offset, size_t count) {
   std::ifstream file(path, std::ios::binary);
   std::string bytes(count, '\0');

@@ -45,6 +45,9 @@ fs::path expand_home(const std::string& text);
 /// Throws SourceError, with the nearest name, unless `path` exists.
 void require_path(const fs::path& path);
 
+/// Throws SourceError if `path` is a pipe. Finding its columns would use up its rows, or wait for ever.
+void refuse_pipe(const fs::path& path);
+
 /// Up to `count` bytes. Fewer if the file ends first or cannot be read.
 std::string read_bytes(const fs::path& path, int64_t offset, size_t count);
 

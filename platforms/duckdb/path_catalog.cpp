@@ -7,6 +7,17 @@
 namespace dalang::duck {
 namespace {
 
+/// Any text in quotes may be a path.
+void refuse_pipes(std::string_view call) {
+  for (size_t start = call.find('\''); start != std::string_view::npos;) {
+    size_t end = call.find('\'', start + 1);
+    while (end != std::string_view::npos && call.substr(end).starts_with("''")) end = call.find('\'', end + 2);
+    if (end == std::string_view::npos) return;
+    refuse_pipe(expand_home(replace_all(call.substr(start + 1, end - start - 1), "''", "'")));
+    start = call.find('\'', end + 1);
+  }
+}
+
 class PathCatalog : public Catalog {
  public:
   PathCatalog(EmbeddedDatabase& database, TableCache& cache, const JobEnvironment& job)
@@ -36,6 +47,7 @@ class PathCatalog : public Catalog {
 
  private:
   TablePtr open_call(const std::string& call) {
+    refuse_pipes(call);
     // Which files a call reads is not known here.
     if (to_lower(call).find("parquet") != std::string::npos) stop_caching_footers(job_.connection());
     auto table = std::make_shared<DuckDbTable>();

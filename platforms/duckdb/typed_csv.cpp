@@ -94,7 +94,6 @@ std::optional<TypedCsv> TypedCsv::open(const std::vector<DataFile>& files, const
   std::optional<char> delimiter = options.delimiter;
   std::set<std::string> header_lines;
   for (const auto& file : files) {
-    // A pipe has no size either, and must not be read twice.
     const auto lines = file.bytes > 0 ? first_lines(file, connection) : std::vector<std::string>();
     if (lines.empty()) continue;
     try {

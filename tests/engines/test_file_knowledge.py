@@ -178,3 +178,13 @@ def test_job_with_other_options_gets_its_own_columns(tmp_path):
     with Runner(tmp_path) as runner:
         assert list(runner.sql("FROM 't.csv'").columns) == ["id"]
         assert list(runner.sql("FROM 't.csv'", **{"csv.typed_headers": False}).columns) == ["id:int"]
+
+
+@pytest.mark.parametrize(
+    "table", ["'p.csv'", "here.p", "read_csv('p.csv')", "read_csv(['it''s', 'p.csv'])", "read_json('/dev/stdin')"]
+)
+def test_pipe_is_refused(tmp_path, table):
+    """The runner's standard input is one too."""
+    os.mkfifo(tmp_path / "p.csv")
+    with Runner(tmp_path, patience=10, here=str(tmp_path)) as runner:
+        runner.sql(f"FROM {table}").failed("it is a pipe")
