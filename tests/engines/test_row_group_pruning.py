@@ -58,3 +58,18 @@ def test_damaged_row_groups_cannot_be_read(runner):
 )
 def test_only_row_groups_with_keys_are_read(runner, rows):
     assert int(runner.sql(f"SELECT sum(v) FROM {rows}").succeeded().value) == sum(KEYS)
+
+
+@pytest.mark.parametrize("join", ["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "SEMI JOIN", "ANTI JOIN"])
+def test_tuned_joins_keep_their_meaning(tmp_path, join):
+    """With NULLs on both sides, keys that the narrower column cannot hold, and conditions that may be NULL."""
+    db = duckdb.connect()
+    big = "SELECT nullif(i % 30000, 5)::SMALLINT AS k, nullif(i % 7, 3) AS v FROM range(60000) t(i)"
+    few = "SELECT nullif(i * 5 + i % 2 * 65536, 0) AS n, nullif(i % 5, 2) AS w FROM range(40) t(i)"
+    for name, rows in [("big", big), ("few", few)]:
+        db.execute(f"CREATE TABLE {name} AS {rows}; COPY {name} TO '{tmp_path}/{name}.parquet' (ROW_GROUP_SIZE 10240)")
+    with Runner(tmp_path, here=str(tmp_path)) as runner:
+        for left, right in [("big", "few"), ("few", "big")]:
+            for condition in ["k = n", "k = n AND v < w", "k = n AND v = w", "k IS NOT DISTINCT FROM n"]:
+                sql = f"SELECT count(*), coalesce(sum(COLUMNS(*)), 0) FROM {left} {join} {right} ON {condition}"
+                assert list(map(int, runner.sql(sql).succeeded().rows[0])) == list(db.sql(sql).fetchone()), sql

@@ -114,3 +114,15 @@ def test_sent_range_is_searched_in_the_index(lite, runner, key, ends):
     (lite.path.parent / "ends.csv").write_text(f"low,high\n{ends}\n")
     sql = f"SELECT sum(n) FROM t SEMI JOIN 'ends.csv' ON {key} >= low AND {key} <= high WHERE n > 0"
     assert int(runner.sql(sql, prefer="sqlite").succeeded().value) == 10
+
+
+@pytest.mark.parametrize(("ends", "rows"), [("2.5,4", 2), ("1999,NaN", 2), ("NaN,NaN", 0), (",4", 0), ("1,1\n9,9", 2)])
+def test_sent_range_keeps_its_meaning(lite, runner, ends, rows):
+    lite.execute(
+        "CREATE TABLE t (x REAL)",
+        "INSERT INTO t " + numbers(2000, "i") + " UNION ALL VALUES (NULL)",
+        "CREATE INDEX by_x ON t (x)",
+    )
+    (lite.path.parent / "ends.csv").write_text(f"low:double,high:double\n{ends}\n")
+    sql = "SELECT count(*) FROM t SEMI JOIN 'ends.csv' ON x >= low AND x <= high"
+    assert int(runner.sql(sql, prefer="sqlite").succeeded().value) == rows
