@@ -34,6 +34,8 @@ def run_planning(card: Scorecard, runs: int) -> None:
         "a star join": _join(star=True),
     }
     with _sources() as sources, duckdb.connect() as reference, tempfile.TemporaryDirectory() as folder:
+        # Its optimizer takes many minutes over these.
+        reference.execute("PRAGMA disable_optimizer")
         for table in range(_TABLES):
             reference.execute(_create(table))
         for name, sql in queries.items():
@@ -73,9 +75,9 @@ def _tree(first: int, end: int) -> str:
 
 def _pipelines() -> str:
     branches = []
-    for table in range(25):
+    for table in range(50):
         rows = f"SELECT k, v FROM t{table}"
-        for number in range(20):
+        for number in range(10):
             rows = _step(rows, number)
         branches.append(rows)
     return f"SELECT k, max(v) FROM ({' UNION ALL '.join(branches)}) GROUP BY k"

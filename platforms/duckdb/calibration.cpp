@@ -8,14 +8,14 @@ namespace dalang::duck {
 namespace {
 
 constexpr SpeedProbe kProbes[] = {
-    {Work::Start, 17.7, "SELECT count(*) FROM (VALUES (1), (2)) a (i) JOIN (VALUES (2), (3)) b (j) ON i = j"},
-    {Work::Scan, 3.3, "SELECT count(*) FROM t WHERE k + id < 0 OR d::DOUBLE < -k OR strlen(s) = 0"},
-    {Work::Join, 13.2, "SELECT count(*) FROM t JOIN (SELECT k * 64 AS j FROM t WHERE id < 50000) ON id * 64 = j"},
-    {Work::Aggregate, 14.6, "SELECT sum(n) FROM (SELECT sum(d) AS n FROM t GROUP BY k % 20000 * 1000003)"},
-    {Work::Sort, 17.7, "SELECT sum(id) FROM (SELECT id FROM t WHERE id < 150000 ORDER BY k OFFSET 1)"},
-    {Work::Compute, 21.3, "SELECT sum(d * 1.25 * (1 - k % 10 * 0.01)) FROM t WHERE id < 80000 AND s NOT LIKE '%9_9%'"},
-    {Work::Fetch, 26.5, "SELECT id, k, d, s FROM t"},
-    {Work::Send, 9.4, "SELECT max(id + k), max(d), max(strlen(s)) FROM "},
+    {Work::Start, 9.7, "SELECT count(*) FROM (VALUES (1), (2)) a (i) JOIN (VALUES (2), (3)) b (j) ON i = j"},
+    {Work::Scan, 2.3, "SELECT count(*) FROM t WHERE k + id < 0 OR d::DOUBLE < -k OR strlen(s) = 0"},
+    {Work::Join, 8.5, "SELECT count(*) FROM t JOIN (SELECT k * 64 AS j FROM t WHERE id < 50000) ON id * 64 = j"},
+    {Work::Aggregate, 8.5, "SELECT sum(n) FROM (SELECT sum(d) AS n FROM t GROUP BY k % 20000 * 1000003)"},
+    {Work::Sort, 11.7, "SELECT sum(id) FROM (SELECT id FROM t WHERE id < 150000 ORDER BY k OFFSET 1)"},
+    {Work::Compute, 12.4, "SELECT sum(d * 1.25 * (1 - k % 10 * 0.01)) FROM t WHERE id < 80000 AND s NOT LIKE '%9_9%'"},
+    {Work::Fetch, 16.4, "SELECT id, k, d, s FROM t"},
+    {Work::Send, 6.4, "SELECT max(id + k), max(d), max(strlen(s)) FROM "},
 };
 
 constexpr auto kSetup =

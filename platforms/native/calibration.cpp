@@ -6,8 +6,8 @@ namespace dalang::native {
 namespace {
 
 constexpr SpeedProbe kProbes[] = {
-    {Work::Compute, 14.3},
-    {Work::Fetch, 12.0},
+    {Work::Compute, 10.6},
+    {Work::Fetch, 6.3},
 };
 
 constexpr size_t kTableSlots = 1 << 15;

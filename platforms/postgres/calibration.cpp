@@ -13,28 +13,28 @@ namespace {
 
 /// Fetch and Send convert values as a transfer would, but move none.
 constexpr SpeedProbe kProbes[] = {
-    {Work::Start, 7.1, "SELECT count(*) FROM (VALUES (1), (2)) a (i) JOIN (VALUES (2), (3)) b (j) ON i = j"},
-    {Work::Scan, 23.7,
+    {Work::Start, 3.1, "SELECT count(*) FROM (VALUES (1), (2)) a (i) JOIN (VALUES (2), (3)) b (j) ON i = j"},
+    {Work::Scan, 15.8,
      "WITH t AS MATERIALIZED (SELECT i, i % 7 AS j, 'some text'::text AS s, i * 2 AS k FROM generate_series(1, 5000) "
      "i) "
      "SELECT count(*) FROM generate_series(1, 40) n WHERE EXISTS (SELECT FROM t WHERE k < -n OFFSET 0)"},
-    {Work::Lookup, 24.4,
+    {Work::Lookup, 13.3,
      "SELECT count((SELECT typlen FROM pg_type WHERE oid = (16 + i % 1000)::oid)) FROM generate_series(1, 15000) i"},
-    {Work::Join, 22.5,
+    {Work::Join, 14.1,
      "SELECT count(*) FROM generate_series(1, 50000) a JOIN generate_series(1, 25000) b ON a % 25000 = b"},
-    {Work::Aggregate, 22.3,
+    {Work::Aggregate, 14.5,
      "SELECT count(s) FROM (SELECT sum(i) AS s FROM generate_series(1, 60000) i GROUP BY i % 10000) t"},
-    {Work::Sort, 23.4,
+    {Work::Sort, 15.0,
      "SELECT count(*) FROM (SELECT i FROM generate_series(1, 50000) i ORDER BY i * 7919 % 50021 OFFSET 0) t"},
-    {Work::Compute, 26.2,
+    {Work::Compute, 17.3,
      "SELECT sum(i * 1.25 * (1 - i % 10 * 0.01)) FROM generate_series(1, 30000) i WHERE i::text NOT LIKE '%999%'"},
-    {Work::Fetch, 26.2,
+    {Work::Fetch, 17.3,
      "SELECT sum(length(record_send(t))) FROM (SELECT i, i::int8 AS j, 12.5 AS d, 'some text'::text AS s "
      "FROM generate_series(1, 30000) i OFFSET 0) t"},
-    {Work::Send, 48.4, "SELECT count(*) FROM unnest(('{' || repeat('1234.56,', 60000) || '0}')::numeric[])"},
+    {Work::Send, 24.6, "SELECT count(*) FROM unnest(('{' || repeat('1234.56,', 60000) || '0}')::numeric[])"},
 };
 /// What moving a byte over loopback takes of the processors. The costs of transfers count that already.
-constexpr double kLoopbackNsPerByte = 1.0;
+constexpr double kLoopbackNsPerByte = 0.7;
 
 /// The same plans on every server. It lasts to the end of the transaction, so that a pooler's session stays as it was.
 constexpr auto kSetup =

@@ -9,16 +9,16 @@ namespace dalang::sqlite {
 namespace {
 
 constexpr SpeedProbe kProbes[] = {
-    {Work::Start, 4.3, "SELECT count(*) FROM t AS a JOIN t AS b ON a.k = b.id WHERE a.id = 1"},
-    {Work::Scan, 13.1, "SELECT count(*) FROM t WHERE v < 0 OR s = ''"},
-    {Work::Lookup, 16.4, "SELECT sum(b.v) FROM t AS a CROSS JOIN t AS b ON b.id = a.k WHERE a.id <= 30000"},
-    {Work::Join, 22.2,
+    {Work::Start, 2.6, "SELECT count(*) FROM t AS a JOIN t AS b ON a.k = b.id WHERE a.id = 1"},
+    {Work::Scan, 9.4, "SELECT count(*) FROM t WHERE v < 0 OR s = ''"},
+    {Work::Lookup, 10.6, "SELECT sum(b.v) FROM t AS a CROSS JOIN t AS b ON b.id = a.k WHERE a.id <= 30000"},
+    {Work::Join, 14.3,
      "WITH u AS MATERIALIZED (SELECT k FROM t WHERE id <= 15000) SELECT count(*) FROM u AS a JOIN u AS b USING (k)"},
-    {Work::Aggregate, 23.8, "SELECT count(*) FROM (SELECT sum(v) FROM t WHERE id <= 40000 GROUP BY k % 5000)"},
-    {Work::Sort, 18.4, "SELECT id FROM t WHERE id <= 30000 ORDER BY k"},
-    {Work::Compute, 20.9, "SELECT sum(v * 1.25 * (1 - k % 10 * 0.01)) FROM t WHERE id <= 40000 AND s NOT LIKE '%999%'"},
-    {Work::Fetch, 16.1, "SELECT k, v, s FROM t WHERE id <= 60000"},
-    {Work::Send, 14.3, "INSERT INTO sent VALUES (?1, ?1, 'some text')"},
+    {Work::Aggregate, 15.9, "SELECT count(*) FROM (SELECT sum(v) FROM t WHERE id <= 40000 GROUP BY k % 5000)"},
+    {Work::Sort, 10.0, "SELECT id FROM t WHERE id <= 30000 ORDER BY k"},
+    {Work::Compute, 13.1, "SELECT sum(v * 1.25 * (1 - k % 10 * 0.01)) FROM t WHERE id <= 40000 AND s NOT LIKE '%999%'"},
+    {Work::Fetch, 8.7, "SELECT k, v, s FROM t WHERE id <= 60000"},
+    {Work::Send, 8.3, "INSERT INTO sent VALUES (?1, ?1, 'some text')"},
 };
 
 constexpr auto kSetup =
