@@ -68,7 +68,7 @@ def _run_on_tpch(
     if "link" in parts:
         with behind_slow_links(layouts) as (slow, options):
             changed = sum(
-                placement(file, layouts[layout], []) != placement(file, slow[layout], options)
+                placement(file, layouts[layout], options) != placement(file, slow[layout], options)
                 for layout in layouts
                 for file in queries.values()
             )

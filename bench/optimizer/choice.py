@@ -19,6 +19,8 @@ _SAMPLED_PLANS = 10
 _CLOSE = 1.2
 _CLOSE_SHARE = 0.95
 _WORST = 2.0
+# A rival whose one run took this much longer than the chosen plan's cannot be the best by a margin that counts.
+_NEAR = 1.05
 
 
 @dataclass(frozen=True)
@@ -65,15 +67,13 @@ class Case:
         self._last: Run | None = None
 
     def contest(self) -> Outcome:
-        """Runs each rival once, and those that beat the chosen plan again, in turns with it."""
+        """Runs each rival once. The two fastest, if they came near, run again, in turns with the chosen plan."""
         self._time([])  # This brings the case's tables into memory.
         first_ms = self._time([])
         times: dict[str, float] = {}
         for rival in self._rivals():
             times[rival] = self._time(rival.split(), self._method.patience * min([first_ms, *times.values()]))
-        leaders = [rival for rival in sorted(times, key=times.__getitem__)[:2] if times[rival] < first_ms]
-        if not leaders:
-            return Outcome(first_ms, first_ms, "chosen", len(times))
+        leaders = [rival for rival in sorted(times, key=times.__getitem__)[:2] if times[rival] < _NEAR * first_ms]
         # The first run of a leader was picked for being fast, so it does not count.
         rounds = [[self._time(plan.split()) for plan in ("", *leaders)] for _ in range(self._method.runs)]
         medians = [statistics.median(column) for column in zip(*rounds, strict=True)]

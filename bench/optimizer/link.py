@@ -22,7 +22,7 @@ Layouts = dict[str, list[Source]]
 
 @contextmanager
 def behind_slow_links(layouts: Layouts) -> Iterator[tuple[Layouts, list[str]]]:
-    """Yields the layouts, and the options that make dalang use the profile."""
+    """Yields the layouts, and the options that make dalang use the profile, which has the direct links too."""
     with ExitStack() as stack:
         proxies: dict[int, Proxy] = {}
 
@@ -36,8 +36,9 @@ def behind_slow_links(layouts: Layouts) -> Iterator[tuple[Layouts, list[str]]]:
 
         slow = {name: [slowed(source) for source in sources] for name, sources in layouts.items()}
         options = ["--set", f"state.directory={stack.enter_context(tempfile.TemporaryDirectory())}"]
-        one_of_each = {source.name: source for sources in slow.values() for source in sources}
-        print(measure([DALANG, "calibrate", *attach_flags(list(one_of_each.values())), *options]).output, end="")
+        for reached in (layouts, slow):
+            one_of_each = {source.name: source for sources in reached.values() for source in sources}
+            print(measure([DALANG, "calibrate", *attach_flags(list(one_of_each.values())), *options]).output, end="")
         yield slow, options
 
 

@@ -29,6 +29,8 @@ def run_growth(
     for subject, figure in (("time", "ms"), ("peak memory", "peak_mb")):
         means = geometric_mean(large, both, figure), geometric_mean(small, both, figure)
         card.ratio(f"{layout}: {subject} on {factor:g} times the data", *means, at_most=factor)
+        worst, query = max((getattr(large[query], figure) / getattr(small[query], figure), query) for query in both)
+        print(f"{subject} grows most in {query}: {worst:.1f} times")
 
 
 def _run(card: Scorecard, sources: Sources, layout: str, data: Dataset, queries: dict[str, Path], runs: int) -> Results:

@@ -1,8 +1,10 @@
 #include "duckdb_platform.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "costs.h"
+#include "dalang/plan/properties.h"
 #include "dalang/sqlgen/writer.h"
 #include "statement.h"
 
@@ -12,6 +14,17 @@ namespace {
 std::optional<Cost> arrow_cost(const Shipment& shipment) {
   return Cost{.cpu_ns =
                   shipment.rows * static_cast<double>(std::max<size_t>(shipment.columns.size(), 1)) * kArrowValue};
+}
+
+/// DuckDB hashes an outer join only if each condition compares the two sides, or filters the one that is not kept.
+bool loops_despite_keys(const Node& node) {
+  const bool is_left = node.as_join(JoinKind::Left) != nullptr;
+  if ((!is_left && node.as_join(JoinKind::Full) == nullptr) || join_keys(node).empty()) return false;
+  const ColumnSet left = ids_of(node.inputs[0]->columns);
+  const ColumnSet right = ids_of(node.inputs[1]->columns);
+  return std::ranges::any_of(node.as<Join>()->conditions, [&](const ExprPtr& condition) {
+    return !oriented_comparison(condition, left, right) && !(is_left && uses_only(*condition, right));
+  });
 }
 
 class DuckDbPlatform : public Platform {
@@ -28,7 +41,12 @@ class DuckDbPlatform : public Platform {
   std::vector<Method> methods(const NodePtr& node, Estimates& estimates) override {
     if (const auto* raw = node->as<RawSql>(); raw != nullptr && !raw->is_whole_query())
       return {{{.cpu_ns = raw->cpu_ns}}};
-    return relational_methods(node, kPlatform, kProfile, estimates);
+    std::vector<Method> methods = relational_methods(node, kPlatform, kProfile, estimates);
+    if (loops_despite_keys(*node)) {
+      const double pairs = estimates.rows(node->inputs[0]).expected * estimates.rows(node->inputs[1]).expected;
+      for (Method& method : methods) method.cost.cpu_ns += pairs * kProfile.loop_pair;
+    }
+    return methods;
   }
   Rates rates() override { return rates_; }
 

@@ -37,12 +37,16 @@ constexpr RelationalProfile kProfile = {
     .window_row = 150,
 };
 
-/// Lookups of sent keys are shared out over connections, but not below an aggregate. This is what that loses on a row.
+// What a row loses in the shapes that the server runs badly.
+/// Lookups of sent keys are shared out over connections, but not below an aggregate that must give whole groups.
 constexpr double kUnsplitRow = 2000;
 /// The server has no statistics on sent rows. Where it joins several such inputs, it often takes a bad order.
 constexpr double kBlindJoinRow = 1000;
 /// Neither matters below this many rows.
 constexpr double kFewRows = 4000;
+/// Below a join, it aggregates into many groups in one process.
+constexpr double kSubqueryRow = 300;
+constexpr double kManyGroups = 200'000;
 
 /// Nanoseconds on one core, for both ends together.
 struct Transfer {
@@ -57,7 +61,7 @@ struct Transfer {
 
 constexpr double kValueFraming = 4;
 constexpr Transfer kFetch{
-    .once = 100'000, .row = 115, .value = 45, .decimal = 90, .byte = 1, .round_trips = 1, .row_framing = 7};
+    .once = 100'000, .row = 115, .value = 45, .decimal = 90, .byte = 1, .round_trips = 0, .row_framing = 7};
 /// A row's figure includes that its query can neither use the server's workers nor be split.
 constexpr Transfer kTempTable{
     .once = 4'000'000, .row = 2000, .value = 70, .decimal = 200, .byte = 2, .round_trips = 3, .row_framing = 2};
@@ -69,7 +73,7 @@ constexpr double kRemoteNsPerByte = 4;
 constexpr double kLoopbackRoundTripMs = 0.1;
 
 constexpr double kStartupMs = 1;
-/// Planning a small query. Ending its lease takes a round trip besides.
+/// Planning a small query, which takes a round trip besides.
 constexpr double kRunMs = 0.3;
 constexpr double kCachedDiskNsPerByte = 0.15;
 constexpr double kParallelEfficiency = 0.85;
@@ -113,16 +117,42 @@ bool reads_sent_rows(const NodePtr& root, const Source& source) {
   });
 }
 
+bool is_partial(const Node& node) {
+  return node.is<Aggregate>() && node.as<Aggregate>()->phase == Aggregate::Phase::Partial;
+}
+
+const NodePtr& below_row_steps(const NodePtr& node) {
+  return node->is<Filter>() || node->is<Project>() ? below_row_steps(node->inputs[0]) : node;
+}
+
+double lost_by_aggregate(const NodePtr& node, const Source& source, Estimates& estimates) {
+  if (is_partial(*node)) return 0;
+  const NodePtr& input = is_partial(*node->inputs[0]) ? node->inputs[0]->inputs[0] : node->inputs[0];
+  const double rows = estimates.rows(input).expected;
+  return rows >= kFewRows && reads_sent_rows(input, source) ? rows * kUnsplitRow : 0;
+}
+
+double lost_by_join(const NodePtr& node, const Source& source, Estimates& estimates) {
+  double rows = 0;
+  double lost = 0;
+  for (const auto& input : node->inputs) {
+    rows += estimates.rows(input).expected;
+    const NodePtr& below = below_row_steps(input);
+    if (below->is<Aggregate>() && estimates.rows(below).expected >= kManyGroups)
+      lost += estimates.rows(below->inputs[0]).expected * kSubqueryRow;
+  }
+  const auto has_sent_rows = [&](const NodePtr& input) { return reads_sent_rows(input, source); };
+  return lost + (rows >= kFewRows && std::ranges::all_of(node->inputs, has_sent_rows) ? rows * kBlindJoinRow : 0);
+}
+
 }  // namespace
 
 std::vector<Method> server_methods(const NodePtr& node, const Source& source, Estimates& estimates) {
   std::vector<Method> methods = relational_methods(node, source.name, kProfile, estimates);
-  if (!node->is<Aggregate>() && !node->is<Join>()) return methods;
-  double rows = 0;
-  for (const auto& input : node->inputs) rows += estimates.rows(input).expected;
-  const auto has_sent_rows = [&](const NodePtr& input) { return reads_sent_rows(input, source); };
-  if (rows < kFewRows || !std::ranges::all_of(node->inputs, has_sent_rows)) return methods;
-  for (Method& method : methods) method.cost.serial_ns += rows * (node->is<Join>() ? kBlindJoinRow : kUnsplitRow);
+  const double lost = node->is<Aggregate>() ? lost_by_aggregate(node, source, estimates)
+                      : node->is<Join>()    ? lost_by_join(node, source, estimates)
+                                            : 0;
+  for (Method& method : methods) method.cost.serial_ns += lost;
   return methods;
 }
 

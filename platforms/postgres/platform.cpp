@@ -7,6 +7,7 @@
 #include "dalang/text.h"
 #include "encoder.h"
 #include "inputs.h"
+#include "planner_advice.h"
 #include "split_lookups.h"
 #include "split_scan.h"
 
@@ -21,6 +22,26 @@ std::vector<TablePtr> scanned_tables(const std::vector<const Fragment*>& fragmen
     }
   }
   return tables;
+}
+
+/// Opening a connection and joining it to the snapshot.
+constexpr double kRoundTripsToConnect = 4;
+/// For a unit of estimated_work(), with the transfer of what it finds.
+constexpr double kWorkMs = 2e-4;
+
+/// Whether running the stages at once saves more than the wait for their connections. Those with inputs mostly wait
+/// for others anyway.
+bool is_worth_connecting(const std::vector<const Fragment*>& fragments, const Server& server) {
+  if (server.is_local) return true;
+  double total_ms = 0;
+  double longest_ms = 0;
+  for (const Fragment* fragment : fragments) {
+    if (fragment->repeated) return true;
+    const double ms = fragment->inputs.empty() ? server.round_trip_ms + kWorkMs * estimated_work(*fragment) : 0;
+    total_ms += ms;
+    longest_ms = std::max(longest_ms, ms);
+  }
+  return total_ms - longest_ms > kRoundTripsToConnect * server.round_trip_ms;
 }
 
 }  // namespace
@@ -58,6 +79,7 @@ size_t PostgresPlatform::begin(const std::vector<const Fragment*>& fragments) {
                   : std::max(scan_connections(*fragment, dialect()), lookup_connections(*fragment, nullptr, dialect()));
     if (fragment->repeated) bodies_.try_emplace(fragment, *fragment, ++bodies_made_, dialect(), pool_);
   }
+  if (wanted == fragments.size() && !is_worth_connecting(fragments, pool_.server())) wanted = 1;
   return pool_.prepare(fragments.size(), wanted);
 }
 

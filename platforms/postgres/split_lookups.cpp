@@ -46,7 +46,7 @@ std::optional<Driver> find_driver(const Node& node, const Fragment& fragment, co
       const auto* ref = expr->as<ColumnRef>();
       if (ref != nullptr && below->keys.contains(ref->id)) driver.keys.insert(column.id);
     }
-    return driver.keys.empty() ? std::nullopt : std::optional(driver);
+    return driver.keys.empty() && aggregate->phase != Aggregate::Phase::Partial ? std::nullopt : std::optional(driver);
   }
   const auto* join = node.as<Join>();
   if (join == nullptr || join->kind == JoinKind::Full) return std::nullopt;

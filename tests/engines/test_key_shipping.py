@@ -107,6 +107,34 @@ def test_rows_without_a_match_stay_where_the_join_needs_them(check, sql):
     check(sql)
 
 
+@pytest.mark.parametrize("rank", range(4))
+def test_a_function_of_a_group_does_not_split_it(dalang, pg, rank):
+    pg.execute(
+        "CREATE TABLE zeros AS SELECT (ARRAY['0', '-0'])[n % 2 + 1]::float8 AS f, n FROM generate_series(0, 9) n",
+        "INSERT INTO zeros SELECT n, n FROM generate_series(1, 20000) n",
+        "ANALYZE zeros",
+    )
+    sql = """SELECT c FROM (VALUES ('inf'::DOUBLE), (7.5)) keys(k)
+             JOIN (SELECT f, count(*) AS c, mad(n) AS m FROM zeros GROUP BY f) ON 1 / f = k WHERE m >= 0"""
+    assert dalang.sql(sql, *attach(pg=pg.target), *settings(f"optimizer.rank={rank}")).rows == [("10",)]
+
+
+@pytest.mark.parametrize("rank", range(4))
+def test_no_join_comes_between_a_sort_and_its_aggregate(dalang, targets, kind, rank):
+    sql = """SELECT k, amounts FROM picks JOIN (SELECT account, string_agg(amount::TEXT, ',') AS amounts
+             FROM (FROM events ORDER BY amount DESC, id) GROUP BY account) ON account = k"""
+    plan = dalang.explain(sql, *targets[kind], *settings(f"optimizer.rank={rank}"))
+    assert sum(stage["operators"].count("join") for stage in plan["stages"]) == 1
+
+
+def test_an_outer_join_that_duckdb_cannot_hash_is_priced_by_its_pairs(dalang, targets):
+    def estimate(condition):
+        sql = f"SELECT count(b.n) FROM recent a LEFT JOIN recent b ON a.n = b.n AND {condition}"
+        return dalang.explain(sql, *targets["sqlite"])["estimated_ms"]
+
+    assert estimate("(a.k < b.k OR a.k = 3)") > 1000 * estimate("a.k < b.k")
+
+
 def test_no_keys_fetch_no_rows(check):
     stats = check(f"SELECT tag, note FROM picks JOIN events ON id = k AND {ONLY_HERE} WHERE reverse(tag) = 'none'")
     assert most_rows_out_of_a_database(stats) == 0

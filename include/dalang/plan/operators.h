@@ -104,7 +104,7 @@ struct Aggregate {
   std::vector<AggregateCall> calls;
   std::vector<std::vector<size_t>> sets;  ///< Grouping sets; none means the one set of all groups.
   std::vector<GroupingCall> groupings;
-  /// Which half of a split aggregation it is. That only tells mappings not to split it again.
+  /// Which half of a split aggregation it is. Mappings do not split it again. A Partial may give a group in pieces.
   enum class Phase : uint8_t { Whole, Partial, Final };
   Phase phase = Phase::Whole;
 };

@@ -63,7 +63,8 @@ Nodes reduce(const NodePtr& match, size_t side, MappingContext& context) {
 std::vector<Mapping> group_reduction_mappings() {
   const Pattern aggregate{[](const Node& node) {
     const auto* op = node.as<Aggregate>();
-    return op != nullptr && op->phase == Aggregate::Phase::Whole && op->sets.empty() && !op->groups.empty();
+    return op != nullptr && op->phase == Aggregate::Phase::Whole && op->sets.empty() && !op->groups.empty() &&
+           !is_ordered(*node.inputs[0]);
   }};
   std::vector<Mapping> mappings;
   for (size_t side = 0; side < 2; ++side) {

@@ -10,6 +10,7 @@ namespace {
 
 /// Merging that leaves more than this share of the rows cannot pay for itself.
 constexpr double kUsefulShare = 0.7;
+constexpr double kFewestRowsInPieces = 4000;
 
 bool is_splittable(const Node& node) {
   static const std::set<std::string> functions = {"sum", "count", "min", "max", "bool_and", "bool_or"};
@@ -128,6 +129,27 @@ Nodes apply_below_union(const NodePtr& match, MappingContext& context) {
                 context.columns)};
 }
 
+/// A database that looks up the rows that were sent to it can share that out, if its groups are merged afterwards.
+Nodes apply_in_pieces(const NodePtr& match, MappingContext& context) {
+  std::set<std::string> sources;
+  for (const auto& node : post_order(match)) {
+    if (const auto* scan = node->as<Scan>()) sources.insert(scan->table->platform);
+  }
+  const double rows = context.estimates.rows(match->inputs[0]).expected;
+  if (sources.size() < 2 || rows < kFewestRowsInPieces || context.estimates.rows(match).expected > kUsefulShare * rows)
+    return {};
+  const Aggregate& whole = *match->as<Aggregate>();
+  Aggregate partial{.groups = whole.groups, .calls = whole.calls, .phase = Aggregate::Phase::Partial};
+  std::vector<Computed> groups = whole.groups;
+  for (size_t i = 0; i < groups.size(); ++i)
+    groups[i].expr = make_ref(partial.groups[i].column = context.columns.copy(groups[i].column));
+  std::vector<Column> partials;
+  for (auto& call : partial.calls) partials.push_back(call.column = context.columns.copy(call.column));
+  if (groups.empty() && partials.empty()) return {};
+  return {
+      merge(whole, std::move(groups), partials, false, make_node(std::move(partial), match->inputs), context.columns)};
+}
+
 }  // namespace
 
 std::vector<Mapping> partial_aggregation_mappings() {
@@ -140,6 +162,7 @@ std::vector<Mapping> partial_aggregation_mappings() {
     return node.is<SetOperation>() && node.as<SetOperation>()->kind == SetOperation::Kind::Union;
   };
   return {{"partial_aggregation", {is_whole, {{is_join}}}, apply_below_join},
+          {"partial_aggregation", {is_whole, {{}}}, apply_in_pieces},
           {"partial_aggregation", {is_splittable, {{is_union}}}, apply_below_union}};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dalang/plan/effects.h"
+#include "dalang/plan/properties.h"
 
 namespace dalang {
 namespace {
@@ -19,8 +20,15 @@ std::optional<Descent> descent(const Node& node, Exprs keys) {
   if (const auto* project = node.as<Project>()) {
     for (const auto& [column, expr] : project->computed) definitions[column.id] = expr;
   } else if (const auto* aggregate = node.as<Aggregate>()) {
-    if (!aggregate->sets.empty() || aggregate->groups.empty()) return std::nullopt;
-    for (const auto& [column, expr] : aggregate->groups) definitions[column.id] = expr;
+    if (!aggregate->sets.empty() || aggregate->groups.empty() || is_ordered(*node.inputs[0])) return std::nullopt;
+    for (const auto& [column, expr] : aggregate->groups) {
+      // A function can tell apart values that are one group, as 0.0 and -0.0.
+      const auto is_function_of_it = [&](const ExprPtr& key) {
+        return key->as<ColumnRef>() == nullptr && columns_of(*key).contains(column.id);
+      };
+      if (!equality_is_identity(column.type) && std::ranges::any_of(keys, is_function_of_it)) return std::nullopt;
+      definitions[column.id] = expr;
+    }
   } else if (const auto* join = node.as<Join>()) {
     if (join->kind == JoinKind::Full) return std::nullopt;
     if (join->kind == JoinKind::Inner) inputs = 2;
