@@ -47,7 +47,7 @@ std::map<Work, double> slowness(const JobEnvironment& job, std::chrono::millisec
   const auto database = EmbeddedDatabase::open({1, kScratchBytes, job.settings.text("temp.directory")});
   const auto connection = database->connect("UTC", job.stop);
   connection->execute(kSetup);
-  const auto kept = std::make_shared<Kept>();
+  auto kept = std::make_shared<Kept>();
   const auto input = database->add_input({connection->describe("FROM t"), [&] { return kept; }});
   const auto run = [&](const SpeedProbe& probe) {
     const std::string sql = std::string(probe.sql) + (probe.work == Work::Send ? input->sql() : "");

@@ -93,7 +93,10 @@ void Connection::open() {
   // Unlike sqlite3_interrupt(), polling cannot hit the statement after the one that was meant.
   const auto must_end = [](void* self) -> int {
     auto* connection = static_cast<Connection*>(self);
-    if (connection->steps_left_ && (*connection->steps_left_ -= kStepsBetweenChecks) < 0) return 1;
+    if (connection->steps_left_) {
+      *connection->steps_left_ -= kStepsBetweenChecks;
+      if (*connection->steps_left_ < 0) return 1;
+    }
     return connection->is_stopped() || connection->is_overdue() ? 1 : 0;
   };
   const auto try_again = [](void* self, int attempts) -> int {

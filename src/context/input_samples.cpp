@@ -62,7 +62,7 @@ NodePtr as_streamed_scan(const NodePtr& node) {
   for_each_expr(node->op, [&](const ExprPtr& expr) { changing |= is_volatile(*expr); });
   if (changing) return nullptr;
   if (node->is<Scan>()) return node;
-  const NodePtr input = as_streamed_scan(node->inputs[0]);
+  NodePtr input = as_streamed_scan(node->inputs[0]);
   if (!input || node->is<Hinted>()) return input;
   const auto* reuse = node->as<Reuse>();
   return make_node(reuse != nullptr ? Operator(Project{reuse->columns}) : node->op, {input}, node->columns);

@@ -120,7 +120,11 @@ ExprPtr Emulator::add_count(NodePtr& rows, Exprs partition) {
 NodePtr Emulator::reader(const NodePtr& shared) {
   Reuse reuse;
   for (const auto& column : shared->columns) reuse.columns.push_back({column, make_ref(column)});
-  return make_node(std::move(reuse), {shared});
+  if (!shared->is<Input>()) return make_node(std::move(reuse), {shared});
+  // The writer reads a bare input in place, and a stream can be read only once.
+  NodePtr& copy = input_copies_[shared];
+  if (!copy) copy = make_node(Project{}, {shared}, shared->columns);
+  return make_node(std::move(reuse), {copy});
 }
 
 }  // namespace dalang

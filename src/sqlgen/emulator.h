@@ -4,6 +4,8 @@
 // These plans are only ever written as SQL, so branches that meet in no join may define the same column.
 #pragma once
 
+#include <map>
+
 #include "dalang/sqlgen/dialect.h"
 
 namespace dalang {
@@ -38,11 +40,12 @@ class Emulator {
   ExprPtr add_row_number(NodePtr& rows, Exprs partition, std::vector<SortKey> order = {});
   ExprPtr add_count(NodePtr& rows, Exprs partition);
   /// One more reader of `shared`, which is computed once for all of them.
-  static NodePtr reader(const NodePtr& shared);
+  NodePtr reader(const NodePtr& shared);
   static ExprPtr number(int64_t value) { return make_literal(Int128{value}, TypeId::Int64); }
 
   const Dialect& dialect_;
   ColumnId last_id_ = 0;
+  std::map<NodePtr, NodePtr> input_copies_;
 };
 
 }  // namespace dalang

@@ -91,7 +91,9 @@ void QueryWriter::correlate(Select& right, const Scope& left, const Node& node) 
   }
   // DuckDB takes all that reads an outer CTE for correlated, and then refuses a full, semi- or anti-join in it.
   // So such an input becomes a CTE itself.
-  const auto reads_cte = [](const NodePtr& below) { return below->is<Reuse>() || below->is<Values>(); };
+  const auto reads_cte = [](const NodePtr& below) {
+    return below->is<Reuse>() || below->is<Values>() || below->is<RawSql>();
+  };
   if (!alone_ && dialect_.features.duckdb_syntax && std::ranges::any_of(post_order(node.inputs[1]), reads_cte)) {
     const auto& columns = node.inputs[1]->columns;
     const std::string name = "dalang_" + new_alias();

@@ -71,7 +71,8 @@ TEST_P(Loops, WhatDoesNotChangeIsComputedOnce) {
   std::atomic<int64_t> calls = 0;
   const auto source = context.collection(counting(kMany));
   const auto body = [&](const Numbers& state) {
-    const auto ones = source.map([&](int64_t) { return ++calls, int64_t{1}; });
+    // With the hint, the function is not tried on a sample.
+    const auto ones = source.map([&](int64_t) { return ++calls, int64_t{1}; }).hint({.selectivity = 1});
     return plus(ones, state).reduce([](int64_t a, int64_t b) { return std::max(a, b); });
   };
   EXPECT_EQ(run(context.collection<int64_t>({0}).repeat(6, body)), Values{6});

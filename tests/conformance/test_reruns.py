@@ -17,6 +17,7 @@ RULES = [
     "push_into_scans",
     "partial_aggregation",
     "join_order",
+    "key_shipping",
 ]
 RANDOM_PLACEMENT = "optimizer.random_seed={seed}"
 MODES = {
@@ -25,6 +26,8 @@ MODES = {
     "tiny-batches": [RANDOM_PLACEMENT, "executor.batch_rows=2", "executor.queue_batches=1"],
     "replans": [RANDOM_PLACEMENT, "optimizer.force_replans=true", "executor.batch_rows=2", "executor.queue_batches=1"],
 }
+# Without that rule, a shared CTE is computed for rows that no reader wants, and one of them fails.
+GUARDED_BY_PUSHED_FILTERS = {"regressions/readers-guard-shared-cte"}
 # What a job cannot set for itself.
 CONTEXTS = {"tiny-batches": {"threads": 1}}
 FULL_MODES = {
@@ -66,4 +69,8 @@ def runners(layouts, mode, tmp_path_factory):
 def test_case(runners, reference, case, mode):
     seed = zlib.crc32(f"{mode} {case.name}".encode()) % 1_000_000 + 1
     settings = dict(assignment.format(seed=seed).split("=") for assignment in (MODES | FULL_MODES)[mode])
+    if case.name in GUARDED_BY_PUSHED_FILTERS and "optimizer.disabled_rules" in settings:
+        settings["optimizer.disabled_rules"] = ",".join(
+            rule for rule in settings["optimizer.disabled_rules"].split(",") if rule != "push_filters"
+        )
     case.check(runners[seed % len(runners)].sql(case.sql, **settings), reference)

@@ -43,5 +43,5 @@ def everywhere(server, folder, *statements):
     """Over a new database, made by `statements`."""
     with server.database() as database:
         database.execute(*statements)
-        with Runner(folder, {"threads": 3}, pg=database.target) as runner:
+        with Runner(folder, {"threads": 3, "sources.pg.idle_connections": 0}, pg=database.target) as runner:
             yield Everywhere(runner, database)

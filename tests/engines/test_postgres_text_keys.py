@@ -1,6 +1,8 @@
 """Columns that the server compares otherwise than by bytes: the answers, and that indexes still serve."""
 
 import duckdb
+import re
+
 import pytest
 
 from tests.engines.postgres_placements import everywhere
@@ -150,7 +152,7 @@ def test_keys_from_a_file_use_the_index(db, tmp_path, name):
         result = db.runner.sql(sql, prefer="postgres", **{"sources.pg.temp_tables": False})
         assert result.rows == [("7",)]
         [sent] = [stage["sql"] for stage in result.stats["stages"] if stage["platform"] == "postgres"]
-        assert f"by_{name} " in plan_of(db, sent.replace("$1", "'{k7,K8}'"))
+        assert f"by_{name} " in plan_of(db, re.sub(r"\$\d", "'{k7,K8}'", sent))
 
 
 def test_foreign_server_still_gets_an_equality(db):

@@ -1,8 +1,9 @@
 """Faults that the fuzzer found, and that a conformance case cannot hold because plain DuckDB has them too, or
-because the query runs whole in DuckDB."""
+because the query runs whole in DuckDB, or only one placement shows them."""
 
 from tests.support.answers import connect
 from tests.support.command import attach
+from tests.support.runner import Runner
 
 
 def test_substring_does_not_depend_on_whether_a_column_is_all_ascii(dalang):
@@ -34,3 +35,14 @@ def test_remainder_by_zero_of_decimals_too_wide_for_one_type(dalang):
     assert dalang.sql(f"SELECT a % b, mod(a, 0.00000) FROM {rows}").rows == [(None, None)]
     assert dalang.sql(f"SELECT isnan(a::DOUBLE % b::DOUBLE) FROM {rows}").value == "true"
     assert dalang.sql(f"SELECT a % 7, a::DOUBLE % 0.5 FROM {rows}").stats["lowered"]
+
+
+def test_row_in_under_a_correlation_reads_a_stream_once(lite, tmp_path):
+    lite.execute("CREATE TABLE pairs (a INTEGER, b INTEGER)", "INSERT INTO pairs VALUES (1, 3), (2, NULL), (5, 5)")
+    sql = """WITH steps (n) AS MATERIALIZED (SELECT a FROM pairs)
+             SELECT n, (SELECT count(*) FROM pairs WHERE a > n OR (a, b) IN (SELECT n, n + 2 FROM steps))
+             FROM steps ORDER BY n"""
+    expected = [("1", "3"), ("2", "2"), ("5", "1")]
+    with Runner(tmp_path, lite=lite.target) as runner:
+        for seed in range(1, 41):
+            assert runner.sql(sql, **{"optimizer.random_seed": seed}).rows == expected
