@@ -117,7 +117,8 @@ TEST_P(NativePipeline, AFunctionMayRunAJob) {
 
 TEST_P(NativePipeline, ADiamondComputesItsTopOnce) {
   std::atomic<int64_t> calls = 0;
-  const auto top = below(100'000).map(Function([&](int64_t n) { return ++calls, n; }));
+  // With the hint, the function is not tried on a sample.
+  const auto top = below(100'000).map(Function([&](int64_t n) { return ++calls, n; })).hint({.selectivity = 1});
   Numbers expected = numbers_below(100'000);
   expected.insert(expected.end(), {0, 1, 100'000});
   EXPECT_TRUE(run(top.map(kSame).union_all(top.limit(2)).union_all(top.count())) == expected);

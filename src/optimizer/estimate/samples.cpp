@@ -184,9 +184,7 @@ void Samples::find_deciding_functions(const Nodes& nodes) {
     const auto* extension = (*node)->as<Extension>();
     const bool decides = deciding.contains(node->get());
     if (decides && extension != nullptr && !extension->hints.selectivity) trials_[extension->op.get()];
-    const auto* set = (*node)->as<SetOperation>();
-    const bool matches = combines_inputs(**node) && (set == nullptr || set->kind != SetOperation::Kind::Union);
-    if (!decides && !matches && !(in_database && extension == nullptr && can_move(**node))) continue;
+    if (!decides && !combines_inputs(**node) && !(in_database && extension == nullptr && can_move(**node))) continue;
     for (const auto& input : (*node)->inputs) deciding.insert(input.get());
   }
 }
