@@ -61,7 +61,8 @@ Recollection::Question Recollection::ask(const NodePtr& node, const Cardinality&
     present.same_statistics = log_.has_stamp(*past, provenance.stamp);
     question.answer = rows_from_count(*past, present);
     uses_.counts |= question.answer.has_value();
-  } else if ((question.answer = from_share(node))) {
+  } else if (const auto share = from_share(node)) {
+    question.answer = share;
     uses_.counts = true;
   } else if (known.rows.shape != known.rows.exact && !provenance.repeated) {
     // A guess over corrected inputs has lost their error, so it must not borrow the ratio of one that had it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "learning/function_identity.h"
 #include "learning/hashing.h"

@@ -1,8 +1,8 @@
 """Columns that the server compares otherwise than by bytes: the answers, and that indexes still serve."""
 
-import duckdb
 import re
 
+import duckdb
 import pytest
 
 from tests.engines.postgres_placements import everywhere

@@ -1,9 +1,11 @@
 """Questions about where work ran. `plan` is the JSON of `--stats` or of `explain`."""
 
+_HANDING_ON = (["loop"], ["variable"], ["held"])
+
 
 def platforms(plan):
-    """Those that computed something. A loop and its variables only hand rows on, always in the process."""
-    return {stage["platform"] for stage in plan["stages"] if stage["operators"] not in (["loop"], ["variable"])}
+    """Those that computed something. Loops, their variables and held rows only hand rows on, in the process."""
+    return {stage["platform"] for stage in plan["stages"] if stage["operators"] not in _HANDING_ON}
 
 
 def operators_on(plan, platform):
