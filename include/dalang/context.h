@@ -60,6 +60,8 @@ class Context {
   /// A file, a folder or a glob. The options are those of DuckDB's read_csv.
   Table read_csv(const std::filesystem::path& path, const Arguments& options = {}) const;
   Table read_parquet(const std::filesystem::path& path) const;
+  /// A sheet of a workbook. The options are those of read_xlsx in SQL.
+  Table read_xlsx(const std::filesystem::path& path, const Arguments& options = {}) const;
   /// An Arrow IPC file, which is how objects are stored: `read_arrow(path).as<T>()` undoes `write(path)`.
   Table read_arrow(const std::filesystem::path& path) const;
   /// The lines of a file, a folder or a glob, without their ends.

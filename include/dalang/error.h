@@ -32,10 +32,28 @@ class SourceError : public Error {
   using Error::Error;
 };
 
+/// A SourceError that may pass by itself: a server that is away, a lock, a deadlock, a file that is being written.
+class TransientError : public SourceError {
+ public:
+  using SourceError::SourceError;
+};
+
+/// The job ran past the setting `timeout`.
+class TimedOut : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The query failed on its data: an overflow, a failed cast, a value that does not fit its type.
 class DataError : public Error {
  public:
   using Error::Error;
+};
+
+/// An assertion does not hold. The message shows the first of the offending rows.
+class AssertionFailed : public DataError {
+ public:
+  using DataError::DataError;
 };
 
 /// A user's function threw. The message names the operator, and std::rethrow_if_nested() gives the exception itself.

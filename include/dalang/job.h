@@ -34,6 +34,7 @@ class ResultReceiver {
 struct TableTarget {
   std::string name;
   WriteMode mode = WriteMode::Create;
+  std::vector<std::string> keys;  ///< The columns by which an upsert matches rows. By default, the primary key.
 };
 
 /// Some rows and where they go. Tables and datasets make them.

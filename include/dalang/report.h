@@ -63,17 +63,37 @@ struct AbandonedPlan {
   std::vector<TransferReport> transfers;
 };
 
+/// What a job read from a table or a file.
+struct ReadReport {
+  std::string table;
+  int64_t rows = 0;
+  int64_t rejected = 0;
+};
+
+/// What a job did to a table or a file. A row that is left as it was does not count.
+struct WriteReport {
+  std::string target;
+  int64_t inserted = 0;
+  int64_t updated = 0;
+  int64_t deleted = 0;
+  bool in_place = false;   ///< No row left the target's database.
+  bool committed = false;  ///< False after a failure, and while its transaction is open.
+};
+
 /// After a replan, the plan and the rows are those of the last attempt, while the times cover all attempts.
 struct Report {
   enum class Status : uint8_t { Planned, Done, Failed, Interrupted };
   Status status = Status::Planned;
   std::string error;
+  bool retryable = false;  ///< After a failure: whether running the job again, unchanged, may help.
 
   double optimize_ms = 0;  ///< From the SQL text to the placed plan, with connecting, catalogs and statistics.
   double execute_ms = 0;   ///< From there to the last row written.
   int replans = 0;
   int64_t rows = 0;           ///< Of all results.
   int64_t spilled_bytes = 0;  ///< By channels and native operators.
+  std::vector<ReadReport> reads;
+  std::vector<WriteReport> writes;
 
   std::optional<std::string> fallback_reason;  ///< Why the query runs whole in DuckDB.
   bool exact_search = true;

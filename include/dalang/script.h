@@ -24,6 +24,8 @@ class Statement {
   size_t line() const;
   /// True for a query, SHOW, DESCRIBE, SUMMARIZE and EXPLAIN.
   bool gives_rows() const;
+  /// True if it changes a table or a file, or begins or ends a transaction.
+  bool writes() const;
 
   /// Its rows, as Context::sql() would give them. Throws UsageError if it gives none.
   Table table() const;

@@ -16,10 +16,13 @@ class Rows {
   Sink to_file(const std::filesystem::path& path, std::optional<Format> format = {}) const;
   Sink to_output(Output output) const;
   Sink to_table(std::string name, WriteMode mode = WriteMode::Create) const;
+  /// For an upsert with keys: `to_table({"pg.stock", WriteMode::Upsert, {"item"}})`.
+  Sink to_table(TableTarget target) const;
 
   /// Each of these runs a job with that one sink, and throws Error.
   void write(const std::filesystem::path& path, std::optional<Format> format = {}) const;
   void write_table(std::string name, WriteMode mode = WriteMode::Create) const;
+  void write_table(TableTarget target) const;
   /// Writes an aligned table to standard output.
   void print() const;
   /// Plans a job, which runs as the stream is read. The caller releases the stream, which stops the job.

@@ -11,6 +11,7 @@ namespace DALANG_API dalang {
 struct Index {
   std::vector<size_t> fields;
   bool unique = false;
+  bool primary = false;
 };
 
 /// A table as a catalog found it. A platform derives from this to keep what it needs to scan it.

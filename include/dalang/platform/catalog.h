@@ -10,6 +10,9 @@
 
 namespace DALANG_API dalang {
 
+class Writer;
+struct WriteRequest;
+
 /// What a query calls a table, without the source's name.
 struct TableName {
   enum class Kind : uint8_t {
@@ -69,6 +72,16 @@ class Catalog {
   virtual std::unique_ptr<TableWriter> writer(const TableName& /*name*/, const std::vector<Field>& /*fields*/,
                                               WriteMode /*mode*/) {
     return nullptr;
+  }
+
+  // These are asked only in a session that has a transaction. writes.h has the whole contract.
+
+  /// A table that find() gave, with more fields at its end whose values tell each row from all others while the
+  /// transaction lasts. Throws QueryError if its rows cannot be changed.
+  virtual TablePtr with_row_identity(const TablePtr& table) { throw QueryError(table->name + " takes no writes"); }
+  /// Checks that the write can be done, but changes nothing yet. Throws QueryError and SourceError.
+  virtual std::shared_ptr<Writer> open_writer(const WriteRequest& /*request*/) {
+    throw QueryError("the source takes no writes");
   }
 };
 

@@ -12,6 +12,8 @@
 
 namespace DALANG_API dalang {
 
+class Writer;
+
 /// One way in which a platform could run an operator.
 struct Method {
   Cost cost;
@@ -64,6 +66,8 @@ struct StageIo {
   std::vector<bool> unchanged;
   /// A platform that measures its Extensions leaves this run's figures here, by their nodes.
   std::map<const Node*, FunctionFigures> functions;
+  /// If set, the rows go to this writer of the platform's own source, which takes() the fragment, and not to `output`.
+  Writer* writer = nullptr;
 };
 
 /// Thrown by a platform that finds, only on the data, that it cannot keep the plan's meaning. If no row has reached

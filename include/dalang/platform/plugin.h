@@ -15,11 +15,18 @@
 
 namespace DALANG_API dalang {
 
+class ReadLog;
+class Transaction;
+
 struct JobEnvironment {
   Configuration settings;
   std::stop_token stop;           ///< Set when the job is cancelled. Every wait must end then.
   std::set<std::string> avoided;  ///< The features that this instance declined in an earlier plan for the job.
   Storage storage;
+  /// One that this instance began. If set, the session reads and writes inside it.
+  std::shared_ptr<Transaction> transaction;
+  /// Takes what the job's scans find. It lasts over all of the job's plans. Null outside a job's run.
+  std::shared_ptr<ReadLog> reads;
 };
 
 /// An instance's state for one job: its connections and its snapshot. It connects on first use.
@@ -38,6 +45,8 @@ class Instance {
   virtual std::unique_ptr<Session> open(JobEnvironment job) = 0;
   /// Tries the source and describes it in a line. Throws SourceError, saying how to fix it.
   virtual std::string check(JobEnvironment job) = 0;
+  /// Null if the source takes no writes. It connects on first use.
+  virtual std::shared_ptr<Transaction> begin(const JobEnvironment& /*job*/) { return nullptr; }
   /// Where the source is: the same text in every process, without a password. Cost profiles and run logs know it by
   /// this, or else by its attached name.
   virtual std::string address() const { return {}; }
