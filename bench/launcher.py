@@ -27,9 +27,11 @@ def main(report: str, seconds: float, command: list[str]) -> int:
         signal.signal(number, lambda *_: os.kill(pid, signal.SIGKILL))
     signal.signal(signal.SIGALRM, stop)
     signal.setitimer(signal.ITIMER_REAL, seconds, _SECONDS_TO_STOP)
-    _, status, usage = os.wait4(pid, 0)
+    # It is reaped only once the timer is off, so that a late signal still finds it.
+    os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
     wall_ms = (time.perf_counter() - start) * 1000
-    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, signal.SIG_IGN)
+    _, status, usage = os.wait4(pid, 0)
     with open(report, "w") as file:
         json.dump(
             {"wall_ms": wall_ms, "peak_mb": usage.ru_maxrss * 1024 / 1e6, "stopped": stopped and status != 0}, file
