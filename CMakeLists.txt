@@ -13,18 +13,20 @@ include(cmake/Dependencies.cmake)
 
 # The core. Its objects are a target of their own so that the tests can reach hidden symbols.
 dalang_sources(core_sources src/support src/plan src/platform src/embedded src/sql src/sqlgen src/optimizer
-               src/executor src/learning src/pin src/output src/program src/dataflow src/context)
+               src/executor src/learning src/pin src/output src/xlsx src/program src/dataflow src/context)
 add_library(dalang_core OBJECT ${core_sources})
 target_include_directories(dalang_core PUBLIC include PRIVATE src)
 target_link_libraries(dalang_core PUBLIC BoostPfr::headers fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
-                      PRIVATE ${DUCKDB_LIBRARY} nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+                      PRIVATE ${DUCKDB_LIBRARY} nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
+                              ${ZLIB_LIBRARIES} ${ZSTD_LIBRARY} ${ZIP_LIBRARY} ${EXPAT_LIBRARIES})
 dalang_precompile(dalang_core)
 
 # The built-in platforms see the plugin API in include/ and nothing of src/.
 dalang_sources(platform_sources platforms)
 add_library(dalang_platforms OBJECT ${platform_sources})
 target_include_directories(dalang_platforms PRIVATE include)
-target_link_libraries(dalang_platforms PRIVATE BoostPfr::headers fmt::fmt PostgreSQL::PostgreSQL SQLite::SQLite3 TBB::tbb)
+target_link_libraries(dalang_platforms PRIVATE BoostPfr::headers fmt::fmt PostgreSQL::PostgreSQL SQLite::SQLite3 TBB::tbb
+                      nlohmann_json::nlohmann_json ${ZLIB_LIBRARIES} ${ZSTD_LIBRARY} ${ICONV_LIBRARY})
 dalang_precompile(dalang_platforms)
 
 add_library(dalang SHARED)

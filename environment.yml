@@ -23,6 +23,11 @@ dependencies:
   - cli11=2.7.2
   - tomlplusplus=3.3.0
   - nlohmann_json=3.12.0
+  - libzip=1.12.1
+  - expat=2.8.5
+  - zlib=1.3.2
+  - zstd=1.5.7
+  - libiconv=1.18
   # Tests and benchmarks
   - gtest=1.18.0
   - postgresql=18.6
@@ -32,6 +37,7 @@ dependencies:
   - python-duckdb=1.5.1
   - pyarrow-core=23.0.1
   - psycopg=3
+  - openpyxl=3.1.5
   - pytest=9.1.1
   # Linters
   - ruff=0.16.9

@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("tests.support", "tests.conformance.suite")
 from tests.support import shared  # noqa: E402
 from tests.support.command import Dalang  # noqa: E402
 from tests.support.postgres import Server  # noqa: E402
-from tests.support.stores import SqliteFile  # noqa: E402
+from tests.support.stores import DuckFile, SqliteFile  # noqa: E402
 
 collect_ignore = ["unit", "golden", "runner"]
 collect_ignore += [suite for suite in ("tpch", "tpcds", "sqllogictest") if not shared.has(suite)]
@@ -57,3 +57,9 @@ def pg(server):
 def lite(tmp_path):
     """A SQLite file that is made by its first statement."""
     return SqliteFile(tmp_path / "lite.db")
+
+
+@pytest.fixture
+def duck(tmp_path):
+    """A DuckDB file that is made by its first statement."""
+    return DuckFile(tmp_path / "duck.db")

@@ -17,10 +17,13 @@ void add_repeated(CLI::App& app, const std::string& name, std::vector<std::strin
 void add_source_options(CLI::App& app, Arguments& arguments) {
   add_repeated(app, "-a,--attach", arguments.attachments, "NAME=TARGET",
                "Attach postgresql://..., sqlite:PATH, duckdb:PATH, a folder or a file");
+  add_repeated(app, "--read-only", arguments.read_only, "NAME", "Refuse all writes to this source");
   app.add_option("-c,--config", arguments.config_file,
                  "Settings in TOML, Wayang's properties or a Calcite model; ./dalang.toml by default")
       ->option_text("FILE");
   add_repeated(app, "--set", arguments.settings, "KEY=VALUE", "Change a setting");
+  app.add_option("--log-format", arguments.log_format, "text, or json for one object on each line of standard error")
+      ->option_text("FORMAT");
 }
 
 void add_query_options(CLI::App& app, Arguments& arguments) {
@@ -43,6 +46,11 @@ void add_job_options(CLI::App& app, Arguments& arguments, const std::string& for
   app.add_option("-o,--output,--outputPath", arguments.output, "Write to a file, in the format of its extension")
       ->option_text("PATH");
   app.add_option("--format", arguments.format, formats)->option_text("FORMAT");
+  add_repeated(app, "--output-option", arguments.output_options, "KEY=VALUE",
+               "An option of COPY ... TO for the result, such as delimiter=';'");
+  app.add_option("--timeout", arguments.timeout,
+                 "Stop, and undo what is not committed, after this long: 90s, 10min, 2h")
+      ->option_text("TIME");
   app.add_option("--stats", arguments.stats_file, "Write the run's figures as JSON, on failure too")
       ->option_text("FILE");
   app.add_option("--plan", arguments.plan_file, plan_help)->option_text("FILE");
@@ -113,7 +121,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   app.set_version_flag("--version", "dalang " + std::string(version()));
   app.require_subcommand(0, 1);
 
-  const std::string formats = "table, csv, json, jsonl, parquet, arrow or text; table on a terminal, else csv";
+  const std::string formats = "table, csv, json, jsonl, parquet, arrow, xlsx or text; table on a terminal, else csv";
   auto* sql = app.add_subcommand("sql", "Run a query or a script");
   add_query_options(*sql, arguments);
   add_job_options(*sql, arguments, formats);

@@ -22,11 +22,15 @@ struct Arguments {
   std::optional<std::string> config_file;
   std::vector<std::string> attachments;
   std::vector<std::string> settings;
+  std::vector<std::string> read_only;
+  std::optional<std::string> timeout;
+  std::optional<std::string> log_format;
   std::optional<std::string> platforms;
   std::optional<std::string> prefer;
 
   std::string output;
   std::optional<std::string> format;
+  std::vector<std::string> output_options;
   std::optional<std::string> stats_file;
   bool analyze = false;
   bool reset = false;

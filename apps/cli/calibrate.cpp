@@ -6,14 +6,11 @@
 
 #include "dalang/context.h"
 #include "dalang/text.h"
-#include "inputs.h"
 #include "interrupts.h"
-#include "jobs.h"
 
 namespace dalang::cli {
 
-void run_calibrate(const Arguments& arguments, bool reset) {
-  const Settings settings = settings_from(arguments);
+void run_calibrate(const Settings& settings, bool reset) {
   const Interrupts interrupts;
   const Context context(settings);
   if (reset) {

@@ -1,6 +1,7 @@
 #include "commands.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -15,36 +16,52 @@
 namespace dalang::cli {
 namespace {
 
+bool is_file(const std::string& path) { return !path.empty() && path != "-"; }
+
+[[noreturn]] void fail_to_write(const std::string& path) {
+  const std::string reason = std::generic_category().message(errno);
+  throw SourceError(fmt::format("cannot write {}: {}", is_file(path) ? printable(path) : "standard output", reason));
+}
+
+/// A job whose writes are committed should not then fail over its figures.
+void check_stats_path(const std::string& path) {
+  if (!is_file(path)) return;
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    errno = EISDIR;
+    fail_to_write(path);
+  }
+  const auto folder = std::filesystem::path(path).parent_path() / ".";
+  if (::access(path.c_str(), W_OK) != 0 && (errno != ENOENT || ::access(folder.c_str(), W_OK) != 0))
+    fail_to_write(path);
+}
+
 /// Writes in place, since the path may stand for an open file, such as /dev/stderr, which must not be replaced.
 void write_stats(const std::string& text, const std::string& path) {
-  const bool to_file = !path.empty() && path != "-";
+  const bool to_file = is_file(path);
   std::FILE* file = to_file ? std::fopen(path.c_str(), "w") : stdout;
   bool ok = file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size();
   if (file != nullptr) ok = (to_file ? std::fclose(file) : std::fflush(file)) == 0 && ok;
-  if (ok || errno == EPIPE) return;
-  const std::string reason = std::generic_category().message(errno);
-  throw SourceError(fmt::format("cannot write {}: {}", to_file ? printable(path) : "standard output", reason));
+  if (!ok && errno != EPIPE) fail_to_write(path);
 }
 
-void run_explain(const Arguments& arguments, Report& report) {
+void run_explain(const Arguments& arguments, Log& log, ScriptReport& report) {
   const std::string format = arguments.format.value_or(format_of(arguments.output) == Format::Json ? "json" : "text");
   if (format != "text" && format != "json") {
     throw UsageError(fmt::format("the formats of explain are text and json, not \"{}\"", printable(format)));
   }
-  explain_job(arguments, report);
-  write_text(format == "json" ? explain_json(report) : explain_text(report),
+  explain_job(arguments, log, report);
+  write_text(format == "json" ? explain_json(report.total()) : explain_text(report.total()),
              arguments.output == "-" ? "" : arguments.output);
 }
 
-void run_with_stats(const Arguments& arguments, void (*command)(const Arguments&, Report&)) {
-  Report report;
+void run_with_stats(void (*command)(const Arguments&, Log&, ScriptReport&), const Arguments& arguments, Log& log,
+                    ScriptReport& report) {
+  if (arguments.stats_file) check_stats_path(*arguments.stats_file);
   std::exception_ptr failure;
   try {
-    command(arguments, report);
+    command(arguments, log, report);
   } catch (const std::exception& error) {
-    const bool interrupted = dynamic_cast<const Cancelled*>(&error) != nullptr;
-    report.status = interrupted ? Report::Status::Interrupted : Report::Status::Failed;
-    report.error = error.what();
+    report.fail(error);
     failure = std::current_exception();
   }
   try {
@@ -55,8 +72,7 @@ void run_with_stats(const Arguments& arguments, void (*command)(const Arguments&
   if (failure) std::rethrow_exception(failure);
 }
 
-void run_check(const Arguments& arguments) {
-  const Settings settings = settings_from(arguments);
+void run_check(const Settings& settings) {
   const Interrupts interrupts;
   const auto checks = Context(settings).check(interrupts.token());
   if (checks.empty()) write_text("No source is attached. Use -a NAME=TARGET, or [sources.NAME] in dalang.toml.\n");
@@ -70,19 +86,19 @@ void run_check(const Arguments& arguments) {
 
 }  // namespace
 
-void run_command(const Arguments& arguments) {
+void run_command(const Arguments& arguments, Log& log, ScriptReport& report) {
   switch (arguments.command) {
     case Command::Sql:
     case Command::Run:
-      return run_with_stats(arguments, run_jobs);
+      return run_with_stats(run_jobs, arguments, log, report);
     case Command::Explain:
-      return run_with_stats(arguments, run_explain);
+      return run_with_stats(run_explain, arguments, log, report);
     case Command::Check:
-      return run_check(arguments);
+      return run_check(settings_from(arguments, log));
     case Command::Calibrate:
-      return run_calibrate(arguments, arguments.reset);
+      return run_calibrate(settings_from(arguments, log), arguments.reset);
     case Command::Forget:
-      return Context(settings_from(arguments)).reset_learning();
+      return Context(settings_from(arguments, log)).reset_learning();
   }
 }
 

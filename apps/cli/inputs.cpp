@@ -7,6 +7,7 @@
 #include <set>
 
 #include "dalang/text.h"
+#include "log.h"
 
 namespace dalang::cli {
 namespace {
@@ -93,10 +94,23 @@ void check_plan_options(const Arguments& arguments) {
 
 }  // namespace
 
-Settings settings_from(const Arguments& arguments) {
+std::optional<std::string> given_value(const Settings& settings, const std::string& key) {
+  const std::string variable = "dalang_" + replace_all(key, ".", "_");
+  std::optional<std::string> value;
+  for (const auto& entry : settings.entries()) {
+    if (entry.is_variable ? equals_ignoring_case(entry.key, variable) : entry.key == key) value = entry.value;
+  }
+  return value;
+}
+
+Settings settings_from(const Arguments& arguments, Log& log) {
   Settings settings;
   if (std::error_code ignored; arguments.config_file || std::filesystem::exists(kDefaultConfigFile, ignored)) {
-    settings.read_file(arguments.config_file.value_or(kDefaultConfigFile));
+    std::vector<std::string> notices;
+    settings.read_file(arguments.config_file.value_or(kDefaultConfigFile),
+                       [&](const std::string& notice) { notices.push_back(notice); });
+    log.configure(settings);
+    for (const auto& notice : notices) log.notice(notice);
     if (!arguments.config_file) refuse_plugins(settings);
   }
   settings.read_environment();
@@ -110,6 +124,10 @@ Settings settings_from(const Arguments& arguments) {
     const auto [key, value] = split_assignment(setting, "--set takes KEY=VALUE, as in memory.limit=2GiB");
     settings.set(key, value, "--set");
   }
+  for (const auto& source : arguments.read_only)
+    settings.set("sources." + source + ".read_only", "true", "--read-only");
+  if (arguments.timeout) settings.set("timeout", *arguments.timeout, "--timeout");
+  if (arguments.log_format) settings.set("log.format", *arguments.log_format, "--log-format");
   if (arguments.platforms) settings.set("platforms", *arguments.platforms, "--platforms");
   if (arguments.prefer) settings.set("prefer", *arguments.prefer, "--prefer");
   return settings;
@@ -155,21 +173,28 @@ GivenProgram program_from(const Arguments& arguments) {
   return program;
 }
 
+bool is_binary(Format format) { return format == Format::Parquet || format == Format::Arrow || format == Format::Xlsx; }
+
 Output output_from(const Arguments& arguments) {
   Output output;
   if (arguments.output != "-") output.path = arguments.output;
+  for (const auto& option : arguments.output_options) {
+    const auto [key, value] = split_assignment(option, "--output-option takes KEY=VALUE, as in delimiter=';'");
+    output.options[to_lower(key)] = value;
+  }
   const bool on_terminal = output.path.empty() && ::isatty(STDOUT_FILENO) != 0;
   if (arguments.format) {
     output.format = format_named(*arguments.format);
   } else if (const auto format = format_of(output.path)) {
     output.format = *format;
-  } else if (output.path.has_extension()) {
-    throw UsageError("cannot tell the format of " + printable(arguments.output) +
-                     " from its extension. Use .csv, .json, .jsonl, .parquet, .arrow or .txt, or give --format.");
+  } else if (output.path.has_extension() && !output.options.contains("partition_by")) {
+    throw UsageError(
+        "cannot tell the format of " + printable(arguments.output) +
+        " from its extension. Use .csv, .json, .jsonl, .parquet, .arrow, .xlsx or .txt, or give --format.");
   } else {
     output.format = on_terminal ? Format::Table : Format::Csv;
   }
-  if (on_terminal && (output.format == Format::Parquet || output.format == Format::Arrow)) {
+  if (on_terminal && is_binary(output.format)) {
     throw UsageError("this format is binary. Give -o FILE, or redirect standard output.");
   }
   return output;

@@ -6,10 +6,15 @@
 
 namespace dalang::cli {
 
+class Log;
+
 /// The file's, then the environment's, then the flags'.
-Settings settings_from(const Arguments& arguments);
+Settings settings_from(const Arguments& arguments, Log& log);
+/// The last value that any layer gives a key of the core. Nothing has checked it yet.
+std::optional<std::string> given_value(const Settings& settings, const std::string& key);
 dalang::Arguments parameters_from(const Arguments& arguments);
 Output output_from(const Arguments& arguments);
+bool is_binary(Format format);
 
 struct GivenProgram {
   ProgramText source;

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "arguments.h"
-#include "dalang/output.h"
-#include "dalang/report.h"
+#include "dalang/script_report.h"
+#include "log.h"
 
 namespace dalang::cli {
 
-/// Runs the plan, or all of the script. `report` gets that of the last job that had rows or failed.
-void run_jobs(const Arguments& arguments, Report& report);
+/// Runs the plan, or all of the script. `report` gets that of all that ran, on failure too.
+void run_jobs(const Arguments& arguments, Log& log, ScriptReport& report);
 
-/// Plans or analyzes the plan, or else the script's last query, after the views and settings before it.
-void explain_job(const Arguments& arguments, Report& report);
+/// Plans or analyzes the plan, or else the script's last query or write, after the views and settings before it.
+void explain_job(const Arguments& arguments, Log& log, ScriptReport& report);
 
 }  // namespace dalang::cli

@@ -1,11 +1,8 @@
 #include <malloc.h>
 
 #include <csignal>
-#include <cstdio>
-#include <new>
 
 #include "commands.h"
-#include "dalang/error.h"
 #include "interrupts.h"
 
 namespace {
@@ -13,9 +10,10 @@ namespace {
 constexpr int kExitFailed = 1;
 constexpr int kExitWrongUsage = 2;
 
-int fail(const char* message, int status) {
-  std::fprintf(stderr, "error: %s\n", message);
-  return status;
+int exit_status(const dalang::Report& report) {
+  if (report.error_kind.empty()) return 0;
+  if (report.status == dalang::Report::Status::Interrupted) return dalang::cli::kExitInterrupted;
+  return report.error_kind == "usage" ? kExitWrongUsage : kExitFailed;
 }
 
 /// A job frees and allocates large buffers all the time. Handing each back to the kernel doubles its system time.
@@ -32,16 +30,16 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   keep_freed_memory();
+  dalang::cli::Log log(argc, argv);
+  dalang::ScriptReport report;
   try {
-    if (const auto arguments = dalang::cli::parse_arguments(argc, argv)) dalang::cli::run_command(*arguments);
-    return 0;
-  } catch (const dalang::UsageError& error) {
-    return fail(error.what(), kExitWrongUsage);
-  } catch (const dalang::Cancelled& error) {
-    return fail(error.what(), dalang::cli::kExitInterrupted);
-  } catch (const std::bad_alloc&) {
-    return fail("out of memory. Lower memory.limit, so that data spills sooner.", kExitFailed);
+    const auto arguments = dalang::cli::parse_arguments(argc, argv);
+    if (!arguments) return 0;
+    dalang::cli::run_command(*arguments, log, report);
   } catch (const std::exception& error) {
-    return fail(error.what(), kExitFailed);
+    report.fail(error);
+    log.error(report.total());
   }
+  log.end_job(report.total());
+  return exit_status(report.total());
 }

@@ -18,6 +18,7 @@ ALL_PARQUET = "parquet"
 _QUERY_SETTINGS = {"shared_buffers": "2GB", "work_mem": "64MB", "random_page_cost": "1.1", "jit": "off"}
 # These shorten loading, and keep background work out of the timings.
 _LOAD_SETTINGS = {"wal_level": "minimal", "max_wal_senders": "0", "maintenance_work_mem": "512MB", "autovacuum": "off"}
+SERVER_SETTINGS = _QUERY_SETTINGS | _LOAD_SETTINGS
 _SERVER_ALIASES = {"postgres": "pg", "postgres2": "pg2"}
 
 
@@ -82,6 +83,6 @@ class Sources(ExitStack):
 
     def _server(self, place: str) -> PostgresServer:
         if place not in self._servers:
-            server = PostgresServer(_QUERY_SETTINGS | _LOAD_SETTINGS, keep_as=f"tpch-{place}")
+            server = PostgresServer(SERVER_SETTINGS, keep_as=f"tpch-{place}")
             self._servers[place] = self.enter_context(server)
         return self._servers[place]

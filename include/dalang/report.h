@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
@@ -66,13 +67,14 @@ struct AbandonedPlan {
 /// What a job read from a table or a file.
 struct ReadReport {
   std::string table;
-  int64_t rows = 0;
+  std::optional<int64_t> rows;  ///< Nothing if no one counted them.
   int64_t rejected = 0;
 };
 
 /// What a job did to a table or a file. A row that is left as it was does not count.
 struct WriteReport {
   std::string target;
+  std::string action;  ///< create, replace, insert, upsert, update, delete, merge, drop, or write for a file.
   int64_t inserted = 0;
   int64_t updated = 0;
   int64_t deleted = 0;
@@ -85,6 +87,7 @@ struct Report {
   enum class Status : uint8_t { Planned, Done, Failed, Interrupted };
   Status status = Status::Planned;
   std::string error;
+  std::string error_kind;  ///< After a failure: a word from docs/scheduling.md.
   bool retryable = false;  ///< After a failure: whether running the job again, unchanged, may help.
 
   double optimize_ms = 0;  ///< From the SQL text to the placed plan, with connecting, catalogs and statistics.
@@ -94,6 +97,9 @@ struct Report {
   int64_t spilled_bytes = 0;  ///< By channels and native operators.
   std::vector<ReadReport> reads;
   std::vector<WriteReport> writes;
+  /// What became of BEGIN ... COMMIT by the end of this job. That is also the fate of its earlier jobs' writes.
+  enum class TransactionState : uint8_t { None, Open, Committed, Undone };
+  TransactionState transaction = TransactionState::None;
 
   std::optional<std::string> fallback_reason;  ///< Why the query runs whole in DuckDB.
   bool exact_search = true;
@@ -111,9 +117,14 @@ struct Report {
   std::vector<AbandonedPlan> abandoned;  ///< One for each replan, in order.
   /// What the plan rests on besides statistics, such as a cost profile or earlier runs. Each is a sentence.
   std::vector<std::string> remarks;
+  /// Those of the remarks that say what readers of files left out or assumed. The command prints them.
+  std::vector<std::string> notices;
   /// Problems that did not stop the job, such as a damaged run log. The command prints them.
   std::vector<std::string> warnings;
 };
+
+/// Sets the status, the error, its kind and whether it is retryable.
+void record_failure(const std::exception& error, Report& report);
 
 /// The run's figures, as `--stats` writes them.
 std::string stats_json(const Report& report);

@@ -19,6 +19,8 @@ class Settings {
   Settings& set(const std::string& key, std::string value, std::string origin = {});
   /// Sets `sources.NAME.target`.
   Settings& attach(const std::string& name, std::string target);
+  /// The same, and sets `sources.NAME.read_only`, so that every write to the source is refused.
+  Settings& attach_read_only(const std::string& name, std::string target);
   /// Adds the settings of a TOML file, expanding `${VARIABLE}`, or of Wayang's properties or a Calcite model. If parts
   /// of those have no meaning here, a line that says which goes to standard error, or to `notify`. Throws UsageError.
   Settings& read_file(const std::filesystem::path& path);

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "costs.h"
+#include "csv/table.h"
 #include "dalang/plan/properties.h"
 #include "dalang/sqlgen/writer.h"
 #include "statement.h"
@@ -66,6 +67,8 @@ class DuckDbPlatform : public Platform {
     const std::lock_guard lock(mutex_);
     kept_[&fragment] = std::move(statement);
   }
+
+  bool may_decline(const Fragment& fragment) override { return may_decline_files(fragment.root); }
 
   void end() override { kept_.clear(); }
 

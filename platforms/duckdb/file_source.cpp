@@ -8,6 +8,7 @@
 #include "file_probe.h"
 #include "table_cache.h"
 #include "table_statistics.h"
+#include "xlsx_table.h"
 
 namespace dalang::duck {
 namespace {
@@ -17,19 +18,13 @@ struct Entry {
   std::string name;
   fs::path path;
   bool is_named = false;  ///< By the user, who wants an error if it is no table.
+  std::string sheet;      ///< Of a workbook. Empty for its default one.
 };
 
-CsvOptions csv_options(const Configuration& settings, const std::string& source) {
-  const Configuration own = settings.source(source);
-  CsvOptions options{settings.flag(kTypedHeaders), equals_ignoring_case(own.text("csv_style"), "calcite")};
-  const std::string delimiter = own.text("csv_delimiter") == "\\t" ? "\t" : own.text("csv_delimiter");
-  if (delimiter.empty()) return options;
-  if (delimiter.size() > 1 || delimiter.find_first_of(std::string_view("\"\r\n\0", 4)) == 0) {
-    throw UsageError(
-        fmt::format("sources.{}.csv_delimiter must be one ASCII character, and no quote or line end", source));
-  }
-  options.delimiter = delimiter[0];
-  return options;
+bool is_workbook(const fs::path& path) {
+  std::error_code error;
+  const auto file = fs::is_regular_file(path, error) ? data_file(path) : std::nullopt;
+  return file && file->format == Format::Xlsx;
 }
 
 /// The tables that the setting `tables` names, with paths that start from `root`.
@@ -52,7 +47,7 @@ class FileCatalog : public Catalog {
       : source_(std::move(source)),
         root_(std::move(root)),
         cache_(cache),
-        job_(database, job),
+        job_(database, job, source_),
         csv_(csv_options(job.settings, source_)),
         named_(named_tables(job.settings, source_, root_)) {}
 
@@ -60,8 +55,8 @@ class FileCatalog : public Catalog {
     std::vector<std::vector<TablePtr>> found;
     for (const auto& name : names) {
       auto& tables = found.emplace_back();
-      if (name.kind != TableName::Kind::Name || !name.schema.empty()) continue;
-      for (const auto& entry : matches(name.text)) tables.push_back(open(entry));
+      if (name.kind != TableName::Kind::Name) continue;
+      for (const auto& entry : name.schema.empty() ? matches(name.text) : sheets(name)) tables.push_back(open(entry));
     }
     return found;
   }
@@ -106,6 +101,11 @@ class FileCatalog : public Catalog {
         throw SourceError(fmt::format("{} is no folder, which sources.{}.tables needs", root_.string(), source_));
       const bool is_glob = has_glob(root_) && !fs::exists(root_, error);
       if (!is_glob) resolve_path(root_, job_);
+      if (!is_glob && is_workbook(root_)) {
+        std::vector<Entry> sheets;
+        for (const std::string& sheet : sheet_names(root_)) sheets.push_back({sheet, root_, false, sheet});
+        return entries_.emplace(std::move(sheets));
+      }
       return entries_.emplace(1, Entry{is_glob ? source_ : table_name(root_), root_});
     }
     const std::vector<fs::path> paths = visible_entries(root_);
@@ -113,6 +113,7 @@ class FileCatalog : public Catalog {
       return entries_.emplace(1, Entry{table_name(fs::weakly_canonical(root_, error)), root_});
     }
     entries_ = named_;
+    csv_.is_for_many_tables = true;
     for (const auto& path : paths) {
       Entry entry{table_name(path), path};
       const auto hides_it = [&](const Entry& named) { return equals_ignoring_case(named.name, entry.name); };
@@ -135,7 +136,7 @@ class FileCatalog : public Catalog {
     std::vector<Entry> matches;
     for (const auto& entry : entries()) {
       // A source that is one table also answers to its own name.
-      const bool is_source = entry.path == root_ && equals_ignoring_case(name, source_);
+      const bool is_source = entry.path == root_ && entry.sheet.empty() && equals_ignoring_case(name, source_);
       if ((is_source || equals_ignoring_case(name, entry.name)) && is_table(entry)) matches.push_back(entry);
     }
     const auto exact = [&](const Entry& entry) { return entry.name == name; };
@@ -144,14 +145,36 @@ class FileCatalog : public Catalog {
     if (matches.size() > 1) {
       for (auto& match : matches) match.name = match.path.filename().string();
     }
-    if (matches.empty()) {
+    // An attached workbook also stands for its default sheet.
+    if (matches.empty() && is_workbook(root_)) {
+      if (equals_ignoring_case(name, source_) || equals_ignoring_case(name, table_name(root_))) return {{name, root_}};
+    } else if (matches.empty()) {
       const auto whole = [&](const Entry& entry) { return entry.path.filename() == name && is_table(entry); };
       std::ranges::copy_if(entries(), std::back_inserter(matches), whole);
     }
     return matches;
   }
 
-  TablePtr open(const Entry& entry) { return cache_.open(source_ + "." + entry.name, entry.path, csv_, job_); }
+  /// For `workbook.sheet`.
+  std::vector<Entry> sheets(const TableName& name) {
+    std::vector<Entry> sheets;
+    for (const Entry& entry : matches(name.schema)) {
+      if (!entry.sheet.empty() || !is_workbook(entry.path)) continue;
+      for (const std::string& sheet : sheet_names(entry.path)) {
+        if (equals_ignoring_case(sheet, name.text))
+          sheets.push_back({entry.name + "." + sheet, entry.path, false, sheet});
+      }
+    }
+    return sheets;
+  }
+
+  TablePtr open(const Entry& entry) {
+    const std::string name = source_ + "." + entry.name;
+    if (entry.sheet.empty()) return cache_.open(name, {entry.path}, csv_, job_);
+    return job_.table(name, [&] {
+      return open_sheet_table(name, {data_file(entry.path, Format::Xlsx)}, {{"sheet", entry.sheet}}, job_);
+    });
+  }
 
   std::string source_;
   fs::path root_;
@@ -182,12 +205,10 @@ class FileSource : public Instance {
 }  // namespace
 
 std::vector<SettingSpec> file_source_settings() {
-  using enum SettingSpec::Kind;
-  return {
-      {"tables", Text, "", "More tables of a folder, each as NAME=PATH"},
-      {"csv_delimiter", Text, "", "The character between values; empty is a guess"},
-      {"csv_style", Choice, "auto", "Whether headers follow Calcite's rules", {"auto", "calcite"}},
-  };
+  std::vector<SettingSpec> settings = csv_settings();
+  settings.insert(settings.begin(),
+                  {"tables", SettingSpec::Kind::Text, "", "More tables of a folder, each as NAME=PATH"});
+  return settings;
 }
 
 std::unique_ptr<Instance> attach_files(const std::string& name, const std::string& target, EmbeddedDatabase& database) {

@@ -1,20 +1,22 @@
 #include "file_table.h"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
-#include <set>
 
 #include "arrow_files.h"
+#include "csv/table.h"
 #include "dalang/text.h"
-#include "text_formats.h"
+#include "file_readers.h"
+#include "xlsx_table.h"
 
 namespace dalang::duck {
 namespace {
 
-constexpr const char* kFormats = ".csv, .tsv, .json, .jsonl, .parquet or .arrow";
+constexpr const char* kFormats = ".csv, .tsv, .json, .jsonl, .parquet, .arrow or .xlsx";
 
-std::vector<DataFile> match_glob(const fs::path& pattern, JobDatabase& job) {
+std::vector<DataFile> match_glob(const fs::path& pattern, JobDatabase& job, std::optional<Format> format) {
   // Below the pattern's fixed start, wildcards skip hidden names unless the pattern spells out one itself.
   const auto first_wild = std::ranges::find_if(pattern, has_glob);
   const auto fixed_parts = std::distance(pattern.begin(), first_wild);
@@ -30,47 +32,35 @@ std::vector<DataFile> match_glob(const fs::path& pattern, JobDatabase& job) {
       above = above.parent_path();
     }
     if (hidden && !wants_hidden) continue;
-    if (auto file = data_file(match)) files.push_back(std::move(*file));
+    if (auto file = format ? data_file(match, *format) : data_file(match)) files.push_back(std::move(*file));
   }
   return files;
 }
 
-/// The files as the first argument of one of DuckDB's readers. Listing them fixes them for the job.
-std::string file_argument(const std::vector<DataFile>& files) {
-  std::vector<std::string> paths;
-  for (const auto& file : files) paths.push_back(quote_text(literal_glob(file.path)));
-  return paths.size() == 1 ? paths[0] : "[" + join(paths, ", ") + "]";
+void choose_reader(FileTable& table, JobDatabase& job) {
+  if (table.files[0].format == Format::Json) {
+    table.from = json_reader(table.files, job.connection());
+  } else if (table.files[0].format == Format::Parquet) {
+    table.from = parquet_reader(table.files, job.connection(), table.remarks);
+  } else {
+    EmbeddedInput input = arrow_input(table.files);
+    table.input_rows = input.estimated_rows;
+    table.input = job.database().add_input(std::move(input));
+    table.from = table.input->sql();
+  }
 }
 
-void choose_reader(FileTable& table, CsvOptions csv, JobDatabase& job) {
-  const std::string files = file_argument(table.files);
-  switch (table.files[0].format) {
-    case Format::Tsv:
-      csv.delimiter = '\t';
-      [[fallthrough]];
-    case Format::Csv:
-      table.typed_csv = TypedCsv::open(table.files, csv, job.connection());
-      table.from =
-          table.typed_csv ? table.typed_csv->reader(files) : csv_reader(table.files, files, csv, job.connection());
-      break;
-    case Format::Json:
-      table.from = json_reader(table.files, files);
-      break;
-    case Format::Parquet:
-      table.from = "read_parquet(" + files + ")";
-      break;
-    case Format::Arrow: {
-      EmbeddedInput input = arrow_input(table.files);
-      table.input_rows = input.estimated_rows;
-      table.input = job.database().add_input(std::move(input));
-      table.from = table.input->sql();
-    }
+/// Whether `file` is below `folder`, and not hidden there.
+bool is_visible_in(const fs::path& folder, fs::path file) {
+  for (; file != folder && file.has_relative_path(); file = file.parent_path()) {
+    if (is_hidden(file)) return false;
   }
+  return file == folder;
 }
 
 }  // namespace
 
-std::vector<DataFile> resolve_path(const fs::path& path, JobDatabase& job) {
+std::vector<DataFile> resolve_path(const fs::path& path, JobDatabase& job, std::optional<Format> format) {
   const std::string shown = printable(path.string());
   if (shown.find("://") != std::string::npos) {
     // The rest of a URL may hold a secret.
@@ -78,37 +68,72 @@ std::vector<DataFile> resolve_path(const fs::path& path, JobDatabase& job) {
   }
   std::error_code error;
   if (has_glob(path) && !fs::exists(path, error)) {
-    auto files = match_glob(path, job);
-    if (files.empty()) throw SourceError(fmt::format("no {} file matches \"{}\"", kFormats, shown));
+    auto files = match_glob(path, job, format);
+    if (files.empty())
+      throw SourceError(fmt::format("no {}file matches \"{}\"", format ? "" : kFormats + std::string(" "), shown));
     return files;
   }
   require_path(path);
   refuse_pipe(path);
+  const bool is_folder = fs::is_directory(path, error);
+  if (format && !is_folder) return {data_file(path, *format)};
   auto files = data_files(path);
+  if (format) {
+    std::erase_if(files, [&](const DataFile& file) {
+      return (file.format == Format::Tsv ? Format::Csv : file.format) != format;
+    });
+  }
   if (!files.empty()) return files;
-  if (fs::is_directory(path, error)) throw SourceError(fmt::format("the folder {} has no {} file", shown, kFormats));
+  if (is_folder) {
+    throw SourceError(fmt::format("the folder {} has no {} file", shown,
+                                  !format                 ? kFormats
+                                  : format == Format::Csv ? ".csv"
+                                                          : ".xlsx"));
+  }
   throw SourceError(
       fmt::format("the format of {} is unknown: its name does not end in {}. Read it with read_csv(), read_json() or "
                   "read_parquet(), or attach a database as sqlite:PATH or duckdb:PATH",
                   shown, kFormats));
 }
 
+void refuse_read_rejects(const fs::path& path, const std::string& rejects) {
+  if (rejects.empty()) return;
+  std::error_code error;
+  const fs::path read = fs::weakly_canonical(fs::absolute(path, error), error);
+  const fs::path written = fs::weakly_canonical(fs::absolute(expand_home(rejects), error), error);
+  const int flags = path.string().find("**") != std::string::npos ? 0 : FNM_PATHNAME;
+  const std::string pattern = replace_all(read.string(), "**/", "*");
+  const bool is_matched =
+      has_glob(path) && !is_hidden(written) && fnmatch(pattern.c_str(), written.c_str(), flags) == 0;
+  const bool is_inside = data_file(written) && is_visible_in(read.has_filename() ? read : read.parent_path(), written);
+  if (read != written && !is_matched && !is_inside) return;
+  throw UsageError(fmt::format("the rejects cannot go to {}, since {} reads that file. Choose another place.",
+                               printable(rejects), printable(path.string())));
+}
+
 TablePtr open_table(std::string name, const fs::path& path, std::vector<DataFile> files, const CsvOptions& csv,
                     JobDatabase& job) {
-  auto table = std::make_shared<FileTable>();
-  table->name = std::move(name);
-  table->platform = kPlatform;
-  table->files = std::move(files);
-  const DataFile& first = table->files[0];
-  for (const auto& file : table->files) {
+  const DataFile first = files[0];
+  for (const auto& file : files) {
     if (file.bytes == 0) refuse_pipe(file.path);
     if (file.format == first.format) continue;
     throw SourceError(fmt::format("{} and {} cannot be one table, since their formats differ", first.path.string(),
                                   file.path.string()));
   }
+  if (first.format == Format::Xlsx) return open_sheet_table(std::move(name), files, {}, job);
 
+  const auto of_csv =
+      first.format == Format::Csv || first.format == Format::Tsv ? std::make_shared<CsvTable>() : nullptr;
+  const std::shared_ptr<FileTable> table = of_csv ? of_csv : std::make_shared<FileTable>();
+  table->name = std::move(name);
+  table->platform = kPlatform;
+  table->files = std::move(files);
+  if (of_csv) {
+    survey_csv_table(*of_csv, csv, job);
+    return table;
+  }
   try {
-    choose_reader(*table, csv, job);
+    choose_reader(*table, job);
     table->fields = job.connection().describe("FROM " + table->from);
   } catch (const Cancelled&) {
     throw;
@@ -119,21 +144,6 @@ TablePtr open_table(std::string name, const fs::path& path, std::vector<DataFile
     throw SourceError(fmt::format("cannot read {}: {}", shown, error.what()));
   }
   return table;
-}
-
-std::optional<std::string> locate_in_files(const NodePtr& plan, const std::string& error,
-                                           EmbeddedConnection& connection) {
-  std::set<const Node*> seen;
-  for (std::vector<const Node*> pending = {plan.get()}; !pending.empty();) {
-    const Node* node = pending.back();
-    pending.pop_back();
-    if (!seen.insert(node).second) continue;
-    for (const auto& input : node->inputs) pending.push_back(input.get());
-    const auto* table = node->is<Scan>() ? dynamic_cast<const FileTable*>(node->as<Scan>()->table.get()) : nullptr;
-    if (table == nullptr || !table->typed_csv) continue;
-    if (auto message = table->typed_csv->locate(error, connection)) return message;
-  }
-  return std::nullopt;
 }
 
 void stop_caching_footers(EmbeddedConnection& connection) {

@@ -18,7 +18,7 @@ constexpr std::string_view kGlobCharacters = "*?[";
 const std::map<std::string, Format> kExtensions = {
     {".csv", Format::Csv},       {".tsv", Format::Tsv},         {".json", Format::Json},   {".jsonl", Format::Json},
     {".ndjson", Format::Json},   {".parquet", Format::Parquet}, {".arrow", Format::Arrow}, {".arrows", Format::Arrow},
-    {".feather", Format::Arrow}, {".ipc", Format::Arrow},
+    {".feather", Format::Arrow}, {".ipc", Format::Arrow},       {".xlsx", Format::Xlsx},   {".xlsm", Format::Xlsx},
 };
 
 bool is_compressed(const fs::path& path) { return path.extension() == ".gz" || path.extension() == ".zst"; }
@@ -56,9 +56,13 @@ std::optional<DataFile> data_file(const fs::path& path) {
   std::error_code error;
   auto format = format_by_name(path);
   if (!format && !path.has_extension() && fs::is_regular_file(path, error)) format = format_by_content(path);
-  if (!format) return {};
+  return format ? std::optional(data_file(path, *format)) : std::nullopt;
+}
+
+DataFile data_file(const fs::path& path, Format format) {
+  std::error_code error;
   const auto bytes = fs::file_size(path, error);
-  return DataFile{path, *format, is_compressed(path), error ? 0 : static_cast<double>(bytes)};
+  return {path, format, is_compressed(path), error ? 0 : static_cast<double>(bytes)};
 }
 
 std::string table_name(const fs::path& path) {
@@ -72,7 +76,7 @@ bool is_partition(const fs::path& path) {
 
 bool is_hidden(const fs::path& path) {
   const std::string name = path.filename().string();
-  return name.starts_with('.') || (name.starts_with('_') && !is_partition(path));
+  return name.starts_with('.') || name.starts_with("~$") || (name.starts_with('_') && !is_partition(path));
 }
 
 std::vector<fs::path> visible_entries(const fs::path& folder) {

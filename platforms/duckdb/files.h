@@ -11,22 +11,26 @@ namespace dalang::duck {
 
 namespace fs = std::filesystem;
 
-enum class Format : uint8_t { Csv, Tsv, Json, Parquet, Arrow };
+enum class Format : uint8_t { Csv, Tsv, Json, Parquet, Arrow, Xlsx };
 
 struct DataFile {
   fs::path path;
   Format format = Format::Csv;
   bool compressed = false;  ///< As a whole, by gzip or zstd.
   double bytes = 0;
+
+  /// A guess, if it is compressed.
+  double text_bytes() const { return bytes * (compressed ? 4 : 1); }
 };
 
 /// Nothing unless the file's extensions name a format or, lacking one, its first bytes do.
 std::optional<DataFile> data_file(const fs::path& path);
+DataFile data_file(const fs::path& path, Format format);
 
 /// The last part of `path`, without the extensions of its format and compression.
 std::string table_name(const fs::path& path);
 
-/// Whether tools that write folders of data keep the file for themselves, as `.crc` and `_SUCCESS`.
+/// Whether tools that write folders of data keep the file for themselves, as `.crc`, `_SUCCESS` and `~$a.xlsx`.
 bool is_hidden(const fs::path& path);
 /// Whether the last part of `path` is a Hive partition, as `year=2024`.
 bool is_partition(const fs::path& path);

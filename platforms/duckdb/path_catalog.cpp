@@ -1,8 +1,13 @@
 #include "path_catalog.h"
 
+#include <fmt/format.h>
+
+#include "dalang/platform/read_log.h"
 #include "dalang/text.h"
 #include "file_probe.h"
+#include "file_readers.h"
 #include "table_statistics.h"
+#include "xlsx_table.h"
 
 namespace dalang::duck {
 namespace {
@@ -21,14 +26,14 @@ void refuse_pipes(std::string_view call) {
 class PathCatalog : public Catalog {
  public:
   PathCatalog(EmbeddedDatabase& database, TableCache& cache, const JobEnvironment& job)
-      : cache_(cache), job_(database, job), csv_{.typed_headers = job.settings.flag(kTypedHeaders)} {}
+      : cache_(cache), job_(database, job), settings_(job.settings) {}
 
   std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
     std::vector<std::vector<TablePtr>> found;
     for (const auto& name : names) {
       auto& tables = found.emplace_back();
       if (name.kind == TableName::Kind::Path) {
-        tables.push_back(cache_.open(name.text, expand_home(name.text), csv_, job_));
+        tables.push_back(cache_.open(name.text, {expand_home(name.text)}, csv_options(settings_, ""), job_));
       }
       if (name.kind == TableName::Kind::Call) tables.push_back(open_call(name.text));
     }
@@ -46,21 +51,59 @@ class PathCatalog : public Catalog {
   }
 
  private:
-  TablePtr open_call(const std::string& call) {
-    refuse_pipes(call);
+  TablePtr open_call(const std::string& text) {
+    refuse_pipes(text);
+    const std::optional<ReaderCall> call = split_reader_call(text);
+    if (call && call->function == "read_xlsx") return job_.table(text, [&] { return open_sheets(text, *call); });
+    if (call && (call->function == "read_csv" || call->function == "read_csv_auto")) {
+      if (TablePtr table = open_csv(text, *call)) return table;
+    }
+    return job_.table(text, [&] { return open_other(text, call); });
+  }
+
+  TablePtr open_sheets(const std::string& text, const ReaderCall& call) {
+    const ReaderArguments arguments = evaluate_arguments(call, job_.connection());
+    const auto rejects = arguments.options.find("rejects");
+    const auto* rejects_path =
+        rejects != arguments.options.end() ? std::get_if<std::string>(&rejects->second.value()) : nullptr;
+    std::vector<DataFile> files;
+    for (const std::string& path : arguments.paths) {
+      std::ranges::move(resolve_path(expand_home(path), job_, Format::Xlsx), std::back_inserter(files));
+      if (rejects_path != nullptr) refuse_read_rejects(expand_home(path), *rejects_path);
+    }
+    return open_sheet_table(text, files, arguments.options, job_);
+  }
+
+  /// Null if only DuckDB's reader can honour its options.
+  TablePtr open_csv(const std::string& text, const ReaderCall& call) {
+    const ReaderArguments arguments = evaluate_arguments(call, job_.connection());
+    if (const auto foreign = foreign_csv_option(arguments.options)) {
+      if (!job_.reads()) return nullptr;
+      job_.reads()->remark(
+          fmt::format("{} is read by DuckDB's own reader, because of the option {}. That one may round "
+                      "a value to the type of the first rows.",
+                      printable(arguments.paths[0]), *foreign));
+      return nullptr;
+    }
+    std::vector<fs::path> paths;
+    for (const std::string& path : arguments.paths) paths.push_back(expand_home(path));
+    return cache_.open(text, paths, read_csv_options(settings_, arguments.options), job_, Format::Csv);
+  }
+
+  TablePtr open_other(const std::string& text, const std::optional<ReaderCall>& call) {
     // Which files a call reads is not known here.
-    if (to_lower(call).find("parquet") != std::string::npos) stop_caching_footers(job_.connection());
+    if (to_lower(text).find("parquet") != std::string::npos) stop_caching_footers(job_.connection());
     auto table = std::make_shared<DuckDbTable>();
-    table->name = call;
+    table->name = text;
     table->platform = kPlatform;
-    table->from = call;
-    table->fields = job_.connection().describe("FROM " + call);
+    table->from = call ? careful_call(*call, job_.connection()).value_or(text) : text;
+    table->fields = job_.connection().describe("FROM " + table->from);
     return table;
   }
 
   TableCache& cache_;
   JobDatabase job_;
-  CsvOptions csv_;
+  Configuration settings_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "plugin.h"
 
 #include "calibration.h"
-#include "database_source.h"
+#include "database/source.h"
 #include "duckdb_platform.h"
 #include "file_source.h"
 #include "file_table.h"
@@ -39,7 +39,7 @@ Plugin plugin() {
   const auto make_engine = [](EmbeddedDatabase& database) { return std::make_unique<Engine>(database); };
   return {.name = kPlatform,
           .sources = {{"files", {}, file_source_settings(), attach_files},
-                      {"duckdb", {kDatabasePrefix}, {}, attach_database}},
+                      {"duckdb", {kDatabasePrefix}, database_file_settings(), attach_database}},
           .engines = {{kPlatform, make_engine}},
           .mappings = {recursion_mapping()},
           .settings = {

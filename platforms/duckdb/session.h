@@ -11,8 +11,15 @@ constexpr const char* kPlatform = "duckdb";
 /// The embedded database with a catalog's own connection to it, which is made on first use.
 class JobDatabase {
  public:
-  JobDatabase(EmbeddedDatabase& database, const JobEnvironment& job)
-      : database_(database), time_zone_(job.settings.text("time_zone")), stop_(job.stop) {}
+  /// `instance` is the name of the source or the engine whose catalog this serves.
+  JobDatabase(EmbeddedDatabase& database, const JobEnvironment& job, std::string instance = kPlatform)
+      : database_(database),
+        instance_(std::move(instance)),
+        time_zone_(job.settings.text("time_zone")),
+        stop_(job.stop),
+        avoided_(job.avoided),
+        storage_(job.storage),
+        reads_(job.reads) {}
 
   EmbeddedDatabase& database() const { return database_; }
   EmbeddedConnection& connection() {
@@ -22,11 +29,29 @@ class JobDatabase {
   void check_stop() const {
     if (stop_.stop_requested()) throw Cancelled();
   }
+  const std::stop_token& stop() const { return stop_; }
+  const std::string& instance() const { return instance_; }
+  bool avoids(const std::string& feature) const { return avoided_.contains(feature); }
+  const Storage& storage() const { return storage_; }
+  /// Null if the job only plans.
+  const std::shared_ptr<ReadLog>& reads() const { return reads_; }
+
+  /// A job opens a table once, however often it names it.
+  TablePtr table(const std::string& name, const std::function<TablePtr()>& open) {
+    TablePtr& table = tables_[name];
+    if (!table) table = open();
+    return table;
+  }
 
  private:
   EmbeddedDatabase& database_;
+  std::string instance_;
   std::string time_zone_;
   std::stop_token stop_;
+  std::set<std::string> avoided_;
+  Storage storage_;
+  std::shared_ptr<ReadLog> reads_;
+  std::map<std::string, TablePtr> tables_;
   std::unique_ptr<EmbeddedConnection> connection_;
 };
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "csv/table.h"
 #include "dalang/sqlgen/writer.h"
 #include "dalang/text.h"
-#include "file_table.h"
 #include "join_tuning.h"
 
 namespace dalang::duck {
@@ -55,8 +55,9 @@ Statement::Statement(const Fragment& fragment, EmbeddedDatabase& database, const
         database.add_input(to_embedded(fragment.inputs[slot], tuned.input_rows[slot], slots_[slot].reader));
     slots_[slot].copied = whole_query || (fragment.repeated && fragment.inputs[slot].lasting);
   }
-  sql_ = write_fragment(
-      tuned.root, [&](size_t slot) { return slots_[slot].copied ? copy_name(slot) : slots_[slot].handle->sql(); });
+  sql_ = write_fragment(without_unwanted_partitions(tuned.root, *connection_), [&](size_t slot) {
+    return slots_[slot].copied ? copy_name(slot) : slots_[slot].handle->sql();
+  });
 }
 
 void Statement::run(StageIo& io) {
@@ -71,12 +72,8 @@ void Statement::run(StageIo& io) {
   has_run_ = true;
   const auto* raw = fragment_.root->as<RawSql>();
   if (raw != nullptr && raw->columns.empty()) return stream_unknown_columns(io.output);
-  try {
-    in_join_order_ ? connection_->stream_in_join_order(sql_, io.output) : connection_->stream(sql_, io.output);
-  } catch (const DataError& error) {
-    if (const auto located = locate_in_files(fragment_.root, error.what(), *connection_)) throw DataError(*located);
-    throw;
-  }
+  in_join_order_ ? connection_->stream_in_join_order(sql_, io.output) : connection_->stream(sql_, io.output);
+  finish_reads(fragment_.root, io.stop);
 }
 
 /// The columns depend on the data, so the statement cannot be described before it has run.

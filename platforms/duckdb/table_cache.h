@@ -11,9 +11,10 @@ namespace dalang::duck {
 /// Many threads may use it.
 class TableCache {
  public:
-  /// The table that `path` stands for. It is the one that an earlier job got, with the statistics that were found
-  /// then, unless the options or the files have changed. Throws SourceError.
-  TablePtr open(const std::string& name, const fs::path& path, const CsvOptions& csv, JobDatabase& job);
+  /// The table that `paths` stand for, as resolve_path() takes them. It has the schema and the statistics that an
+  /// earlier job found, unless the options or the files have changed. Throws SourceError.
+  TablePtr open(const std::string& name, const std::vector<fs::path>& paths, const CsvOptions& csv, JobDatabase& job,
+                std::optional<Format> format = {});
 
  private:
   struct Entry {
@@ -21,6 +22,9 @@ class TableCache {
     CsvOptions csv;
     TablePtr table;
   };
+
+  TablePtr shared_table(const std::string& name, const fs::path& path, std::vector<DataFile> files,
+                        const CsvOptions& csv, JobDatabase& job);
 
   std::mutex mutex_;
   std::map<std::string, Entry> tables_;  ///< By name.

@@ -3,8 +3,7 @@
 #include <cstdlib>
 
 #include "costs.h"
-#include "csv_sample.h"
-#include "file_table.h"
+#include "csv/table.h"
 #include "parquet_statistics.h"
 #include "text_formats.h"
 
@@ -28,13 +27,13 @@ Cardinality planned_rows(const DuckDbTable& table, EmbeddedConnection& connectio
 TableStatistics file_statistics(const FileTable& table, const TableUse& use) {
   const Format format = table.files[0].format;
   if (format == Format::Parquet) return parquet_statistics(table.files, use);
-  if (format == Format::Arrow) {
+  if (table.input) {
     TableStatistics statistics{.rows = Cardinality::about(table.input_rows, 2, 0.8), .scan_factor = kArrowScanFactor};
     for (const auto& file : table.files) statistics.bytes += file.bytes;
     return statistics;
   }
   TableStatistics statistics = text_statistics(table.files, table.fields.size());
-  if (format != Format::Json && !use.compared.empty()) sample_csv(table.files, use, statistics);
+  if (const auto* csv = dynamic_cast<const CsvTable*>(&table)) add_csv_statistics(*csv, use, statistics);
   return statistics;
 }
 
@@ -47,11 +46,12 @@ TableStatistics table_statistics(const TableUse& use, JobDatabase& job) {
     const Cardinality rows = planned_rows(dynamic_cast<const DuckDbTable&>(*use.table), job.connection());
     return {.rows = rows, .bytes = rows.expected * static_cast<double>(use.table->fields.size()) * kGuessedValueBytes};
   }
-  const std::lock_guard lock(table->statistics_mutex);
+  const std::lock_guard lock(table->statistics->mutex);
+  auto& by_use = table->statistics->by_use;
   const std::pair key(use.fields, use.compared);
-  if (const auto known = table->statistics.find(key); known != table->statistics.end()) return known->second;
-  if (table->statistics.size() >= kMostUsesKept) table->statistics.clear();
-  return table->statistics[key] = file_statistics(*table, use);
+  if (const auto known = by_use.find(key); known != by_use.end()) return known->second;
+  if (by_use.size() >= kMostUsesKept) by_use.clear();
+  return by_use[key] = file_statistics(*table, use);
 }
 
 std::vector<TableStatistics> table_statistics(const std::vector<TableUse>& uses, JobDatabase& job) {

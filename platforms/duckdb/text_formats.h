@@ -1,17 +1,13 @@
-// CSV and JSON, whose types and sizes must be guessed from samples.
+// CSV and JSON, whose sizes must be guessed from samples.
 #pragma once
 
-#include "csv_header.h"
-#include "dalang/platform/embedded.h"
 #include "dalang/platform/statistics.h"
 #include "files.h"
 
 namespace dalang::duck {
 
-/// These give the call that scans `files`, which `argument` names in SQL.
-std::string csv_reader(const std::vector<DataFile>& files, const std::string& argument, const CsvOptions& csv,
-                       EmbeddedConnection& connection);
-std::string json_reader(const std::vector<DataFile>& files, const std::string& argument);
+/// About how many bytes they have when unpacked.
+double text_bytes(const std::vector<DataFile>& files);
 
 TableStatistics text_statistics(const std::vector<DataFile>& files, size_t field_count);
 

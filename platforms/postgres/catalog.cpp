@@ -9,6 +9,7 @@
 #include "dalang/text.h"
 #include "probe.h"
 #include "types.h"
+#include "writer.h"
 
 namespace dalang::postgres {
 namespace {
@@ -23,10 +24,10 @@ constexpr std::string_view kTables = R"(
 SELECT oid, relnamespace::regnamespace, relname, relkind, relhassubclass, relam, current_schemas(true),
        has_table_privilege(oid, 'SELECT'::text), relrowsecurity,
        ARRAY(SELECT ROW(attnum, attisdropped, attname, atttypid, atttypmod, attndims, attcollation, attnotnull,
-                        has_column_privilege(attrelid, attnum, 'SELECT'::text))
+                        has_column_privilege(attrelid, attnum, 'SELECT'::text), attgenerated)
              FROM pg_attribute WHERE attrelid = c.oid),
        ARRAY(SELECT ROW(indkey, indnkeyatts, indisunique AND indimmediate, indisvalid AND indpred IS NULL AND
-                        pg_index_column_has_property(indexrelid::regclass, 1, 'orderable'::text))
+                        pg_index_column_has_property(indexrelid::regclass, 1, 'orderable'::text), indisprimary)
              FROM pg_index WHERE indrelid = c.oid)
 FROM pg_class c WHERE lower(relname::text) = ANY ({}::text[]))";
 constexpr auto kAnyForeignTable = "SELECT FROM pg_foreign_table LIMIT 1::int8";
@@ -49,6 +50,7 @@ struct Attribute {
   DeclaredType type;
   bool is_not_null = false;
   bool is_granted = false;
+  bool is_generated = false;
 };
 
 struct Candidate {
@@ -86,7 +88,8 @@ std::vector<Attribute> read_attributes(std::string_view records) {
                                    .dimensions = static_cast<int>(number(5)),
                                    .collation = static_cast<uint32_t>(number(6))},
                           .is_not_null = parts.at(7) == "t",
-                          .is_granted = parts.at(8) == "t"});
+                          .is_granted = parts.at(8) == "t",
+                          .is_generated = !parts.at(9).empty()});
   }
   std::ranges::sort(attributes, {}, &Attribute::number);
   return attributes;
@@ -145,6 +148,7 @@ void add_fields(Candidates& candidates, const Source& source, const TypeMap::Ask
       mapped->stored.is_granted = attribute.is_granted;
       const bool never_null = attribute.is_not_null && candidate.keeps_constraints;
       candidate.field_of_number[attribute.number] = table.fields.size();
+      if (attribute.is_generated) table.generated.push_back(table.fields.size());
       table.fields.push_back({attribute.name, std::move(mapped->type), !never_null});
       table.stored.push_back(std::move(mapped->stored));
     }
@@ -179,6 +183,7 @@ void add_indexes(Candidate& candidate) {
       index.fields.push_back(field->second);
     }
     index.unique = parts.at(2) == "t" && candidate.keeps_constraints && index.fields.size() == keys.size();
+    index.primary = parts.at(4) == "t" && index.fields.size() == keys.size();
     if (!index.fields.empty()) candidate.table->indexes.push_back(std::move(index));
   }
 }
@@ -261,6 +266,20 @@ std::vector<TableStatistics> PostgresCatalog::statistics(const std::vector<Table
 
 std::vector<std::optional<Cardinality>> PostgresCatalog::probe(const std::vector<FilterProbe>& probes) {
   return probe_filters(probes, statistics_, source_, pool_);
+}
+
+TablePtr PostgresCatalog::with_row_identity(const TablePtr& table) {
+  auto identified = std::make_shared<PostgresTable>(as_postgres(*table));
+  targets_.want_lock(*identified, WriteTargets::Need::Changes);
+  for (const auto& [name, server_type, field] : identity_of(*identified)) {
+    identified->fields.push_back(field);
+    identified->stored.push_back({.form = StoredColumn::Form::Converted, .system_name = name});
+  }
+  return identified;
+}
+
+std::shared_ptr<Writer> PostgresCatalog::open_writer(const WriteRequest& request) {
+  return std::make_shared<PostgresWriter>(request, source_, pool_, targets_);
 }
 
 std::vector<TableName> PostgresCatalog::list() {

@@ -25,8 +25,10 @@ bool passes_nan(const AggregateCall& call) {
 /// Follows the values of scanned columns up a plan, and finds those that some operator uses up.
 class Tracer {
  public:
-  explicit Tracer(const NodePtr& root) : results_(ids_of(root->columns)) {
+  Tracer(const NodePtr& root, bool result_stays) : results_(ids_of(root->columns)) {
     for (const auto& node : post_order(root)) std::visit([&](const auto& op) { trace(op); }, node->op);
+    if (!result_stays) return;
+    for (const ColumnId id : results_) used_up_.merge(origins_of(id));
   }
 
   bool is_used_up(ColumnId scanned) const { return used_up_.contains(scanned); }
@@ -206,8 +208,8 @@ void add_checks(Scan& scan, const Tracer& tracer, ColumnId& last_id) {
 
 }  // namespace
 
-CheckedPlan with_checks(const NodePtr& root) {
-  const Tracer tracer(root);
+CheckedPlan with_checks(const NodePtr& root, bool stays) {
+  const Tracer tracer(root, stays);
   const Nodes nodes = post_order(root);
   ColumnId last_id = 0;
   for (const auto& node : nodes) {

@@ -18,7 +18,7 @@ struct CheckedPlan {
 
 /// A check costs time and hides a column from indexes. So a column gets none where a bad value must reach the decoder
 /// or be dropped with its row, nor in a scan's filter that is right for any value, since that runs on the server under
-/// every placement.
-CheckedPlan with_checks(const NodePtr& root);
+/// every placement. If the result `stays` on the server, no decoder sees it.
+CheckedPlan with_checks(const NodePtr& root, bool stays = false);
 
 }  // namespace dalang::postgres

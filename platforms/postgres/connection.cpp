@@ -132,7 +132,9 @@ void Connection::wait_for_input(const Patience& patience) {
 Result Connection::receive(const Patience& patience) {
   flush(patience);
   while (PQisBusy(connection_.get()) != 0) wait_for_input(patience);
-  return Result(PQgetResult(connection_.get()));
+  PGresult* result = PQgetResult(connection_.get());
+  if (PQresultStatus(result) == PGRES_COMMAND_OK) changed_rows_ = parse<int64_t>(PQcmdTuples(result));
+  return Result(result);
 }
 
 std::vector<Result> Connection::collect(const Patience& patience) {

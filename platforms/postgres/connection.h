@@ -63,6 +63,9 @@ class Connection {
   Link& link() { return link_; }
   bool is_in_transaction() const { return PQtransactionStatus(connection_.get()) != PQTRANS_IDLE; }
 
+  /// The rows that the last statement has added, changed or removed.
+  int64_t changed_rows() const { return changed_rows_; }
+
   /// Has one statement that gives no rows travel with the next, which fails if it does.
   void defer(std::string statement) { deferred_.push_back(std::move(statement)); }
 
@@ -123,6 +126,7 @@ class Connection {
   Statements deferred_;
   std::deque<SentBatch> batches_;
   bool widened_ = false;
+  int64_t changed_rows_ = 0;
 };
 
 }  // namespace dalang::postgres

@@ -12,29 +12,32 @@
 namespace dalang::postgres {
 namespace {
 
-void append_numeric(std::string& out, Int128 unscaled, int scale) {
-  UInt128 rest = unscaled < 0 ? -static_cast<UInt128>(unscaled) : static_cast<UInt128>(unscaled);
-  std::array<uint16_t, 12> digits{};  // The least first.
+using NumericDigits = std::array<uint16_t, kMostNumericBytes / sizeof(uint16_t)>;
+
+/// Fills in the digits, the least first, and gives their number. The point is between two digits, so the least has only
+/// `figures` of its four, unless that is 0.
+int split_into_digits(UInt128 magnitude, int figures, NumericDigits& digits) {
+  constexpr std::array<uint32_t, kNumericBaseDigits> kFill{1, 1000, 100, 10};
   int count = 0;
-  // The point is between two digits, so the last may be filled up with zeros.
-  if (const int figures = scale % kNumericBaseDigits; figures != 0) {
-    const auto unit = static_cast<uint32_t>(power_of_ten(figures));
-    digits[count++] = static_cast<uint16_t>(rest % unit * (kNumericBase / unit));
-    rest /= unit;
+  // Within 64 bits, a division by a constant is a multiplication.
+  if (magnitude <= std::numeric_limits<uint64_t>::max() / kNumericBase) {
+    for (uint64_t rest = static_cast<uint64_t>(magnitude) * kFill[figures]; rest != 0; rest /= kNumericBase) {
+      digits[count++] = static_cast<uint16_t>(rest % kNumericBase);
+    }
+    return count;
   }
-  for (; rest != 0; rest /= kNumericBase) digits[count++] = static_cast<uint16_t>(rest % kNumericBase);
-  append(out, static_cast<int16_t>(count));
-  append(out, static_cast<int16_t>(count - 1 - (scale + kNumericBaseDigits - 1) / kNumericBaseDigits));
-  append<uint16_t>(out, unscaled < 0 ? kNumericNegative : 0);
-  append(out, static_cast<int16_t>(scale));
-  while (count > 0) append(out, digits[--count]);
+  if (figures != 0) {
+    const uint32_t unit = kNumericBase / kFill[figures];
+    digits[count++] = static_cast<uint16_t>(magnitude % unit * kFill[figures]);
+    magnitude /= unit;
+  }
+  for (; magnitude != 0; magnitude /= kNumericBase) digits[count++] = static_cast<uint16_t>(magnitude % kNumericBase);
+  return count;
 }
 
-template <class T>
-void append_instant(std::string& out, T value, T epoch) {
-  constexpr T kInfinity = std::numeric_limits<T>::max();
-  if (value == -kInfinity) return append(out, std::numeric_limits<T>::min());
-  append<T>(out, value == kInfinity ? value : value - epoch);
+void append_numeric(std::string& out, Int128 unscaled, int scale) {
+  std::array<char, kMostNumericBytes> bytes{};
+  out.append(bytes.data(), store_numeric(bytes.data(), unscaled, scale, scale));
 }
 
 void append_uuid(std::string& out, std::string_view text) {
@@ -74,10 +77,10 @@ void append_bytes(std::string& out, const ArrowArray& column, int64_t row, const
     case TypeId::Decimal:
       return append_numeric(out, view.get<Int128>(row), type.scale());
     case TypeId::Date:
-      return append_instant(out, view.get<int32_t>(row), kEpochDays);
+      return append(out, since_2000(view.get<int32_t>(row), kEpochDays));
     case TypeId::Timestamp:
     case TypeId::TimestampTz:
-      return append_instant(out, view.get<int64_t>(row), kEpochMicros);
+      return append(out, since_2000(view.get<int64_t>(row), kEpochMicros));
     case TypeId::Interval: {
       const auto interval = view.get<ArrowInterval>(row);
       append<int64_t>(out, interval.nanos / 1000);
@@ -127,6 +130,27 @@ bool can_hold(const ArrowArray& column, int64_t first, int64_t end, const Type& 
 }
 
 }  // namespace
+
+size_t store_numeric(char* out, Int128 unscaled, int scale, int least_scale) {
+  for (; scale > least_scale && unscaled % 10 == 0; --scale) unscaled /= 10;
+  NumericDigits digits{};
+  const auto magnitude = unscaled < 0 ? -static_cast<UInt128>(unscaled) : static_cast<UInt128>(unscaled);
+  const int count = split_into_digits(magnitude, scale % kNumericBaseDigits, digits);
+  int least = 0;
+  while (least < count && digits[least] == 0) ++least;
+
+  size_t size = 0;
+  const auto put = [&](int value) {
+    store(out + size, static_cast<uint16_t>(value));
+    size += sizeof(uint16_t);
+  };
+  put(count - least);
+  put(count - 1 - (scale + kNumericBaseDigits - 1) / kNumericBaseDigits);
+  put(unscaled < 0 ? kNumericNegative : 0);
+  put(scale);
+  for (int i = count - 1; i >= least; --i) put(digits[i]);
+  return size;
+}
 
 void append_value(std::string& out, const ArrowArray& column, int64_t row, const Type& type) {
   append(out, kNullLength);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "dalang/platform/platform.h"
 #include "dalang/text.h"
 
@@ -12,6 +14,7 @@ constexpr std::string_view kUndefinedObject = "42704";
 // The server's message around these may be in any language.
 constexpr std::string_view kDeclines = "dalang declines <";
 constexpr std::string_view kFails = "dalang fails <";
+constexpr std::string_view kRefuses = "dalang refuses <";
 
 std::string stop(std::string_view opening, std::string_view reason, const Guarded& site) {
   return fmt::format("current_setting('{}{}>' || left(concat({}), 0))::{}", opening, reason, site.operands, site.type);
@@ -22,6 +25,10 @@ std::string stop(std::string_view opening, std::string_view reason, const Guarde
 std::string declining(const char* feature, const Guarded& site) { return stop(kDeclines, feature, site); }
 
 std::string failing(std::string_view message, const Guarded& site) { return stop(kFails, message, site); }
+
+std::string refusing(std::string_view message) {
+  return fmt::format("current_setting('{}' || {} || '>') IS NULL", kRefuses, message);
+}
 
 // The message may be a constant. random() keeps the planner from evaluating the call for an estimate.
 FunctionRule error_rule() {
@@ -42,11 +49,12 @@ std::string fail_if(std::string_view condition, std::string_view message, std::s
 
 void throw_if_guard(const Source& source, std::string_view state, std::string_view message) {
   if (state != kUndefinedObject) return;
-  const size_t start = std::min(message.find(kDeclines), message.find(kFails));
+  const size_t start = std::min({message.find(kDeclines), message.find(kFails), message.find(kRefuses)});
   const size_t end = message.rfind('>');
   if (start == std::string_view::npos || end == std::string_view::npos || end < start) return;
   const std::string_view guard = message.substr(start, end - start);
   const std::string reason = printable(guard.substr(guard.find('<') + 1));
+  if (guard.starts_with(kRefuses)) throw DataError(reason);
   if (guard.starts_with(kFails)) throw DataError(fmt::format("source {}: {}.", quote_name(source.name), reason));
   throw Declined(source.name, reason,
                  fmt::format("source {} met a value for which it has no exact answer ({}). Set {} to filters.",

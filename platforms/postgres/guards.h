@@ -11,9 +11,10 @@
 namespace dalang::postgres {
 
 namespace feature {
-constexpr auto kTextCasts = "casts of text";       ///< DuckDB reads and writes more spellings than the two share.
-constexpr auto kRareArguments = "rare arguments";  ///< Such as a position in a text beyond 32 bits.
-constexpr auto kGroupArrays = "groups as arrays";  ///< An array holds at most 1 GB.
+constexpr auto kTextCasts = "casts of text";           ///< DuckDB reads and writes more spellings than the two share.
+constexpr auto kRareArguments = "rare arguments";      ///< Such as a position in a text beyond 32 bits.
+constexpr auto kWideFloats = "writes of wide floats";  ///< The server has no way to all the digits of one.
+constexpr auto kGroupArrays = "groups as arrays";      ///< An array holds at most 1 GB.
 }  // namespace feature
 
 /// What a guard needs to know of the call or cast that it stands in. The defaults suit the form of a scalar function.
@@ -34,6 +35,9 @@ Sql decline_if(const Source& source, const char* feature, std::string_view condi
 /// `form`, but an error where `condition` is true, as it is in DuckDB.
 std::string fail_if(std::string_view condition, std::string_view message, std::string_view form,
                     const Guarded& site = {});
+
+/// A condition that fails with a DataError when it is evaluated. `message` is SQL for its whole text.
+std::string refusing(std::string_view message);
 
 /// DuckDB's error().
 FunctionRule error_rule();

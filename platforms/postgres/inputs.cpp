@@ -2,15 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "copy_rows.h"
 #include "dalang/text.h"
-#include "encoder.h"
 #include "input_joins.h"
 #include "wire.h"
 
 namespace dalang::postgres {
 namespace {
 
-constexpr size_t kCopyMessageBytes = 128 << 10;
 /// A quarter of the usual sample: an input is analyzed for just one query.
 constexpr int kStatisticsTarget = 25;
 
@@ -47,37 +46,34 @@ int64_t copy_into(const std::string& table, const std::string& before, const Fra
                   Connection& connection, const Source& source, const Patience& patience) {
   try {
     connection.begin_copy_in(fmt::format("{}; COPY {} FROM STDIN (FORMAT binary)", before, table), patience);
+  } catch (const TransientError&) {
+    throw;
   } catch (const SourceError& error) {
     // More than the privilege can forbid it: an event trigger, for one.
     throw Declined(source.name, feature::kTempTables, error.what());
   }
-  const std::vector<Type> types = input_types(input);
-  std::string data(kCopyHeader);
-  int64_t rows = 0;
-  while (const auto batch = reader.next()) {
-    rows += batch->rows();
-    for (int64_t row = 0; row < batch->rows(); ++row) {
-      append(data, static_cast<int16_t>(types.size()));
-      for (size_t i = 0; i < types.size(); ++i) append_value(data, batch->column(i), row, types[i]);
-      if (data.size() < kCopyMessageBytes) continue;
-      connection.copy_in(data, patience);
-      data.clear();
-    }
+  std::vector<CopiedColumn> columns;
+  for (const Type& type : input_types(input)) columns.push_back({type, type.scale()});
+  return send_binary_rows(columns, reader, connection, patience);
+}
+
+std::vector<std::string> input_tables(const Fragment& fragment, const Source& source) {
+  std::vector<std::string> names;
+  for (size_t slot = 0; slot < fragment.inputs.size(); ++slot) {
+    if (fragment.inputs[slot].channel != arrays_channel(source))
+      names.push_back(kInputTablePrefix + std::to_string(slot));
   }
-  append(data, kCopyTrailer);
-  connection.copy_in(data, patience);
-  connection.end_copy_in(patience);
-  return rows;
+  return names;
 }
 
 void fill_tables(const Fragment& fragment, StageIo& io, Connection& connection, const Source& source) {
-  std::vector<std::string> names;
   for (size_t slot = 0; slot < fragment.inputs.size(); ++slot) {
     const FragmentInput& input = fragment.inputs[slot];
     if (input.channel == arrays_channel(source)) continue;
-    const std::string& name = names.emplace_back(kInputTablePrefix + std::to_string(slot));
+    const std::string name = kInputTablePrefix + std::to_string(slot);
     copy_into(name, create_table_sql(name, input), input, *io.inputs[slot], connection, source, {io.stop});
   }
+  const std::vector<std::string> names = input_tables(fragment, source);
   if (names.empty()) return;
   for (auto& statement : analyze_sql(join(names, ", "))) connection.defer(std::move(statement));
 }

@@ -30,6 +30,8 @@ std::vector<std::string> analyze_sql(const std::string& name);
 /// Runs the statements `before`, which make the table ready, and copies the rows into it. Gives their number.
 int64_t copy_into(const std::string& table, const std::string& before, const FragmentInput& input, BatchReader& reader,
                   Connection& connection, const Source& source, const Patience& patience);
+/// The names of the fragment's temporary tables.
+std::vector<std::string> input_tables(const Fragment& fragment, const Source& source);
 /// Creates and fills the fragment's temporary tables. They are analyzed with the connection's next query.
 void fill_tables(const Fragment& fragment, StageIo& io, Connection& connection, const Source& source);
 

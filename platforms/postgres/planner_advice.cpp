@@ -87,6 +87,13 @@ bool PlannerAdvice::is_worth_explaining(const Query& query) const {
          work_ >= kWorkPerExplainedJoin * static_cast<double>(joins_) + kWorkPerRoundTripMs * server_.round_trip_ms;
 }
 
+void PlannerAdvice::withdraw(Connection& connection) {
+  for (const auto* setting :
+       {"min_parallel_table_scan_size", "min_parallel_index_scan_size", "parallel_setup_cost", "enable_nestloop"}) {
+    connection.defer(std::string("SET LOCAL ") + setting + " TO DEFAULT");
+  }
+}
+
 void PlannerAdvice::give(const Query& query, Connection& connection, const Patience& patience) const {
   if (knows_all_tables_ && !fragment_.estimates.empty() && work_ < kLeastWorkForJit) connection.defer(kNoJit);
   if (wants_workers()) {

@@ -21,6 +21,8 @@ class PlannerAdvice {
   bool wants_workers() const;
   /// Defers the settings for the fragment's query. For big joins it first looks at the server's plan.
   void give(const Query& query, Connection& connection, const Patience& patience) const;
+  /// Defers their end, for a lease whose work is kept. JIT is off throughout a transaction that writes.
+  static void withdraw(Connection& connection);
 
  private:
   bool is_worth_explaining(const Query& query) const;

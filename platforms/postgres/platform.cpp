@@ -10,19 +10,10 @@
 #include "planner_advice.h"
 #include "split_lookups.h"
 #include "split_scan.h"
+#include "writer.h"
 
 namespace dalang::postgres {
 namespace {
-
-std::vector<TablePtr> scanned_tables(const std::vector<const Fragment*>& fragments) {
-  std::vector<TablePtr> tables;
-  for (const Fragment* fragment : fragments) {
-    for (const auto& node : post_order(fragment->root)) {
-      if (const auto* scan = node->as<Scan>()) tables.push_back(scan->table);
-    }
-  }
-  return tables;
-}
 
 /// Opening a connection and joining it to the snapshot.
 constexpr double kRoundTripsToConnect = 4;
@@ -70,7 +61,9 @@ std::string PostgresPlatform::describe(const Fragment& fragment) {
 }
 
 size_t PostgresPlatform::begin(const std::vector<const Fragment*>& fragments) {
-  statistics_.measure(scanned_tables(fragments));
+  const std::vector<TablePtr> scanned = scanned_tables(fragments);
+  targets_.lock(scanned);
+  statistics_.measure(scanned);
   array_bytes_.clear();
   size_t wanted = 0;
   for (const Fragment* fragment : fragments) {
@@ -105,6 +98,7 @@ void PostgresPlatform::admit(const FragmentInput& input, const Batch& batch) {
 }
 
 void PostgresPlatform::run(const Fragment& fragment, StageIo& io) {
+  if (io.writer != nullptr) return static_cast<PostgresWriter*>(io.writer)->run_stage(fragment, io);
   if (fragment.repeated) return run_repeated(fragment, io);
   const HeldInputs inputs = hold_inputs(fragment, io, source_);
   if (scan_connections(fragment, dialect()) > 1) return run_split_scan(fragment, inputs, io, dialect(), pool_);

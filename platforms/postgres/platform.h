@@ -7,13 +7,14 @@
 #include "loop_body.h"
 #include "pool.h"
 #include "statistics.h"
+#include "write_targets.h"
 
 namespace dalang::postgres {
 
 class PostgresPlatform final : public Platform {
  public:
-  PostgresPlatform(const Source& source, Pool& pool, StatisticsReader& statistics)
-      : source_(source), pool_(pool), statistics_(statistics) {}
+  PostgresPlatform(const Source& source, Pool& pool, StatisticsReader& statistics, WriteTargets& targets)
+      : source_(source), pool_(pool), statistics_(statistics), targets_(targets) {}
 
   std::string name() const override { return source_.name; }
   std::string kind() const override { return kKind; }
@@ -38,6 +39,7 @@ class PostgresPlatform final : public Platform {
   const Source& source_;
   Pool& pool_;
   StatisticsReader& statistics_;
+  WriteTargets& targets_;
 
   std::mutex mutex_;
   std::optional<PostgresDialect> dialect_;

@@ -6,23 +6,30 @@
 #include "calibration.h"
 #include "catalog.h"
 #include "platform.h"
+#include "transaction.h"
 
 namespace dalang::postgres {
 namespace {
 
 class PostgresSession final : public Session {
  public:
-  PostgresSession(Source source, KeptConnections& kept, CatalogCache& cache)
-      : source_(std::move(source)), pool_(source_, &kept), catalog_(source_, pool_, cache) {}
+  PostgresSession(Source source, KeptConnections& kept, CatalogCache& cache,
+                  std::shared_ptr<PostgresTransaction> transaction)
+      : source_(std::move(source)),
+        transaction_(std::move(transaction)),
+        pool_(source_, &kept, transaction_.get()),
+        catalog_(source_, pool_, cache, targets_) {}
 
   Catalog& catalog() override { return catalog_; }
   Platform* platform() override { return &platform_; }
 
  private:
   Source source_;
+  std::shared_ptr<PostgresTransaction> transaction_;
   Pool pool_;
+  WriteTargets targets_{pool_};
   PostgresCatalog catalog_;
-  PostgresPlatform platform_{source_, pool_, catalog_.statistics_reader()};
+  PostgresPlatform platform_{source_, pool_, catalog_.statistics_reader(), targets_};
 };
 
 class PostgresInstance final : public Instance {
@@ -30,7 +37,12 @@ class PostgresInstance final : public Instance {
   PostgresInstance(std::string name, std::string url) : name_(std::move(name)), url_(std::move(url)) {}
 
   std::unique_ptr<Session> open(JobEnvironment job) override {
-    return std::make_unique<PostgresSession>(source_for(std::move(job)), kept_, cache_);
+    auto transaction = std::static_pointer_cast<PostgresTransaction>(job.transaction);
+    return std::make_unique<PostgresSession>(source_for(std::move(job)), *kept_, cache_, std::move(transaction));
+  }
+
+  std::shared_ptr<Transaction> begin(const JobEnvironment& job) override {
+    return std::make_shared<PostgresTransaction>(source_for(job), kept_);
   }
 
   std::string check(JobEnvironment job) override {
@@ -72,7 +84,7 @@ class PostgresInstance final : public Instance {
 
   std::string name_;
   std::string url_;
-  KeptConnections kept_;
+  std::shared_ptr<KeptConnections> kept_ = std::make_shared<KeptConnections>();
   CatalogCache cache_;
 };
 

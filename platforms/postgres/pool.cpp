@@ -8,17 +8,16 @@
 #include "dalang/error.h"
 #include "dalang/text.h"
 #include "errors.h"
+#include "planner_advice.h"
+#include "transaction.h"
 
 namespace dalang::postgres {
 namespace {
 
 constexpr int kOldestVersion = 120'000;
-constexpr std::chrono::seconds kCleanUpTime{2};
 /// A firewall may have dropped a kept connection without a word to either end.
 constexpr std::chrono::seconds kTimeToAnswerAgain{2};
 constexpr int kMostPings = 5;
-
-constexpr auto kUndo = "ROLLBACK TO clean";
 
 constexpr auto kFacts =
     "SELECT current_setting('transaction_read_only'), has_database_privilege(current_database()::text, 'TEMP'::text), "
@@ -31,7 +30,15 @@ constexpr auto kSystemSchemaFirst =
     "pg_catalog.textcat(',', pg_catalog.current_setting('search_path')), ', *\"?pg_catalog\"? *(?=,|$)', '', 'gi'), "
     "', '), true)";
 
+/// Otherwise the statement of a job that was killed runs to its end, and keeps its locks so long. The setting came with
+/// version 14, and some systems refuse it.
+constexpr auto kWatchClient =
+    "SELECT set_config('client_connection_check_interval', '1s', true) "
+    "WHERE current_setting('client_connection_check_interval', true) = '0' AND strpos(version(), 'linux') > 0";
+
+/// Without a limit of ours, the one that the server's owner has set applies.
 std::string limit_sql(std::string_view kind, std::chrono::milliseconds time) {
+  if (time.count() == 0) return fmt::format("SET LOCAL {}_timeout TO DEFAULT", kind);
   return fmt::format("SET LOCAL {}_timeout = {}", kind, std::min<int64_t>(time.count(), INT32_MAX));
 }
 
@@ -43,10 +50,8 @@ Statements with_settings(Statements statements, const Source& source) {
         "quote_all_identifiers = off"}) {
     statements.push_back("SET LOCAL " + setting);
   }
-  // Without a limit of ours, the one that the server's owner has set stays.
   if (source.statement_timeout.count() > 0) statements.push_back(limit_sql("statement", source.statement_timeout));
   if (source.lock_timeout.count() > 0) statements.push_back(limit_sql("lock", source.lock_timeout));
-  statements.insert(statements.end(), {kSystemSchemaFirst, kSetSavepoint});
   return statements;
 }
 
@@ -54,28 +59,38 @@ Statements setup(const Source& source, std::string_view snapshot) {
   // A transaction cannot become writable later. Where it may need temporary tables, each stage makes it read-only.
   Statements begin{fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ{}", source.temp_tables ? "" : " READ ONLY")};
   if (!snapshot.empty()) begin.push_back("SET TRANSACTION SNAPSHOT " + quote_text(snapshot));
-  return with_settings(std::move(begin), source);
+  Statements statements = with_settings(std::move(begin), source);
+  statements.insert(statements.end(), {kSystemSchemaFirst, kSetSavepoint});
+  return statements;
+}
+
+/// The first query takes the snapshot, so the locks come before it.
+Statements setup_for_writes(const Source& source, const PostgresTransaction& transaction, const Statements& locks) {
+  const auto* isolation = transaction.has_one_snapshot() ? "REPEATABLE READ" : "READ COMMITTED";
+  Statements statements = with_settings({fmt::format("BEGIN ISOLATION LEVEL {}", isolation)}, source);
+  statements.insert(statements.end(), locks.begin(), locks.end());
+  statements.insert(statements.end(), {kNoJit, kSystemSchemaFirst, kWatchClient, kSetSavepoint});
+  return statements;
 }
 
 /// Sets up a job's first connection. The batch from `write` goes along, and is left to be received.
-Server set_up_first(Connection& connection, const Source& source, const Patience& patience,
+Server set_up_first(Connection& connection, const Source& source, Statements statements, const Patience& patience,
                     const std::function<Statements(const Server&)>& write) {
   if (connection.describe().version < kOldestVersion) {
     throw SourceError(
         fmt::format("source {} needs PostgreSQL {} or later.", quote_name(source.name), kOldestVersion / 10'000));
   }
   const Statements first = write(connection.describe());
-  Statements statements = setup(source, "");
   statements.emplace_back(kFacts);
   connection.send({});  // Its answer takes no work, and so times the link.
   connection.send(statements);
   connection.send(first);
   connection.receive_batch(patience);
-  const Result facts = std::move(connection.receive_batch(patience).at(1));
+  const Result facts = std::move(connection.receive_batch(patience).back());
 
   connection.link().note_client_port(static_cast<int>(facts.integer(0, 4)));
   Server server = connection.describe();
-  server.allows_temp_tables = facts.bytes(0, 0) == "off" && facts.flag(0, 1);
+  server.allows_temp_tables = source.temp_tables && facts.bytes(0, 0) == "off" && facts.flag(0, 1);
   server.parallel_workers = static_cast<int>(facts.integer(0, 2));
   server.page_bytes = static_cast<int>(facts.integer(0, 3));
   return server;
@@ -98,6 +113,10 @@ Lease::~Lease() {
 }
 
 Pool::~Pool() {
+  if (transaction_ != nullptr && transaction_->has_written()) {
+    if (server_) transaction_->take_back({idle_.empty() ? nullptr : std::move(idle_[0]), *server_});
+    return;
+  }
   for (auto& connection : idle_) keep(std::move(connection));
 }
 
@@ -127,17 +146,33 @@ void Pool::end_lease(std::unique_ptr<Connection> connection) {
   give_back(std::move(connection));
 }
 
+Lease Pool::resume(const std::function<Statements(const Server&)>& write) {
+  auto [connection, server] = transaction_->lend(source_);
+  server_ = std::move(server);
+  Lease lease(*this, std::move(connection));
+  // This job's limits may be others than the last one's.
+  lease->defer(kUndo);
+  lease->defer(limit_sql("statement", source_.statement_timeout));
+  lease->defer(limit_sql("lock", source_.lock_timeout));
+  lease->defer(kLeaveSavepoint);
+  lease->defer(kSetSavepoint);
+  lease->send(write(*server_));
+  return lease;
+}
+
 Lease Pool::start(const std::function<Statements(const Server&)>& write) {
+  if (transaction_ != nullptr && transaction_->has_written()) return resume(write);
+  const Statements begin = transaction_ != nullptr ? setup_for_writes(source_, *transaction_, {}) : setup(source_, "");
   if (auto connection = take_kept()) {
     try {
-      server_ = set_up_first(*connection, source_, Patience::up_to(kTimeToAnswerAgain, source_.stop), write);
+      server_ = set_up_first(*connection, source_, begin, Patience::up_to(kTimeToAnswerAgain, source_.stop), write);
       return {*this, std::move(connection)};
     } catch (const SourceError&) {
       kept_->clear();  // What ended this one has likely ended the others.
     }
   }
   auto connection = std::make_unique<Connection>(source_);
-  server_ = set_up_first(*connection, source_, connection->patience_to_connect(), write);
+  server_ = set_up_first(*connection, source_, begin, connection->patience_to_connect(), write);
   return {*this, std::move(connection)};
 }
 
@@ -199,7 +234,8 @@ std::vector<std::vector<Result>> Pool::attempt(const std::vector<Attempt>& attem
 size_t Pool::prepare(size_t stages, size_t wanted) {
   server();
   wanted = std::min(wanted, source_.max_connections);
-  if (wanted > idle_.size()) open_more(wanted - idle_.size());
+  // No other connection would see a transaction's writes.
+  if (transaction_ == nullptr && wanted > idle_.size()) open_more(wanted - idle_.size());
   const std::lock_guard lock(mutex_);
   stages_to_come_ = stages;
   is_planning_ = false;
@@ -283,11 +319,26 @@ std::optional<Lease> Pool::spare() {
   return take(find_idle(false));
 }
 
-Lease Pool::for_writes() {
-  Lease lease = for_stage(source_.stop);
-  lease->send(with_settings({"ROLLBACK", "BEGIN ISOLATION LEVEL READ COMMITTED"}, source_));
-  lease->receive_batch({source_.stop});
-  return lease;
+bool Pool::has_one_snapshot() const { return transaction_->has_one_snapshot(); }
+
+void Pool::lock(const Statements& locks) {
+  if (!has_one_snapshot()) {
+    run(fmt::format("{}; {}; {}", join(locks, "; "), kLeaveSavepoint, kSetSavepoint));
+  } else if (!transaction_->has_written()) {
+    run("ROLLBACK; " + join(setup_for_writes(source_, *transaction_, locks), "; "));
+  } else {
+    throw InternalError("a job opened a writer after its first write");
+  }
+}
+
+Lease Pool::for_write() {
+  server();
+  return for_planning();
+}
+
+void Pool::keep_writes(Connection& connection, const Patience& patience) {
+  connection.run(fmt::format("{}; {}", kLeaveSavepoint, kSetSavepoint), patience);
+  transaction_->note_write();
 }
 
 Pool::Idle::iterator Pool::find_idle(bool used_by_loops) {

@@ -11,10 +11,14 @@
 namespace dalang::postgres {
 
 class Pool;
+class PostgresTransaction;
+
+constexpr std::chrono::seconds kCleanUpTime{2};
 
 /// The end of a lease rolls back to a savepoint. What is done between these two statements lasts beyond it.
 constexpr auto kLeaveSavepoint = "RELEASE clean";
 constexpr auto kSetSavepoint = "SAVEPOINT clean";
+constexpr auto kUndo = "ROLLBACK TO clean";
 
 /// The use of a connection. Its end cancels what still runs there and undoes all that was done: temporary tables,
 /// settings and locks. It does not wait for that, and leaves it to the next statement if one is to come.
@@ -36,7 +40,9 @@ class Lease {
 class Pool {
  public:
   /// With `kept`, it takes connections from there first, and leaves its own there in the end.
-  explicit Pool(const Source& source, KeptConnections* kept = nullptr) : source_(source), kept_(kept) {}
+  /// With a `transaction`, it has just the one connection of that.
+  explicit Pool(const Source& source, KeptConnections* kept = nullptr, PostgresTransaction* transaction = nullptr)
+      : source_(source), kept_(kept), transaction_(transaction) {}
   ~Pool();
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
@@ -66,8 +72,17 @@ class Pool {
   void end_loops(const std::function<void(Connection&, const Patience&)>& clean_up);
   /// One more for a running stage, if no other stage can come to need it. It could wait for that one's consumer.
   std::optional<Lease> spare();
-  /// Once no stage runs: a connection that has left the snapshot for a transaction that may write and be committed.
-  Lease for_writes();
+
+  // These need a transaction.
+
+  bool has_one_snapshot() const;
+  /// While no stage runs: runs LOCK statements. All later reads see what was committed before the locks were granted.
+  /// Until the first write, each call must repeat those of earlier ones.
+  void lock(const Statements& locks);
+  /// While no stage runs.
+  Lease for_write();
+  /// Makes what was done during a lease outlast it, and a part of the transaction.
+  void keep_writes(Connection& connection, const Patience& patience);
 
  private:
   friend class Lease;
@@ -76,6 +91,7 @@ class Pool {
 
   /// Sets up the first connection, and sends it a batch that is still to be received.
   Lease start(const std::function<Statements(const Server&)>& write);
+  Lease resume(const std::function<Statements(const Server&)>& write);
   std::unique_ptr<Connection> take_kept();
   void keep(std::unique_ptr<Connection> connection);
   Lease for_planning();
@@ -89,6 +105,7 @@ class Pool {
 
   const Source& source_;
   KeptConnections* kept_;
+  PostgresTransaction* transaction_;
   std::mutex connecting_;
   std::optional<Server> server_;
 

@@ -45,9 +45,9 @@ std::string filtered_sql(Scan scan, const std::optional<Column>& output, const D
 std::string passing_rows_sql(Scan scan, double share, const Dialect& dialect) {
   auto sample = std::make_shared<PostgresTable>(as_postgres(*scan.table));
   std::set<std::string> names;
-  for (const size_t field : scan.fields) names.insert(quote_name(sample->fields[field].name));
+  for (const size_t field : scan.fields) names.insert(sample->column_sql(field));
   // No user's column has the name of a system column.
-  Column page{0, TypeId::Blob, "ctid"};
+  Column page{0, TypeId::Blob, "cmin"};
   names.insert(fmt::format("{} AS {}", kPageOfRow, page.name));
   sample->sql =
       fmt::format("(SELECT {} FROM {})", join({names.begin(), names.end()}, ", "), sampled_table_sql(*sample, share));

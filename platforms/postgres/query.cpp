@@ -121,6 +121,16 @@ bool is_copied_as_stored(const Node* node) {
 
 }  // namespace
 
+std::vector<TablePtr> scanned_tables(const std::vector<const Fragment*>& fragments) {
+  std::vector<TablePtr> tables;
+  for (const Fragment* fragment : fragments) {
+    for (const auto& node : post_order(fragment->root)) {
+      if (const auto* scan = node->as<Scan>()) tables.push_back(scan->table);
+    }
+  }
+  return tables;
+}
+
 Query write_query(const Fragment& fragment, const PostgresDialect& dialect, const QueryOptions& options) {
   const Source& source = dialect.source();
   for (const auto& node : post_order(fragment.root)) {
@@ -142,8 +152,8 @@ Query write_query(const Fragment& fragment, const PostgresDialect& dialect, cons
     return join(conditions, " AND ");
   };
 
-  const bool as_stored = is_copied_as_stored(filtered.root.get());
-  const CheckedPlan plan = with_checks(filtered.root);
+  const bool as_stored = !options.for_write && is_copied_as_stored(filtered.root.get());
+  const CheckedPlan plan = with_checks(filtered.root, options.for_write);
   const WrittenQuery written = write_sql(plan.root, dialect, {input_sql, restriction_sql}, as_stored);
   Query query{written.sql, result_columns(plan, source), arrays.take()};
   for (size_t i = 0; i < query.columns.size(); ++i) {

@@ -25,7 +25,11 @@ struct QueryOptions {
   std::string table_prefix = kInputTablePrefix;
   /// Whether the server's parallel workers should be able to share out the inputs' rows.
   bool for_workers = false;
+  /// Whether the rows stay on the server, which must then do all that the decoder would.
+  bool for_write = false;
 };
+
+std::vector<TablePtr> scanned_tables(const std::vector<const Fragment*>& fragments);
 
 Query write_query(const Fragment& fragment, const PostgresDialect& dialect, const QueryOptions& options = {});
 

@@ -128,7 +128,7 @@ std::optional<TableSample> TableSample::of(const TableUse& use, const Server& se
 std::string TableSample::sql() const {
   std::string items(kPageOfRow);
   for (const auto& [field, has_values] : columns_) {
-    const std::string name = quote_name(table_->fields[field].name);
+    const std::string name = table_->column_sql(field);
     items += has_values ? fmt::format(", left({}::text, {})", name, kLongestValue) : ", pg_column_size(" + name + ")";
   }
   return fmt::format("SELECT {} FROM {}", items, sampled_table_sql(*table_, share_));

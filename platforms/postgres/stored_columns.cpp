@@ -25,6 +25,10 @@ std::string converted_sql(const StoredColumn& stored, const Type& type, const st
   return bare + "::" + wire_name(innermost(type)).value() + (type.is_nested() ? "[]" : "");
 }
 
+/// The same text, but no longer the column itself. A merge join that has one column as two keys, with different ideas
+/// of equality, may sort by the first alone and then miss rows.
+std::string apart(const std::string& text) { return "(" + text + " || '')"; }
+
 /// A comparison, and the operands of it that are stored columns.
 class StoredComparison {
  public:
@@ -76,6 +80,13 @@ class StoredComparison {
       return !is_like_the_column(i) || (as_postgres(*operands_[i].table).is_heap && !is_indexed(i));
     };
     return stored(*column_).excess == StoredColumn::Excess::Digits && is_read_anyway(0) && is_read_anyway(1);
+  }
+
+  /// The `exact` comparison, for where it and its twin may both be keys of a join.
+  std::string beside_twin(const std::string& exact) const {
+    if (is_list_ || stored(*column_).key.is_exact) return exact;
+    const auto side = [&](size_t i) { return is_like_the_column(i) ? apart(operands_[i].value) : operands_[i].value; };
+    return fmt::format("({} = {})", side(0), side(1));
   }
 
   bool is_column_indexed() const { return is_indexed(*column_); }
@@ -133,7 +144,8 @@ class StoredComparison {
     const std::string& value = operands_[i].value;
     if (column.key.kind == Kind::Number) return value;
     if (column.key.kind == Kind::Enum) return as_label(i);
-    std::string cast = value + "::" + column.key.type;
+    const bool may_be_key = !column.key.is_exact && comparison_.args[i]->as<Literal>() == nullptr;
+    std::string cast = (may_be_key ? apart(value) : value) + "::" + column.key.type;
     // A literal takes the column's collation.
     if (!column.has_own_collation || comparison_.args[i]->as<Literal>() != nullptr) return cast;
     if (column.key.collation.empty()) return std::nullopt;
@@ -168,7 +180,7 @@ ColumnSql PostgresDialect::column(const SourceTable& table, size_t field, const 
   const PostgresTable& own = as_postgres(table);
   const StoredColumn& stored = own.stored[field];
   const Type& type = table.fields[field].type;
-  const std::string bare = alias + "." + quote_name(table.fields[field].name);
+  const std::string bare = alias + "." + own.column_sql(field);
   std::string value = converted_sql(stored, type, bare);
   if (stored.is_checked) value = checked_sql(own, field, bare, value);
   // A foreign server would compare the text by its own column's type and collation, which may be any. It is sent no
@@ -186,10 +198,11 @@ Sql PostgresDialect::stored_comparison(const Expr& comparison, const std::vector
   Sql twin = stored.twin();
   if (!twin || stored.would_only_spare_checks()) return std::nullopt;
   // Two conditions count twice in the server's estimate, so both stay plain only where an index needs them.
-  if (stored.serves_other_index()) return stored.is_column_indexed() ? Sql(exact + " AND " + *twin) : std::nullopt;
+  if (stored.serves_other_index())
+    return stored.is_column_indexed() ? Sql(stored.beside_twin(exact) + " AND " + *twin) : std::nullopt;
   if (stored.is_twin_exact()) return twin;
   // The server starts a semi join from its right side only if all its conditions are equalities.
-  return (stored.is_semi_join() ? exact : recheck(exact)) + " AND " + *twin;
+  return (stored.is_semi_join() ? stored.beside_twin(exact) : recheck(exact)) + " AND " + *twin;
 }
 
 }  // namespace dalang::postgres

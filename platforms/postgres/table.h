@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dalang/plan/table.h"
+#include "dalang/text.h"
 
 namespace dalang::postgres {
 
@@ -32,6 +33,7 @@ struct StoredColumn {
   Key key;
   bool has_own_collation = false;
   bool is_granted = true;
+  std::string system_name;  ///< If it is a system column, which plans know by another name.
 
   // These two hold for one scan in one fragment.
   bool is_semi_join_key = false;
@@ -65,6 +67,11 @@ struct PostgresTable : SourceTable {
 
   /// Its qualified and quoted name.
   std::string sql;
+
+  /// The quoted name of a field's column.
+  std::string column_sql(size_t field) const {
+    return quote_name(stored[field].system_name.empty() ? fields[field].name : stored[field].system_name);
+  }
 };
 
 /// `table` must be from this platform's catalog.

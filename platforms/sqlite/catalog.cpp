@@ -7,6 +7,8 @@
 #include "dalang/text.h"
 #include "filter_probe.h"
 #include "statistics.h"
+#include "write/row_identity.h"
+#include "write/writer.h"
 
 namespace dalang::sqlite {
 namespace {
@@ -34,6 +36,7 @@ void SqliteCatalog::check_column_types() {
   if (column_types_checked_) return;
   for (const ColumnType& entry : column_types_) {
     const TablePtr table = find_one(entry.table);
+    if (!table && connection_.is_writing()) continue;  // It may be about to be made.
     if (!table) reject_column_types(connection_.source(), "there is no table " + quote_name(entry.table));
     std::vector<std::string> names;
     for (const Field& field : table->fields) names.push_back(field.name);
@@ -94,6 +97,14 @@ std::vector<std::optional<Cardinality>> SqliteCatalog::probe(const std::vector<F
     all.push_back(rows != rows_.end() ? probe_filters(connection_, probe, rows->second, zone_is_utc_) : std::nullopt);
   }
   return all;
+}
+
+TablePtr SqliteCatalog::with_row_identity(const TablePtr& table) {
+  return identified_table(connection_, static_cast<const SqliteTable&>(*table));
+}
+
+std::shared_ptr<Writer> SqliteCatalog::open_writer(const WriteRequest& request) {
+  return std::make_shared<SqliteWriter>(connection_, request, column_types_);
 }
 
 }  // namespace dalang::sqlite

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "dalang/platform/table_write.h"
 #include "file_cache.h"
 #include "table.h"
 
@@ -14,7 +13,8 @@ class SqliteCatalog final : public Catalog {
   std::vector<TableName> list() override;
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override;
   std::vector<std::optional<Cardinality>> probe(const std::vector<FilterProbe>& probes) override;
-  std::unique_ptr<TableWriter> writer(const TableName& name, const std::vector<Field>& fields, WriteMode mode) override;
+  TablePtr with_row_identity(const TablePtr& table) override;
+  std::shared_ptr<Writer> open_writer(const WriteRequest& request) override;
 
  private:
   TablePtr find_one(const std::string& name);
@@ -30,7 +30,6 @@ class SqliteCatalog final : public Catalog {
   bool column_types_checked_ = false;
   std::map<std::string, TablePtr> tables_;     ///< By stored name.
   std::map<const SourceTable*, double> rows_;  ///< As statistics() gave them.
-  std::weak_ptr<WriteTransaction> writes_;
 };
 
 }  // namespace dalang::sqlite

@@ -38,31 +38,39 @@ bool Statement::step() {
   // An aggregate can fail unheard, when a statement is ended early.
   connection_->helpers().failure = nullptr;
   const int status = sqlite3_step(handle());
-  if (status != SQLITE_ROW && status != SQLITE_DONE) connection_->fail();
+  if ((status != SQLITE_ROW && status != SQLITE_DONE) || connection_->gave_up_on_lock_) connection_->fail();
   return status == SQLITE_ROW;
 }
 
 std::string Statement::text(int column) const { return std::string(text_of(value(column))); }
 
-Connection::Connection(std::string source, std::string path, const JobEnvironment& job, EmbeddedDatabase& embedded)
+Connection::Connection(std::string source, std::string path, const JobEnvironment& job, EmbeddedDatabase& embedded,
+                       Access access)
     : source_(std::move(source)),
       path_(std::move(path)),
-      feature_past_limits_(job.avoided.contains(kWholeFragments) ? kScanFilters : kWholeFragments),
-      lock_timeout_(job.settings.source(source_).duration("lock_timeout")),
-      statement_timeout_(job.settings.source(source_).duration("statement_timeout")),
+      access_(access),
       threads_(job.settings.count("threads")),
-      job_stop_(job.stop),
-      helpers_(source_, embedded, job) {}
+      checks_foreign_keys_(job.settings.source(source_).flag("foreign_keys")),
+      helpers_(source_, embedded) {
+  serve(job);
+}
+
+void Connection::serve(const JobEnvironment& job) {
+  feature_past_limits_ = job.avoided.contains(kWholeFragments) ? kScanFilters : kWholeFragments;
+  lock_timeout_ = job.settings.source(source_).duration("lock_timeout");
+  statement_timeout_ = job.settings.source(source_).duration("statement_timeout");
+  job_stop_ = job.stop;
+  statement_stop_ = {};
+  helpers_.serve(job);
+}
 
 sqlite3* Connection::handle() {
   if (!handle_) {
     try {
-      version_ = database_version(path_);
-      open();
-      begin_snapshot();
-      if (version_ != database_version(path_)) version_.reset();
+      is_writing() ? start_writing() : start_reading();
     } catch (...) {
       handle_.reset();
+      new_file_.reset();
       throw;
     }
   }
@@ -74,19 +82,43 @@ const std::optional<std::string>& Connection::version() {
   return version_;
 }
 
-void Connection::open() {
+void Connection::start_reading() {
+  // BEGIN takes no lock: the snapshot starts with the first read.
+  const auto takes_snapshot = [&](int flags) {
+    version_ = database_version(path_);
+    open(path_, flags);
+    return run(tuning() + "BEGIN; SELECT 1 FROM main.sqlite_schema LIMIT 1");
+  };
+  if (!takes_snapshot(SQLITE_OPEN_READONLY)) {
+    // A writer was killed. Only a connection that may write can put back what its journal holds.
+    if (sqlite3_extended_errcode(handle_.get()) != SQLITE_READONLY_ROLLBACK) fail();
+    if (!takes_snapshot(SQLITE_OPEN_READWRITE) || !takes_snapshot(SQLITE_OPEN_READONLY)) fail();
+  }
+  if (version_ != database_version(path_)) version_.reset();
+}
+
+void Connection::start_writing() {
+  new_file_ = NewDatabaseFile::claim(source_, path_, {lock_timeout_, job_stop_});
+  new_file_ ? open(new_file_->draft(), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) : open(path_, SQLITE_OPEN_READWRITE);
+  // Foreign keys wait for the commit, since a replaced table is empty in between.
+  const std::string begin =
+      fmt::format("PRAGMA foreign_keys = {}; BEGIN IMMEDIATE; PRAGMA defer_foreign_keys = true", checks_foreign_keys_);
+  if (!run(tuning() + begin)) fail();
+}
+
+void Connection::open(const std::filesystem::path& given, int flags) {
+  handle_.reset();
   // An absolute path is never taken for a URI or for ":memory:".
   std::error_code error;
-  const auto path = std::filesystem::absolute(path_, error);
+  const auto path = std::filesystem::absolute(given, error);
   const auto status = std::filesystem::status(path, error);
-  if (status.type() == std::filesystem::file_type::not_found) {
-    fail_with("the file does not exist", "Check the path; dalang never creates a database.");
+  if (status.type() == std::filesystem::file_type::not_found && !new_file_) {
+    fail_with("the file does not exist", "Check the path; only CREATE TABLE makes a database.");
   }
   if (!error && !is_regular_file(status)) fail_with("this is not a file", "Give the path of the database file.");
 
   sqlite3* handle = nullptr;
-  const int access = writing_ ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
-  const int opened = sqlite3_open_v2(path.c_str(), &handle, access | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int opened = sqlite3_open_v2(path.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle);
   if (opened != SQLITE_OK) fail();
 
@@ -97,53 +129,69 @@ void Connection::open() {
       *connection->steps_left_ -= kStepsBetweenChecks;
       if (*connection->steps_left_ < 0) return 1;
     }
-    return connection->is_stopped() || connection->is_overdue() ? 1 : 0;
+    return connection->is_stopped() || connection->is_overdue() || connection->gave_up_on_lock_ ? 1 : 0;
   };
   const auto try_again = [](void* self, int attempts) -> int {
-    return static_cast<Connection*>(self)->wait_for_lock(attempts) ? 1 : 0;
+    auto* connection = static_cast<Connection*>(self);
+    if (connection->wait_for_lock(attempts)) return 1;
+    connection->gave_up_on_lock_ = true;
+    return 0;
   };
   sqlite3_progress_handler(handle, kStepsBetweenChecks, must_end, this);
   sqlite3_busy_handler(handle, try_again, this);
   register_functions(handle, helpers_);
 }
 
-void Connection::begin_snapshot() {
-  statement_stop_ = {};
-  started_ = Clock::now();
-  // BEGIN takes no lock: the snapshot starts with the first read.
-  const std::string sql = fmt::format(
+std::string Connection::tuning() const {
+  return fmt::format(
       "PRAGMA mmap_size = {0}; PRAGMA cache_size = -{1}; PRAGMA temp.cache_size = -{1}; PRAGMA threads = {2}; "
-      "PRAGMA analysis_limit = {3}; "
-      "BEGIN; SELECT 1 FROM main.sqlite_schema LIMIT 1",
+      "PRAGMA analysis_limit = {3}; ",
       kMappedBytes, kCacheKibibytes, std::max<int64_t>(threads_ - 1, 0), kAnalyzedRows);
-  if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
 }
 
-void Connection::close() {
-  // A statement that is still prepared would keep the handle, and so its locks.
-  if (handle_) sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
-  handle_.reset();
-}
-
-void Connection::begin_write() {
+bool Connection::run(const std::string& statements) {
   statement_stop_ = {};
   started_ = Clock::now();
-  close();
-  writing_ = true;
-  version_.reset();
-  open();
-  // With a weaker lock, a reader could still fail the commit.
-  const std::string sql = fmt::format("PRAGMA cache_size = -{}; BEGIN EXCLUSIVE", kCacheKibibytes);
-  if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+  gave_up_on_lock_ = false;
+  return sqlite3_exec(handle_.get(), statements.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK;
+}
+
+void Connection::write_or_undo(const std::function<void()>& write) {
+  execute("SAVEPOINT dalang_write");
+  try {
+    write();
+  } catch (...) {
+    if (!run("ROLLBACK TO dalang_write; RELEASE dalang_write")) run("ROLLBACK");
+    throw;
+  }
+  execute("RELEASE dalang_write");
+  has_written_ = true;
+}
+
+void Connection::verify(const std::stop_token& stop) {
+  if (!has_written_) return;
+  job_stop_ = stop;
+  execute("SELECT 1");  // It fails if the transaction has ended, and starts the clocks.
+  int violations = 0;
+  int unused = 0;
+  sqlite3_db_status(handle_.get(), SQLITE_DBSTATUS_DEFERRED_FKS, &violations, &unused, 0);
+  if (violations != 0) fail_on_foreign_key();
+  // Writing out the changed pages takes the lock that the commit needs.
+  const int status = sqlite3_db_cacheflush(handle_.get());
+  if (is_stopped()) throw Cancelled();
+  if ((status & 0xff) == SQLITE_BUSY) fail_on_lock();
+  if (status != SQLITE_OK) fail_with(sqlite3_errstr(status), "");
 }
 
 void Connection::commit() {
-  sqlite3_progress_handler(handle_.get(), 0, nullptr, nullptr);
-  if (sqlite3_exec(handle_.get(), "COMMIT", nullptr, nullptr, nullptr) != SQLITE_OK) fail();
-}
-
-void Connection::end_write() {
-  if (std::exchange(writing_, false)) close();
+  if (has_written_) {
+    job_stop_ = {};
+    sqlite3_progress_handler(handle_.get(), 0, nullptr, nullptr);
+    if (!run("COMMIT")) fail();
+  }
+  handle_.reset();
+  if (new_file_ && has_written_) new_file_->publish({"-journal", "-wal", "-shm"});
+  new_file_.reset();
 }
 
 bool Connection::is_utf8() {
@@ -155,8 +203,10 @@ Statement Connection::prepare(const std::string& sql, std::stop_token stop) {
   sqlite3* database = handle();
   statement_stop_ = std::move(stop);
   if (is_stopped()) throw Cancelled();
-  if (sqlite3_get_autocommit(database) != 0) fail_with("an earlier failure ended the snapshot", "Run the job again.");
+  if (sqlite3_get_autocommit(database) != 0)
+    fail_with("an earlier failure ended the transaction", "Run the job again.");
   started_ = Clock::now();
+  gave_up_on_lock_ = false;
   helpers_.failure = nullptr;
   sqlite3_stmt* statement = nullptr;
   if (sqlite3_prepare_v2(database, sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) fail();
@@ -170,10 +220,11 @@ bool Connection::accepts(const std::string& sql) {
   return status == SQLITE_OK;
 }
 
-void Connection::execute(const std::string& sql) {
-  Statement statement = prepare(sql);
+int64_t Connection::execute(const std::string& sql, std::stop_token stop) {
+  Statement statement = prepare(sql, std::move(stop));
   while (statement.step()) {
   }
+  return sqlite3_changes64(handle_.get());
 }
 
 int64_t Connection::integer(const std::string& sql) {
@@ -208,18 +259,14 @@ void Connection::fail() {
   const std::string message = sqlite3_errmsg(handle_.get());
   if (is_stopped()) throw Cancelled();
   if (code == SQLITE_ERROR && helpers_.failure) std::rethrow_exception(std::exchange(helpers_.failure, nullptr));
-  fail_if_writing(code, message);
+  if (gave_up_on_lock_ || (code & 0xff) == SQLITE_BUSY) fail_on_lock();
+  if (is_writing()) fail_if_writing(code, message);
   switch (code & 0xff) {
     case SQLITE_NOMEM:
       throw std::bad_alloc();
     case SQLITE_INTERRUPT:
       fail_with(fmt::format("a statement ran for more than {} ms", statement_timeout_.count()),
                 fmt::format("Raise sources.{}.statement_timeout.", source_));
-    case SQLITE_BUSY:
-      fail_with("the database is locked by a writer",
-                fmt::format("Try again later, raise sources.{}.{}_timeout, or set PRAGMA journal_mode = WAL in the "
-                            "file so that writers do not block readers.",
-                            source_, is_overdue() ? "statement" : "lock"));
     case SQLITE_NOTADB:
       fail_with("the file is not a SQLite database, or is encrypted", "Check the path.");
     case SQLITE_CORRUPT:
@@ -242,32 +289,52 @@ void Connection::fail() {
 }
 
 void Connection::fail_if_writing(int code, const std::string& message) const {
-  if (!writing_) return;
   switch (code & 0xff) {
     case SQLITE_CONSTRAINT:
     case SQLITE_MISMATCH:
     case SQLITE_TOOBIG:
-      throw DataError(fmt::format("source {} ({}): {}.", source_, printable(path_), printable(message)));
-    case SQLITE_BUSY:
-      fail_with("the database is locked by another connection",
-                fmt::format("Try again later, raise sources.{}.{}_timeout, or set PRAGMA journal_mode = WAL in the "
-                            "file so that readers do not block writers.",
-                            source_, is_overdue() ? "statement" : "lock"));
+      throw DataError(explained(message, ""));
     case SQLITE_CANTOPEN:
     case SQLITE_PERM:
     case SQLITE_READONLY:
       fail_with(message, "Check that you may write to the file and its folder.");
     case SQLITE_FULL:
+      fail_with(message, "Free some space beside the file, or point SQLITE_TMPDIR at a larger disk.");
     case SQLITE_ERROR:
-      fail_with(message, "");
+      if (!message.starts_with("foreign key mismatch")) return;
+      fail_with(message,
+                fmt::format("Give the parent table a unique key, or turn sources.{}.foreign_keys off.", source_));
     default:
       return;
   }
 }
 
+void Connection::fail_on_foreign_key() {
+  Statement row = prepare(
+      "SELECT bad.\"table\", bad.parent, (SELECT group_concat(\"from\", ', ') FROM "
+      "pragma_foreign_key_list(bad.\"table\") "
+      "WHERE id = bad.fkid) FROM pragma_foreign_key_check AS bad");
+  std::string problem = "FOREIGN KEY constraint failed";
+  if (row.step())
+    problem += fmt::format(": {} ({}) refers to a row that {} lacks", row.text(0), row.text(2), row.text(1));
+  throw DataError(explained(problem, ""));
+}
+
+void Connection::fail_on_lock() const {
+  throw TransientError(explained(
+      is_writing() ? "the database is locked by another connection" : "the database is locked by a writer",
+      fmt::format("Try again later, raise sources.{}.{}_timeout, or set PRAGMA journal_mode = WAL in the file so that "
+                  "readers and a writer do not block each other.",
+                  source_, is_overdue() ? "statement" : "lock")));
+}
+
+std::string Connection::explained(std::string_view problem, std::string_view fix) const {
+  return fmt::format("source {} ({}): {}.{}{}", source_, printable(path_), printable(problem), fix.empty() ? "" : " ",
+                     fix);
+}
+
 void Connection::fail_with(std::string_view problem, std::string_view fix) const {
-  throw SourceError(fmt::format("source {} ({}): {}.{}{}", source_, printable(path_), printable(problem),
-                                fix.empty() ? "" : " ", fix));
+  throw SourceError(explained(problem, fix));
 }
 
 }  // namespace dalang::sqlite

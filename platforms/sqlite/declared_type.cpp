@@ -36,6 +36,21 @@ bool has_text_affinity(std::string_view declaration) {
   return !mentions(text, "int") && (mentions(text, "char") || mentions(text, "clob") || mentions(text, "text"));
 }
 
+Affinity affinity_of(std::string_view declaration, bool in_strict_table) {
+  const std::string text = to_lower(trim(declaration));
+  if (mentions(text, "int")) return Affinity::Numeric;
+  if (has_text_affinity(text)) return Affinity::Text;
+  if (text.empty() || mentions(text, "blob") || (in_strict_table && text == "any")) return Affinity::None;
+  return mentions(text, "real") || mentions(text, "floa") || mentions(text, "doub") ? Affinity::Real
+                                                                                    : Affinity::Numeric;
+}
+
+std::optional<size_t> declared_length(std::string_view declaration) {
+  const std::vector<int> parameters = parameters_of(declaration);
+  if (!has_text_affinity(declaration) || parameters.size() != 1 || parameters[0] < 1) return {};
+  return parameters[0];
+}
+
 Type type_from_declaration(std::string_view declaration) {
   const std::string text = to_lower(trim(declaration));
   // SQLite's own rules for affinity come first, in its order.

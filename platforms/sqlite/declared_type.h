@@ -1,6 +1,7 @@
 // SQLite keeps a column's declared type as free text.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "dalang/plan/type.h"
@@ -12,5 +13,12 @@ Type type_from_declaration(std::string_view declaration);
 
 /// Whether SQLite turns numbers into text when it stores them in such a column.
 bool has_text_affinity(std::string_view declaration);
+
+/// What SQLite turns a value into when it stores it. INTEGER affinity stores as NUMERIC does.
+enum class Affinity : uint8_t { None, Text, Numeric, Real };
+Affinity affinity_of(std::string_view declaration, bool in_strict_table);
+
+/// The n of VARCHAR(n) and its like, which SQLite does not enforce.
+std::optional<size_t> declared_length(std::string_view declaration);
 
 }  // namespace dalang::sqlite

@@ -12,6 +12,7 @@
 #include "key_bounds.h"
 #include "representation.h"
 #include "result.h"
+#include "write/writer.h"
 
 namespace dalang::sqlite {
 namespace {
@@ -86,13 +87,13 @@ std::vector<Conversion> SqlitePlatform::conversions() {
   return edges;
 }
 
-WrittenQuery SqlitePlatform::write(const NodePtr& root, const std::string& table_prefix) {
+WrittenQuery SqlitePlatform::write(const NodePtr& root, const std::string& table_prefix, bool stored_outputs) {
   dialect_.set_utf8(connection_.is_utf8());
   const WriteOptions options{
       .input = [&](const Input& input) { return fmt::format("temp.{}{}", table_prefix, input.slot); },
       .restrict_scan = [&](const Scan& scan,
                            const std::string& alias) { return range_search_.conditions(scan, alias); }};
-  return write_sql(with_checked_keys(root), dialect_, options, /*stored_outputs=*/true);
+  return write_sql(with_checked_keys(root), dialect_, options, stored_outputs);
 }
 
 std::string SqlitePlatform::describe(const Fragment& fragment) { return write(fragment.root, kTablePrefix).sql; }
@@ -125,6 +126,11 @@ void SqlitePlatform::run(const Fragment& fragment, StageIo& io) {
     if (is_first || !io.unchanged.at(slot)) prepared->inputs[slot].fill(*io.inputs[slot], io.stop);
   }
   const NodePtr bounded = with_key_bounds(fragment.root, prepared->inputs);
+  if (io.writer != nullptr) {
+    const WrittenQuery rows =
+        write(bounded ? bounded : fragment.root, prepared->table_prefix, /*stored_outputs=*/false);
+    return static_cast<SqliteWriter&>(*io.writer).write_query(rows.sql, fragment.root->columns, io.stop);
+  }
   const WrittenQuery query = bounded ? write(bounded, prepared->table_prefix) : prepared->query;
   stream_result(connection_, query, channel_fields(fragment.root->columns), batch_rows_, io);
   if (fragment.repeated) kept_[&fragment] = std::move(prepared);

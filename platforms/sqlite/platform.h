@@ -36,7 +36,7 @@ class SqlitePlatform final : public Platform {
   };
 
   /// An input's table is called `table_prefix` and its slot.
-  WrittenQuery write(const NodePtr& root, const std::string& table_prefix);
+  WrittenQuery write(const NodePtr& root, const std::string& table_prefix, bool stored_outputs = true);
   std::unique_ptr<Prepared> prepare(const Fragment& fragment);
 
   Connection& connection_;

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "calibration.h"
 #include "catalog.h"
+#include "dalang/platform/writes.h"
 #include "platform.h"
 
 namespace dalang::sqlite {
@@ -13,17 +12,25 @@ namespace {
 
 constexpr std::string_view kPrefix = "sqlite:";
 
+struct SqliteTransaction final : Transaction {
+  explicit SqliteTransaction(std::shared_ptr<Connection> connection) : connection(std::move(connection)) {}
+
+  void verify(const std::stop_token& stop) override { connection->verify(stop); }
+  void commit() override { connection->commit(); }
+
+  std::shared_ptr<Connection> connection;  ///< Closing it undoes what is not committed.
+};
+
 class SqliteSession final : public Session {
  public:
-  SqliteSession(const std::string& name, const std::string& path, const JobEnvironment& job, EmbeddedDatabase& embedded,
-                FileCache& cache)
-      : connection_(name, path, job, embedded), catalog_(connection_, cache, job), platform_(connection_, job) {}
+  SqliteSession(std::shared_ptr<Connection> connection, const JobEnvironment& job, FileCache& cache)
+      : connection_(std::move(connection)), catalog_(*connection_, cache, job), platform_(*connection_, job) {}
 
   Catalog& catalog() override { return catalog_; }
   Platform* platform() override { return &platform_; }
 
  private:
-  Connection connection_;
+  std::shared_ptr<Connection> connection_;
   SqliteCatalog catalog_;
   SqlitePlatform platform_;
 };
@@ -34,7 +41,17 @@ class SqliteInstance final : public Instance {
       : name_(std::move(name)), path_(std::move(path)), embedded_(embedded) {}
 
   std::unique_ptr<Session> open(JobEnvironment job) override {
-    return std::make_unique<SqliteSession>(name_, path_, job, embedded_, cache_);
+    if (!job.transaction) {
+      return std::make_unique<SqliteSession>(std::make_shared<Connection>(name_, path_, job, embedded_), job, cache_);
+    }
+    const auto& connection = static_cast<SqliteTransaction&>(*job.transaction).connection;
+    connection->serve(job);
+    return std::make_unique<SqliteSession>(connection, job, cache_);
+  }
+
+  std::shared_ptr<Transaction> begin(const JobEnvironment& job) override {
+    return std::make_shared<SqliteTransaction>(
+        std::make_shared<Connection>(name_, path_, job, embedded_, Connection::Access::Write));
   }
 
   std::string check(JobEnvironment job) override {
@@ -43,12 +60,7 @@ class SqliteInstance final : public Instance {
     return fmt::format("SQLite {}, {} table{}", sqlite3_libversion(), tables, tables == 1 ? "" : "s");
   }
 
-  std::string address() const override {
-    std::error_code error;
-    const auto absolute = std::filesystem::absolute(path_, error);
-    const auto canonical = std::filesystem::weakly_canonical(absolute, error);
-    return (error ? absolute : canonical).string();
-  }
+  std::string address() const override { return resolved_path(path_).string(); }
 
   std::optional<Calibration> calibrate(const JobEnvironment& job, std::chrono::milliseconds time) override {
     return sqlite::calibrate(job, time);
@@ -72,6 +84,7 @@ std::unique_ptr<Instance> attach(const std::string& name, const std::string& tar
 Plugin plugin() {
   std::vector<SettingSpec> settings = database_settings();
   settings.push_back({"column_types", SettingSpec::Kind::Text, "", "Other types for columns: TABLE.COLUMN TYPE, ..."});
+  settings.push_back({"foreign_keys", SettingSpec::Kind::Flag, "true", "Whether writes obey the foreign keys"});
   return {.name = "sqlite", .sources = {{"sqlite", {std::string(kPrefix)}, std::move(settings), attach}}};
 }
 

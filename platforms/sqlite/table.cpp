@@ -78,6 +78,7 @@ class TableLoader {
     for (size_t field = 0; field < table_.fields.size(); ++field) choose_index(field, indexes);
     for (const StoredIndex& index : indexes) add_index(index);
     for (size_t field = 0; field < table_.fields.size(); ++field) finish(field);
+    if (connection_.is_writing()) add_unsearched_key();
   }
 
  private:
@@ -99,12 +100,15 @@ class TableLoader {
       // The affinity of such a column leaves each value only one way to be stored.
       const bool equatable = type == declared && (type == TypeId::Int64 || has_text_affinity(declaration));
       if (row.integer(kKeyPosition) != 0) primary_key_.push_back(table_.fields.size());
+      if (row.integer(kHidden) != 0) table_.generated.push_back(table_.fields.size());
       table_.fields.push_back({name, type, table_.is_computed || row.integer(kNotNull) == 0});
       table_.storage.push_back({.equatable = equatable,
                                 .in_order = equatable && (type == TypeId::Int64 || (utf8_ && !table_.is_computed)),
                                 .generated = row.integer(kHidden) != 0,
                                 .takes_anything = given != column_types_.end() && type == TypeId::Blob,
-                                .collation = kBinary});
+                                .collation = kBinary,
+                                .declaration = declaration,
+                                .default_value = row.text(kDefault)});
     }
   }
 
@@ -181,10 +185,11 @@ class TableLoader {
 
   void add_rowid_key(size_t field) {
     table_.fields[field].nullable = false;
+    table_.rowid_field = field;
     Storage& storage = table_.storage[field];
     if (!storage.equatable) return;
     storage.always_fits = storage.searchable = storage.has_ends = true;
-    table_.indexes.push_back({{field}, true});
+    table_.indexes.push_back({.fields = {field}, .unique = true, .primary = true});
   }
 
   /// An index serves only comparisons in its own collation, and text that is equal by bytes is so in all of them.
@@ -239,7 +244,14 @@ class TableLoader {
         break;
       }
     }
+    index.primary = stored.is_primary_key && index.fields.size() == primary_key_.size();
     if (!index.fields.empty()) table_.indexes.push_back(std::move(index));
+  }
+
+  /// An upsert takes its keys from the primary key, also where pushed SQL cannot search by all of that.
+  void add_unsearched_key() {
+    if (primary_key_.empty() || std::ranges::any_of(table_.indexes, &Index::primary)) return;
+    table_.indexes.push_back({.fields = primary_key_, .primary = true});
   }
 
   /// SQLite carries `column = constant` into the other conditions, and so would check the constant in place of the
@@ -266,7 +278,7 @@ std::string Storage::collated(const std::string& column) const {
   return collation.empty() ? column : fmt::format("({} COLLATE {})", column, collation);
 }
 
-std::string SqliteTable::from() const { return "main." + quote_name(stored_name); }
+std::string SqliteTable::from() const { return subquery.empty() ? "main." + quote_name(stored_name) : subquery; }
 
 std::string SqliteTable::stored(size_t field, const std::string& alias) const {
   return storage[field].collated(alias + "." + quote_name(fields[field].name));

@@ -16,6 +16,8 @@ struct Storage {
   bool generated = false;
   bool takes_anything = false;  ///< The user asked for BLOB, and so gets a number's text.
   std::string collation;        ///< The one to name when the stored column is compared, if any.
+  std::string declaration;
+  std::string default_value;  ///< As the schema spells it. Empty if there is none.
 
   std::string collated(const std::string& column) const;
 };
@@ -29,6 +31,8 @@ struct SqliteTable : SourceTable {
   std::vector<Storage> storage;  ///< For each field.
   /// The field that each index without a WHERE starts with, by the index's name.
   std::map<std::string, size_t> leading_fields;
+  std::optional<size_t> rowid_field;  ///< The INTEGER PRIMARY KEY.
+  std::string subquery;               ///< What is read in its place, if it has the fields of an identity.
 
   std::string from() const;
   /// The column as it is stored, in the collation of its index.

@@ -1,4 +1,3 @@
-// Rows on their way into SQLite.
 #pragma once
 
 #include "connection.h"

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "context/context_state.h"
-#include "context/timed_stop.h"
 #include "dalang/context.h"
 #include "dalang/text.h"
+#include "dalang/timed_stop.h"
 #include "executor/concurrently.h"
 #include "learning/cost_profile.h"
 

@@ -1,8 +1,11 @@
 #include "dalang/context.h"
 
+#include <algorithm>
+
 #include "context/context_state.h"
 #include "context/job_state.h"
 #include "context/plugins.h"
+#include "dalang/text.h"
 #include "executor/concurrently.h"
 #include "learning/learner.h"
 
@@ -34,6 +37,11 @@ ContextState::ContextState(std::vector<Plugin> all_plugins, const Settings& give
   for (const auto& [name, target, kind] : schema.sources()) {
     instances.push_back({name, kind->kind, true, kind->attach(name, target, *database)});
   }
+}
+
+const RegisteredInstance* ContextState::source_named(const std::string& name) const {
+  const auto found = std::ranges::find(instances, to_lower(name), &RegisteredInstance::name);
+  return found != instances.end() && found->attached ? &*found : nullptr;
 }
 
 Context::Context(const Settings& settings) : Context(settings, {}) {}
@@ -78,7 +86,7 @@ void Job::analyze() { state_->run(false); }
 void Job::run() { state_->run(true); }
 
 std::string Job::explain() {
-  if (!report().logical_plan) plan();
+  if (const Report known = report(); !known.logical_plan && known.writes.empty()) plan();
   return explain_text(report());
 }
 

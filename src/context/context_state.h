@@ -2,6 +2,7 @@
 #pragma once
 
 #include "context/definitions.h"
+#include "context/rejects_files.h"
 
 namespace dalang {
 
@@ -27,6 +28,8 @@ struct ContextState {
 
   /// For one job.
   Storage storage() const { return {budget, settings.text("temp.directory")}; }
+  /// The source that is attached under that name, in any case, or null.
+  const RegisteredInstance* source_named(const std::string& name) const;
 
   const std::vector<Plugin> plugins;
   const SettingsSchema schema;
@@ -37,6 +40,7 @@ struct ContextState {
   std::vector<RegisteredInstance> instances;
 
   Definitions definitions{schema};
+  RejectsFiles rejects;
 };
 
 }  // namespace dalang

@@ -9,10 +9,13 @@
 
 namespace dalang {
 
+class ScriptTransaction;
+
 /// The settings and views of one job, as they were when it was made.
 struct JobScope {
   Configuration settings;
   std::shared_ptr<const SqlViews> views;
+  std::shared_ptr<ScriptTransaction> transaction;  ///< Null outside BEGIN.
 };
 
 struct NamedRows {

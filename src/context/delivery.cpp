@@ -2,82 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "context/table_target.h"
+#include "context/file_delivery.h"
 #include "dalang/text.h"
-#include "output/write_result.h"
 #include "program/cache.h"
 
 namespace dalang {
 namespace {
-
-std::shared_ptr<const HeldRows> hold(const ResultStream& result, const Storage& storage) {
-  auto rows = std::make_shared<HeldRows>(result.fields, storage);
-  while (auto batch = result.reader.next()) rows->add(*batch);
-  return rows;
-}
-
-class ToOutput : public Delivery {
- public:
-  ToOutput(const Output& output, OutputTools tools, const std::stop_token& stop)
-      : format_(output.format), tools_(std::move(tools)), destination_(output, stop) {}
-
-  void receive(const ResultStream& result) override {
-    while_wanted([&] {
-      write_result(result, format_, tools_, destination_);
-      destination_.flush();
-    });
-  }
-  bool restart() override { return destination_.restart(); }
-  bool hands_rows_on() const override { return destination_.staging_file() == nullptr; }
-  void commit() override {
-    while_wanted([&] { destination_.commit(); });
-  }
-
- private:
-  void while_wanted(const std::function<void()>& write) {
-    try {
-      if (wanted_) write();
-    } catch (const PipeClosed&) {
-      wanted_ = false;  // The reader has all that it wants.
-    }
-  }
-
-  Format format_;
-  OutputTools tools_;
-  Destination destination_;
-  bool wanted_ = true;
-};
-
-/// Holds the rows until the job's reads have ended, so that a job can write to a table that it reads.
-class ToTable : public Delivery {
- public:
-  ToTable(TableTarget target, Storage storage, std::stop_token stop)
-      : target_(std::move(target)), storage_(std::move(storage)), stop_(std::move(stop)) {}
-
-  void prepare(const JobSessions& sessions, const std::vector<Field>& fields) override {
-    sessions_ = &sessions;
-    if (!fields.empty()) writer_ = open_table_writer(target_, fields, sessions.catalogs());
-  }
-  void receive(const ResultStream& result) override {
-    if (!writer_) writer_ = open_table_writer(target_, result.fields, sessions_->catalogs());
-    rows_ = hold(result, storage_);
-  }
-  bool restart() override {
-    writer_.reset();
-    rows_.reset();
-    return true;
-  }
-  void finish() override { writer_->write(*rows_->reader(stop_)); }
-  void commit() override { writer_->commit(); }
-
- private:
-  TableTarget target_;
-  Storage storage_;
-  std::stop_token stop_;
-  const JobSessions* sessions_ = nullptr;
-  std::unique_ptr<TableWriter> writer_;
-  std::shared_ptr<const HeldRows> rows_;
-};
 
 class ToReceiver : public Delivery {
  public:
@@ -96,7 +26,7 @@ class ToCache : public Delivery {
  public:
   ToCache(std::shared_ptr<Cache> cache, Storage storage) : cache_(std::move(cache)), storage_(std::move(storage)) {}
 
-  void receive(const ResultStream& result) override { contents_ = {result.fields, hold(result, storage_)}; }
+  void receive(const ResultStream& result) override { contents_ = {result.fields, hold_result(result, storage_)}; }
   bool restart() override { return true; }
   void commit() override { cache_->fill(std::move(contents_)); }
 
@@ -129,17 +59,22 @@ std::string place_of(const Sink& sink) {
 
 }  // namespace
 
+std::shared_ptr<const HeldRows> hold_result(const ResultStream& result, const Storage& storage) {
+  auto rows = std::make_shared<HeldRows>(result.fields, storage);
+  while (auto batch = result.reader.next()) rows->add(*batch);
+  return rows;
+}
+
 void receive_when_complete(Delivery& delivery, const ResultStream& result, const Storage& storage,
                            const std::stop_token& stop) {
-  const auto rows = hold(result, storage);
+  const auto rows = hold_result(result, storage);
   delivery.receive({result.fields, *rows->reader(stop), result.ordered, static_cast<double>(rows->rows())});
 }
 
 std::unique_ptr<Delivery> make_delivery(const Sink& sink, const OutputTools& tools, const Storage& storage,
                                         const std::stop_token& stop) {
-  if (const auto* output = std::get_if<Output>(&sink.target)) return std::make_unique<ToOutput>(*output, tools, stop);
-  if (const auto* table = std::get_if<TableTarget>(&sink.target))
-    return std::make_unique<ToTable>(*table, storage, stop);
+  if (const auto* output = std::get_if<Output>(&sink.target)) return make_file_delivery(*output, tools, storage, stop);
+  if (std::holds_alternative<TableTarget>(sink.target)) return nullptr;
   return std::make_unique<ToReceiver>(std::get<Sink::MakeReceiver>(sink.target)());
 }
 
@@ -147,6 +82,13 @@ std::unique_ptr<Delivery> make_null_delivery() { return std::make_unique<ToNowhe
 
 std::unique_ptr<Delivery> make_cache_delivery(std::shared_ptr<Cache> cache, const Storage& storage) {
   return std::make_unique<ToCache>(std::move(cache), storage);
+}
+
+std::optional<std::string> written_file(const Sink& sink) {
+  const auto* output = std::get_if<Output>(&sink.target);
+  if (output == nullptr || output->path.empty() || output->path == "/dev/stdout") return std::nullopt;
+  std::error_code ignored;
+  return std::filesystem::is_other(output->path, ignored) ? std::nullopt : std::optional(output->path.string());
 }
 
 void check_sinks(const std::vector<Sink>& sinks, const ContextState& context) {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "context/input_samples.h"
-#include "context/timed_stop.h"
 #include "dalang/native/kernel.h"
+#include "dalang/timed_stop.h"
 
 namespace dalang {
 namespace {

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <random>
 
-#include "context/timed_stop.h"
 #include "dalang/native/kernel.h"
 #include "dalang/plan/effects.h"
+#include "dalang/timed_stop.h"
 #include "executor/execution.h"
 
 namespace dalang {

@@ -10,20 +10,21 @@ std::string JobState::pin(const std::optional<ProgramText>& program) {
   std::string text;
   track(Report::Status::Planned, [&] {
     if (effect_) throw UsageError("a statement that gives no rows has no plan to pin");
-    Attempt attempt(*this, context_->storage(), {});
+    Run run(*this, Purpose::Plan);
+    Attempt attempt(*this, run, {});
     attempt.sessions.platforms();
     const Connection connection = connect_on_use();
-    attempt.program = lower(attempt.sessions, connection, false);
+    lower(attempt, connection);
+    if (attempt.sinks.empty()) throw UsageError("a write that takes no rows has no plan to pin");
     Report report;
-    attempt.options = optimizer_options(
-        {*context_, settings_, attempt.sessions, attempt.program, connection, attempt.storage, stop_.get_token()},
-        report);
+    choose_options(attempt, connection, report);
     attempt.learner.advise(attempt.options, attempt.program.plan.root);
     const auto complete_report = [&] {
       attempt.learner.describe(report);
       return report;
     };
-    text = pinning::optimize_and_save({sinks_, *views_, attempt.program, attempt.options, settings_.text("time_zone")},
+    text = pinning::optimize_and_save({attempt.sinks, *views_, attempt.program, attempt.options,
+                                       settings_.text("time_zone"), sinks_[0].rows.step != nullptr},
                                       program, complete_report);
   });
   // Planning from the text shows that it loads, and makes the report that of the saved plan.
@@ -45,7 +46,7 @@ void JobState::hold_to(std::string placed_plan) {
 }
 
 OptimizedPlan JobState::pinned_plan(const Attempt& attempt, Report& report) const {
-  const pinning::PinnedJob job{sinks_, *views_, attempt.program, attempt.options, settings_.text("time_zone")};
+  const pinning::PinnedJob job{attempt.sinks, *views_, attempt.program, attempt.options, settings_.text("time_zone")};
   return pinning::load(pinned_.value(), job, report);
 }
 

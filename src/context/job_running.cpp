@@ -3,41 +3,82 @@
 
 #include "context/job_state.h"
 #include "context/plan_report.h"
-#include "context/table_target.h"
 #include "executor/concurrently.h"
 #include "optimizer/replan/replanner.h"
 
 namespace dalang {
+namespace {
 
-void JobState::run_attempts(bool delivers) {
-  const Storage storage = context_->storage();
-  const OutputTools tools{*context_->database, [this] { return connect(); }, settings_.text("temp.directory")};
-  std::optional<Attempt> attempt;  // It outlives the deliveries, which may write through its sessions.
-  Deliveries deliveries;
-  for (const auto& sink : sinks_) {
-    deliveries.push_back(delivers ? make_delivery(sink, tools, storage, stop_.get_token()) : make_null_delivery());
+/// A query that was right before a decline may be wrong after it, as when a file's column has turned out to be text.
+void naming_decline(const std::string& decline, const std::function<void()>& plan) {
+  try {
+    plan();
+  } catch (const QueryError& error) {
+    if (decline.empty()) throw;
+    throw QueryError(fmt::format("{}\nThe query was planned again because {}", error.what(), decline));
   }
+}
 
+}  // namespace
+
+void JobState::run_sinks(Purpose purpose) {
+  Run run(*this, purpose);
+  const OutputTools tools{*context_->database, [this] { return connect(); }, settings_.text("temp.directory")};
+  for (const auto& sink : sinks_) {
+    run.deliveries.push_back(purpose == Purpose::Deliver ? make_delivery(sink, tools, run.environment.storage, stop_)
+                                                         : make_null_delivery());
+  }
+  std::optional<Attempt> attempt;
+  try {
+    run_attempts(run, attempt);
+  } catch (...) {
+    try {
+      account_for_reads(run);
+    } catch (const Error& error) {
+      const std::scoped_lock lock(mutex_);
+      report_.warnings.emplace_back(error.what());  // The job's own error matters more.
+    }
+    throw;
+  }
+  adopt_explained(attempt.value(), Report::Status::Done);
+  account_for_reads(run);
+  const AtExit timer = add_time_to(report_.execute_ms);
+  if (purpose == Purpose::Deliver) finish(*attempt);
+  attempt.reset();
+  commit(run);
+}
+
+void JobState::run_attempts(Run& run, std::optional<Attempt>& attempt) {
   const auto learn = [&](bool finished) {
     attempt->learner.save(finished);
     const std::scoped_lock lock(mutex_);
     attempt->learner.describe(report_);
   };
+  const auto restart_all = [&] {
+    return std::ranges::all_of(run.deliveries, [](const auto& each) { return !each || each->restart(); }) &&
+           std::ranges::all_of(attempt->tables, [](auto& each) { return each.second.restart(); });
+  };
   AvoidedFeatures avoided;
+  std::string last_decline;
   // This ends, since each attempt avoids one more of the platforms' few features.
   while (true) {
     try {
       const int64_t replans = attempt ? attempt->replans : 0;
-      attempt.emplace(*this, storage, avoided).replans = replans;
-      prepare(*attempt, true);
-      deliveries.resize(sinks_.size());
-      for (const auto& cache : attempt->program.unfilled) deliveries.push_back(make_cache_delivery(cache, storage));
-      execute(*attempt, deliveries);
+      attempt.emplace(*this, run, avoided).replans = replans;
+      naming_decline(last_decline, [&] { prepare(*attempt); });
+      run.deliveries.resize(sinks_.size());
+      for (const auto& cache : attempt->program.unfilled) {
+        run.deliveries.push_back(make_cache_delivery(cache, run.environment.storage));
+      }
+      if (!attempt->sinks.empty()) execute(*attempt);
       break;
     } catch (const Declined& declined) {
       const bool is_new = avoided[declined.platform].insert(declined.feature).second;
-      const auto restarts = [](const auto& delivery) { return delivery->restart(); };
-      if (pinned_ || !is_new || !std::ranges::all_of(deliveries, restarts)) throw;
+      // A pinned plan asks the same of a database again, while a file may be read with more care.
+      const RegisteredInstance* source = context_->source_named(declined.platform);
+      const bool recurs = pinned_ && source != nullptr && attempt->sessions.of(*source).platform() != nullptr;
+      if (recurs || !is_new || !restart_all()) throw;
+      last_decline = declined.what();
       const std::scoped_lock lock(mutex_);
       abandon_plan(fmt::format("{} declined it: {}", declined.platform, declined.what()), report_);
     } catch (...) {
@@ -47,22 +88,22 @@ void JobState::run_attempts(bool delivers) {
     }
   }
   learn(true);
-  adopt_explained(*attempt, Report::Status::Done);
-  if (delivers) end_reads(*attempt);
-  commit(deliveries);
 }
 
-void JobState::execute(Attempt& attempt, const Deliveries& deliveries) {
+void JobState::execute(Attempt& attempt) {
   const AtExit timer = add_time_to(report_.execute_ms);
-  for (size_t i = 0; i < deliveries.size(); ++i)
-    deliveries[i]->prepare(attempt.sessions, attempt.program.results.at(i));
+  const Deliveries& deliveries = attempt.run.deliveries;
+  for (size_t i = 0; i < deliveries.size(); ++i) {
+    if (deliveries[i]) deliveries[i]->prepare(attempt.program.results.at(i));
+  }
 
   Replanner replanner(attempt.replan_options, settings_.flag("optimizer.force_replans"));
   const auto gives_up = [&](const Standing& standing) { return replanner.gives_up(attempt.plan, standing); };
-  while (!run_plan(attempt, deliveries, {checkpoints_of(attempt), gives_up, replanner.handover()})) {
+  while (!run_plan(attempt, {checkpoints_of(attempt), gives_up, replanner.handover()})) {
     if (stop_.stop_requested()) throw Cancelled();
     attempt.plan = replanner.next(attempt.plan);
     ++attempt.replans;
+    route_writes(attempt);
     Report described = report();
     abandon_plan(replanner.cause(), described);
     describe_placement(attempt.plan.placed, described);
@@ -72,13 +113,20 @@ void JobState::execute(Attempt& attempt, const Deliveries& deliveries) {
   }
 }
 
-bool JobState::run_plan(Attempt& attempt, const Deliveries& deliveries, Supervision supervision) {
+bool JobState::run_plan(Attempt& attempt, Supervision supervision) {
+  const Storage& storage = attempt.run.environment.storage;
   const PlacedPlan& plan = attempt.plan.placed;
   const bool may_start_again =
       std::ranges::any_of(plan.stages, [](const Stage& stage) { return stage.platform->may_decline(stage.fragment); });
 
-  Execution execution(plan, {attempt.storage, static_cast<size_t>(settings_.count("executor.queue_batches"))},
-                      stop_.get_token(), std::move(supervision));
+  const bool starts_with_table = !attempt.run.deliveries[0];
+  // A loop reads what it holds again and again, so that is worth its memory.
+  const bool is_load = !attempt.tables.empty() &&
+                       std::ranges::none_of(plan.stages, [](const Stage& stage) { return stage.loop.has_value(); });
+  const ChannelOptions channels{is_load ? load_storage(storage) : storage,
+                                static_cast<size_t>(settings_.count("executor.queue_batches"))};
+  Execution execution(plan, channels, stop_, std::move(supervision),
+                      starts_with_table ? attempt.tables.at(0).stage_writer() : nullptr);
   const AtExit record_figures([&] {
     execution.stop();
     const std::vector<StageFigures> figures = execution.figures();
@@ -86,9 +134,13 @@ bool JobState::run_plan(Attempt& attempt, const Deliveries& deliveries, Supervis
     const std::scoped_lock lock(mutex_);
     running_ = nullptr;
     add_figures(figures, report_);
-    report_.spilled_bytes = *attempt.storage.spilled_bytes;
+    report_.spilled_bytes = *storage.spilled_bytes;
+    add_scans(plan, figures, attempt.sessions, attempt.sizes, report_);
     report_.rows = 0;
-    for (size_t i = 0; i < sinks_.size(); ++i) report_.rows += report_.stages[plan.results[i].stage].rows;
+    attempt.result_rows.clear();
+    for (size_t i = 0; i < sinks_.size(); ++i) {
+      report_.rows += attempt.result_rows.emplace_back(figures[plan.results[i].stage].rows);
+    }
   });
   {
     const std::scoped_lock lock(mutex_);
@@ -96,18 +148,19 @@ bool JobState::run_plan(Attempt& attempt, const Deliveries& deliveries, Supervis
   }
   if (!execution.await_checkpoints()) return false;
 
-  concurrently(deliveries.size(), [&](size_t i) {
+  concurrently(plan.results.size(), [&](size_t i) {
     try {
+      Delivery& delivery = attempt.delivery(i);
       const Stage& stage = plan.stages[plan.results[i].stage];
       const std::vector<Field>& fields = attempt.program.results[i];
       // Rows that an embedded engine reads from a file keep the file's order, and users rely on that.
       const bool ordered = plan.results[i].ordered || !attempt.sessions.is_attached(stage.platform);
       const ResultStream result{fields.empty() ? execution.declared_fields() : fields, execution.result(i), ordered,
                                 stage.rows.expected};
-      if (may_start_again && deliveries[i]->hands_rows_on()) {
-        receive_when_complete(*deliveries[i], result, attempt.storage, stop_.get_token());
+      if (may_start_again && delivery.hands_rows_on()) {
+        receive_when_complete(delivery, result, storage, stop_);
       } else {
-        deliveries[i]->receive(result);
+        delivery.receive(result);
       }
       execution.abandon(i);
     } catch (...) {
@@ -118,30 +171,12 @@ bool JobState::run_plan(Attempt& attempt, const Deliveries& deliveries, Supervis
   return true;
 }
 
-void JobState::end_reads(Attempt& attempt) const {
-  std::vector<std::string> written;
-  for (const auto& sink : sinks_) {
-    if (const auto* table = std::get_if<TableTarget>(&sink.target)) written.push_back(written_source(*table));
+void JobState::account_for_reads(const Run& run) {
+  {
+    const std::scoped_lock lock(mutex_);
+    add_logged_reads(*run.environment.reads, report_);
   }
-  if (written.empty()) return;
-  attempt.plan = {};
-  attempt.options = {};
-  attempt.replan_options = {};
-  attempt.program = {};
-  attempt.sessions.close_sources_except(written);
-}
-
-void JobState::commit(const Deliveries& deliveries) {
-  const AtExit timer = add_time_to(report_.execute_ms);
-  for (const auto& delivery : deliveries) delivery->finish();
-  if (stop_.stop_requested()) throw Cancelled();
-  // A database may still refuse at its commit, so tables go before what cannot fail.
-  for (const bool tables : {true, false}) {
-    for (size_t i = 0; i < deliveries.size(); ++i) {
-      const bool is_table = i < sinks_.size() && std::holds_alternative<TableTarget>(sinks_[i].target);
-      if (is_table == tables) deliveries[i]->commit();
-    }
-  }
+  if (run.purpose == Purpose::Deliver) context_->rejects.write(*run.environment.reads, *context_);
 }
 
 }  // namespace dalang

@@ -10,11 +10,15 @@
 
 namespace dalang {
 
-JobSessions::JobSessions(const ContextState& context, const JobEnvironment& job, const AvoidedFeatures& avoided)
+JobSessions::JobSessions(const ContextState& context, const JobEnvironment& job, const AvoidedFeatures& avoided,
+                         const Transactions& transactions)
     : context_(context), settings_(job.settings) {
   for (const auto& registered : context.instances) {
     JobEnvironment own = job;
     if (const auto found = avoided.find(registered.name); found != avoided.end()) own.avoided = found->second;
+    if (const auto found = transactions.find(registered.name); found != transactions.end()) {
+      own.transaction = found->second;
+    }
     opened_.push_back({&registered, registered.instance->open(std::move(own))});
   }
 }
@@ -52,6 +56,10 @@ std::vector<std::string> JobSessions::platform_names() const {
   auto names = known_kinds();
   for (const auto& opened : opened_) names.insert(opened.instance->name);
   return {names.begin(), names.end()};
+}
+
+Session& JobSessions::of(const RegisteredInstance& source) const {
+  return *std::ranges::find(opened_, &source, &Opened::instance)->session;
 }
 
 bool JobSessions::is_attached(const Platform* platform) const {

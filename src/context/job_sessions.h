@@ -1,6 +1,7 @@
 #pragma once
 
 #include "context/context_state.h"
+#include "context/transactions.h"
 #include "optimizer/optimizer.h"
 #include "sql/front_end.h"
 
@@ -12,13 +13,15 @@ using AvoidedFeatures = std::map<std::string, std::set<std::string>>;
 /// A session on each of a context's instances, for one attempt at a job.
 class JobSessions {
  public:
-  JobSessions(const ContextState& context, const JobEnvironment& job, const AvoidedFeatures& avoided);
+  JobSessions(const ContextState& context, const JobEnvironment& job, const AvoidedFeatures& avoided,
+              const Transactions& transactions = {});
 
   std::vector<NamedCatalog> catalogs() const;
   /// The platforms, as the settings `platforms` and `prefer` allow them. Throws UsageError.
   std::vector<PlatformChoice> platforms() const;
   /// The kinds and the attached names.
   std::vector<std::string> platform_names() const;
+  Session& of(const RegisteredInstance& source) const;
   bool is_attached(const Platform* platform) const;
   /// Ends the sessions on all other attached sources. Nothing that they gave may be in use.
   void close_sources_except(const std::vector<std::string>& kept);

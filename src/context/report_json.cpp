@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "dalang/report.h"
+#include "dalang/script_report.h"
 
 namespace dalang {
 namespace {
@@ -81,6 +81,42 @@ Json notes_json(const Report& report) {
   return notes;
 }
 
+Json reads_json(const Report& report) {
+  Json reads = Json::array();
+  for (const auto& read : report.reads) {
+    reads.push_back(
+        {{"table", read.table}, {"rows", read.rows ? Json(*read.rows) : Json()}, {"rejected", read.rejected}});
+  }
+  return reads;
+}
+
+Json writes_json(const Report& report) {
+  Json writes = Json::array();
+  for (const auto& write : report.writes) {
+    Json json = {{"target", write.target}, {"action", write.action}, {"in_place", write.in_place}};
+    if (has_run(report)) {
+      json.update({{"inserted", write.inserted},
+                   {"updated", write.updated},
+                   {"deleted", write.deleted},
+                   {"committed", write.committed}});
+    }
+    writes.push_back(std::move(json));
+  }
+  return writes;
+}
+
+Json row_totals_json(const Report& report) {
+  int64_t read = 0;
+  int64_t rejected = 0;
+  int64_t written = 0;
+  for (const auto& each : report.reads) {
+    read += each.rows.value_or(0);
+    rejected += each.rejected;
+  }
+  for (const auto& each : report.writes) written += each.committed ? each.inserted + each.updated + each.deleted : 0;
+  return {{"rows_read", read}, {"rows_rejected", rejected}, {"rows_written", written}};
+}
+
 Json figures_json(const Report& report) {
   return {{"execute_ms", rounded(report.execute_ms)},
           {"replans", report.replans},
@@ -115,17 +151,42 @@ Json plans_json(const Report& report, bool with_intervals) {
 /// Names and literals need not be valid UTF-8.
 std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
-}  // namespace
-
-std::string stats_json(const Report& report) {
+/// The part that a script and each of its statements have.
+Json outcome_json(const Report& report) {
   static constexpr std::array kStatuses = {"done", "done", "failed", "interrupted"};
-  Json json = {{"version", kVersion},
-               {"status", kStatuses.at(static_cast<size_t>(report.status))},
+  Json json = {{"status", kStatuses.at(static_cast<size_t>(report.status))},
                {"error", report.error.empty() ? Json() : Json(report.error)},
+               {"error_kind", report.error_kind.empty() ? Json() : Json(report.error_kind)},
+               {"retryable", report.error_kind.empty() ? Json() : Json(report.retryable)},
                {"optimize_ms", rounded(report.optimize_ms)}};
   json.update(figures_json(report));
+  json.update(row_totals_json(report));
+  json["reads"] = reads_json(report);
+  json["writes"] = writes_json(report);
   json["lowered"] = !report.fallback_reason;
+  return json;
+}
+
+Json run_json(const Report& report) {
+  Json json = {{"version", kVersion}};
+  json.update(outcome_json(report));
   json.update(plans_json(report, false));
+  return json;
+}
+
+}  // namespace
+
+std::string stats_json(const Report& report) { return dump(run_json(report)); }
+
+std::string stats_json(const ScriptReport& report) {
+  Json json = run_json(report.total());
+  json["statements"] = Json::array();
+  for (const auto& [line, own] : report.statements()) {
+    Json statement = {{"line", line}};
+    statement.update(outcome_json(own));
+    statement.update(plan_json({own.stages, own.transfers, has_run(own)}, false));
+    json["statements"].push_back(std::move(statement));
+  }
   return dump(json);
 }
 
@@ -140,6 +201,7 @@ std::string explain_json(const Report& report) {
   }
   json["logical_plan"] = report.logical_plan ? tree_json(*report.logical_plan) : Json();
   json.update(plans_json(report, true));
+  json["writes"] = writes_json(report);
   json["notes"] = notes_json(report);
   return dump(json);
 }

@@ -82,6 +82,18 @@ void print_notes(const Report& report, std::string& out) {
   }
 }
 
+void print_writes(const Report& report, std::string& out) {
+  if (!report.writes.empty()) out += out.empty() ? "Writes\n" : "\nWrites\n";
+  for (const auto& write : report.writes) {
+    out += fmt::format("  {} {}", write.action, printable(write.target));
+    if (write.action != "write") out += write.in_place ? ", in place" : ", with rows that pass through this process";
+    if (write.committed) {
+      out += fmt::format(": {} inserted, {} updated, {} deleted", write.inserted, write.updated, write.deleted);
+    }
+    out += '\n';
+  }
+}
+
 void print_estimate(const Report& report, std::string& out) {
   out += fmt::format("\nEstimated time: {:.1f} ms\n", report.estimated_ms);
   if (report.objective == "time") return;
@@ -99,7 +111,8 @@ void print_totals(const Report& report, std::string& out) {
 }  // namespace
 
 std::string explain_text(const Report& report) {
-  std::string out = "Logical plan\n";
+  if (!report.logical_plan && report.writes.empty()) return "The statement reads no rows and changes no table.\n";
+  std::string out = report.logical_plan ? "Logical plan\n" : "";
   if (report.logical_plan) print_tree(*report.logical_plan, 1, out);
   for (size_t i = 0; i < report.abandoned.size(); ++i) {
     const AbandonedPlan& plan = report.abandoned[i];
@@ -108,6 +121,7 @@ std::string explain_text(const Report& report) {
   }
   if (!report.abandoned.empty()) out += fmt::format("\nPlan {}\n", report.abandoned.size() + 1);
   print_plan(report.stages, report.transfers, has_run(report), out);
+  print_writes(report, out);
   if (!report.stages.empty()) print_estimate(report, out);
   print_notes(report, out);
   if (has_run(report)) print_totals(report, out);

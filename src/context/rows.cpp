@@ -26,12 +26,14 @@ Sink Rows::to_file(const std::filesystem::path& path, std::optional<Format> form
 }
 
 Sink Rows::to_output(Output output) const { return {flow_, std::move(output)}; }
-Sink Rows::to_table(std::string name, WriteMode mode) const { return {flow_, TableTarget{std::move(name), mode}}; }
+Sink Rows::to_table(std::string name, WriteMode mode) const { return to_table({std::move(name), mode}); }
+Sink Rows::to_table(TableTarget target) const { return {flow_, std::move(target)}; }
 
 void Rows::write(const std::filesystem::path& path, std::optional<Format> format) const {
   to_file(path, format).job().run();
 }
 void Rows::write_table(std::string name, WriteMode mode) const { to_table(std::move(name), mode).job().run(); }
+void Rows::write_table(TableTarget target) const { to_table(std::move(target)).job().run(); }
 
 void Rows::print() const {
   // The table goes straight to the descriptor, and must come after what the program has printed.

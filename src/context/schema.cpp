@@ -40,6 +40,8 @@ std::vector<SettingSpec> core_settings() {
       {"plugins", Text, "", "Shared libraries with plugins"},
       {"time_zone", Text, "UTC", "The time zone of TIMESTAMPTZ values"},
       {"default_source", Text, "", "The source that is asked first for a bare table name"},
+      {"timeout", Duration, "0", "How long a job may run; 0 is no limit"},
+      {"log.format", Choice, "text", "The form of the command's messages", {"text", "json"}},
       {"platforms", Text, "", "The platforms that may compute; empty is all"},
       {"prefer", Text, "", "The platform that gets all that it can run exactly"},
       {"executor.batch_rows", Count, "2048", "Rows in a batch", {}, 1, 1 << 20},
@@ -59,10 +61,16 @@ std::vector<SettingSpec> core_settings() {
   };
 }
 
-/// Whether the key sizes or names something that all jobs of a context share.
+/// A key of every kind of source.
+SettingSpec read_only_setting() {
+  return {"read_only", SettingSpec::Kind::Flag, "false", "Whether all writes to the source are refused"};
+}
+
+/// Whether the key sizes, names or guards something that all jobs of a context share.
 bool is_shared_by_jobs(const std::string& key) {
   return key == "threads" || key == "memory.limit" || key == "temp.directory" || key == "plugins" ||
-         (key.starts_with(kSources) && key.ends_with(".target"));
+         key == "log.format" ||
+         (key.starts_with(kSources) && (key.ends_with(".target") || key.ends_with(".read_only")));
 }
 
 [[noreturn]] void reject(const Settings::Entry& entry, const std::string& message) {
@@ -194,7 +202,7 @@ void SettingsSchema::add_plugin(const Plugin& plugin) {
   for (const auto& spec : plugin.settings) add_spec(plugin, spec, specs_);
   for (const auto& kind : plugin.sources) {
     // These keys exist only once a source is attached, but a fault in them should show at once.
-    std::map<std::string, SettingSpec> own = {{"target", {}}};
+    std::map<std::string, SettingSpec> own = {{"target", {}}, {"read_only", read_only_setting()}};
     for (const auto& spec : price_settings(/*embedded=*/false)) own.emplace(spec.key, spec);
     for (const auto& spec : kind.settings) add_spec(plugin, spec, own);
   }
@@ -217,6 +225,7 @@ void SettingsSchema::add_source(const std::vector<Plugin>& plugins, const std::s
   const SourceKind& kind = kind_of_target(plugins, name, entry);
   sources_.push_back({name, entry.value, &kind});
   specs_.emplace(target_key(name), SettingSpec{target_key(name)});
+  specs_.emplace(fmt::format("{}{}.read_only", kSources, name), read_only_setting());
   for (const auto& spec : kind.settings) specs_.emplace(fmt::format("{}{}.{}", kSources, name, spec.key), spec);
   if (!has_own_prices(kind, plugins)) return;
   for (const auto& spec : price_settings(/*embedded=*/false)) {
@@ -247,7 +256,7 @@ std::string SettingsSchema::changeable_key(const std::string& key) const {
   std::string known = specs_.contains(key) ? key : to_lower(key);
   known = resource_key(key).value_or(known);
   if (is_shared_by_jobs(known)) {
-    if (source_in_key(known))
+    if (known.ends_with(".target"))
       throw UsageError("a source is attached beforehand, with --attach NAME=TARGET or the settings.");
     throw UsageError(fmt::format("{0} is fixed at the start. Give --set {0}=VALUE, or put it in the settings{1}.",
                                  known, resource_key(known) ? " or at the top of the command's script" : ""));

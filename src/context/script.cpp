@@ -3,7 +3,10 @@
 
 #include <fmt/format.h>
 
+#include "context/file_delivery.h"
 #include "context/job_state.h"
+#include "context/read_only.h"
+#include "context/script_transactions.h"
 #include "context/setting_values.h"
 #include "dalang/context.h"
 #include "dalang/text.h"
@@ -17,17 +20,28 @@ struct StatementState {
   Context context;
   std::shared_ptr<const Bindings> bindings;
   ScriptPiece piece;
-  StatementForm form;
-  std::string label;  ///< What errors call it. Empty if it is all of its script.
+  Statement::Kind kind = Statement::Kind::Query;
+  StatementForm form;                       ///< For a query or a definition.
+  std::string label;                        ///< What errors call it. Empty if it is all of its script.
+  std::shared_ptr<TransactionBlock> block;  ///< Null outside BEGIN ... COMMIT.
+
+  Table with_bindings(std::string sql) const { return context.sql(std::move(sql), *bindings); }
+  std::optional<StatementAction> action(std::string sql, EmbeddedConnection& connection) const {
+    return read_action(with_bindings(std::move(sql)).flow().step, *context.state()->database, connection);
+  }
 };
 
 namespace {
 
-void check_time_zone(const std::string& zone, const ContextState& context) {
+std::unique_ptr<EmbeddedConnection> connect_in(const std::string& zone, const ContextState& context) {
   // DuckDB's message repeats the name.
   if (zone.find('@') != std::string::npos || zone.find('=') != std::string::npos)
     throw UsageError(fmt::format("time_zone cannot be {}", quoted_if_safe(zone)));
-  context.database->connect(zone, {});
+  try {
+    return context.database->connect(zone, {});
+  } catch (const Error& error) {
+    throw UsageError(fmt::format("time_zone cannot be {}: {}", quoted_if_safe(zone), error.what()));
+  }
 }
 
 /// Gives the key the schema's spelling. It tries the value too, where only a job would find it wrong.
@@ -43,28 +57,52 @@ void check_setting(SetStatement& set, const ContextState& context) {
   Settings alone;
   alone.set("platforms", "").set("prefer", "").set(*set.key, *set.value);
   const Configuration settings = context.schema.configure({&alone});
-  if (set.key == "time_zone") check_time_zone(*set.value, context);
+  if (set.key == "time_zone") connect_in(*set.value, context);
   if (set.key == "platforms" || set.key == "prefer") {
     JobSessions(context, {settings, {}, {}, context.storage()}, {}).platforms();
   }
 }
 
-StatementForm checked_form(const std::string& sql, const Arguments& parameters, const ContextState& context,
-                           EmbeddedConnection& connection) {
-  StatementForm form = read_statement(sql, parameters, connection);
+/// Finds what would stop the action whatever the tables hold.
+void check_action(const StatementAction& action, const ContextState& context) {
+  if (const auto* write = std::get_if<StatementWrite>(&action)) refuse_read_only_table(write->name, context);
+  if (const auto* file = std::get_if<FileWrite>(&action)) {
+    check_output(file->output, {});
+    refuse_read_only_path(file->output.path, context);
+  }
+}
+
+Statement::Kind kind_of(const StatementAction& action) {
+  if (std::holds_alternative<TransactionStep>(action)) return Statement::Kind::Transaction;
+  return std::holds_alternative<Assertion>(action) ? Statement::Kind::Assertion : Statement::Kind::Write;
+}
+
+/// Checks the statement, and gives it its kind, its form and its block.
+void read(StatementState& statement, const Arguments& parameters, TransactionChecker& transactions,
+          EmbeddedConnection& connection) {
+  const ContextState& context = *statement.context.state();
+  const QueryText text(statement.piece.in_place());
+  const auto action = action_verb(text) ? statement.action(text.original(), connection) : std::nullopt;
+  if (action) {
+    statement.kind = kind_of(*action);
+  } else {
+    statement.form = read_statement(text.original(), parameters, connection);
+    if (!std::holds_alternative<QueryStatement>(statement.form)) statement.kind = Statement::Kind::Definition;
+    if (const auto explain = read_explain(text)) statement.action(explain->query, connection);
+  }
+  statement.block = transactions.add(text, action);
   try {
-    if (auto* set = std::get_if<SetStatement>(&form)) check_setting(*set, context);
+    if (action) check_action(*action, context);
+    if (auto* set = std::get_if<SetStatement>(&statement.form)) check_setting(*set, context);
   } catch (const UsageError& error) {
-    const QueryText text(sql);
     throw text.error_without_text(text.tokens()[0].start, error.what());
   }
-  return form;
 }
 
 void create_view(const StatementState& statement, const CreateViewStatement& create, JobState& job, bool applies) {
   Definitions& definitions = statement.context.state()->definitions;
   if (!definitions.may_create(create)) return;
-  SqlView view{create.name, create.columns, statement.context.sql(create.query, *statement.bindings).flow().step};
+  SqlView view{create.name, create.columns, statement.with_bindings(create.query).flow().step};
   auto views = std::make_shared<SqlViews>(job.views());
   (*views)[to_lower(view.name)] = view;
   const StepPtr all_rows = steps::make({.op = "table", .arguments = {{"name", quote_name(view.name)}}});
@@ -94,6 +132,34 @@ class DroppedRows : public ResultReceiver {
   bool restart() override { return true; }
 };
 
+JobState::Effect effect_of(TransactionStep step, const std::shared_ptr<TransactionBlock>& block) {
+  return [step, block](JobState& job, bool applies) {
+    if (!applies) return;
+    if (step == TransactionStep::Begin) return block->begin();
+    step == TransactionStep::Commit ? job.commit_transaction() : job.roll_back_transaction();
+  };
+}
+
+/// The statement is read again, since its paths depend on the time zone and the day, and its tables on add_table().
+Job action_job(const StatementState& statement, JobScope scope) {
+  const std::shared_ptr<ContextState>& context = statement.context.state();
+  const auto job_of = [&](auto work) {
+    return Job(std::make_unique<JobState>(context, std::move(work), std::move(scope), statement.label));
+  };
+  const auto connection = connect_in(scope.settings.text("time_zone"), *context);
+  return std::visit(
+      Overloaded{
+          [&](const StatementWrite& write) { return job_of(write); },
+          [&](const FileWrite& file) { return job_of(std::vector{Sink{{context, file.rows}, file.output}}); },
+          [&](const Assertion& check) { return job_of(std::vector{Sink{{context, check.rows}, check.check}}); },
+          [&](TransactionStep step) {
+            if (step == TransactionStep::Begin) scope.transaction = nullptr;
+            return job_of(effect_of(step, statement.block));
+          },
+      },
+      statement.action(statement.piece.in_place(), *connection).value());
+}
+
 }  // namespace
 
 Settings& Settings::read_script(std::string_view script, const Arguments& parameters) {
@@ -108,22 +174,29 @@ Settings& Settings::read_script(std::string_view script, const Arguments& parame
 
 const std::string& Statement::text() const { return state_->piece.text; }
 size_t Statement::line() const { return state_->piece.line; }
-bool Statement::gives_rows() const { return std::holds_alternative<QueryStatement>(state_->form); }
+Statement::Kind Statement::kind() const { return state_->kind; }
 
 Table Statement::table() const {
   if (!gives_rows()) throw UsageError(fmt::format("the statement at line {} gives no rows. Run its job().", line()));
-  return state_->context.sql(state_->piece.in_place(), *state_->bindings);
+  if (state_->block) {
+    throw UsageError(
+        fmt::format("the query at line {} is inside a transaction, so only its job() can run it.", line()));
+  }
+  return state_->with_bindings(state_->piece.in_place());
 }
 
 Job Statement::job(const std::optional<Output>& output, const Settings& settings) const {
   const std::shared_ptr<ContextState>& context = state_->context.state();
   JobScope scope = context->definitions.scope(settings);
-  if (!gives_rows()) {
+  if (state_->block) scope.transaction = state_->block->transaction();
+  if (kind() == Kind::Definition) {
     const auto effect = [state = state_](JobState& job, bool applies) { take_effect(*state, job, applies); };
     return Job(std::make_unique<JobState>(context, effect, std::move(scope), state_->label));
   }
+  if (!gives_rows()) return action_job(*state_, std::move(scope));
+  const Table rows = state_->with_bindings(state_->piece.in_place());
   const Sink sink =
-      output ? table().to_output(*output) : Sink{table().flow(), [] { return std::make_unique<DroppedRows>(); }};
+      output ? rows.to_output(*output) : Sink{rows.flow(), [] { return std::make_unique<DroppedRows>(); }};
   return Job(std::make_unique<JobState>(context, std::vector{sink}, std::move(scope), state_->label));
 }
 
@@ -134,6 +207,7 @@ std::vector<Statement> Context::statements(std::string_view script, const Bindin
   const auto shared_bindings = std::make_shared<const Bindings>(bindings);
   const std::vector<ScriptPiece> pieces = split_script(script);
   const auto connection = state_->database->connect("UTC", stop);
+  TransactionChecker transactions(*state_);
   std::vector<Statement> statements;
   for (const auto& piece : pieces) {
     if (stop.stop_requested()) throw Cancelled();
@@ -142,7 +216,7 @@ std::vector<Statement> Context::statements(std::string_view script, const Bindin
       state.label = fmt::format("the statement that starts at line {}, column {}", piece.line, piece.column);
     }
     try {
-      state.form = checked_form(piece.in_place(), parameters, *state_, *connection);
+      read(state, parameters, transactions, *connection);
     } catch (const QueryError& error) {
       // Some of DuckDB's syntax errors have no place.
       if (state.label.empty() || std::string_view(error.what()).find("\nat line ") != std::string_view::npos) throw;
@@ -150,6 +224,7 @@ std::vector<Statement> Context::statements(std::string_view script, const Bindin
     }
     statements.emplace_back(std::make_shared<const StatementState>(std::move(state)));
   }
+  transactions.finish();
   return statements;
 }
 

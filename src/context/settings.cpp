@@ -31,6 +31,10 @@ Settings& Settings::attach(const std::string& name, std::string target) {
   return set("sources." + name + ".target", std::move(target));
 }
 
+Settings& Settings::attach_read_only(const std::string& name, std::string target) {
+  return attach(name, std::move(target)).set("sources." + name + ".read_only", "true");
+}
+
 Settings& Settings::read_environment() {
   std::vector<std::string_view> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) {

@@ -12,7 +12,15 @@ struct WrittenTable {
   TablePtr existing;  ///< Null if there is none.
   /// If StatementWrite::identifies_rows: SQL for a table with its columns and then these, which tell its rows apart.
   std::string identified_sql;
-  std::vector<std::string> identity_columns;
+  std::vector<Field> identity;
+
+  // These are valid while StatementWrite::recipe runs.
+
+  /// Binds a query on the job's sessions, with its views, and reads no rows. Its outputs are empty if they depend on
+  /// the data.
+  std::function<Plan(const StepPtr&)> bind;
+  /// The error for a write that needs the table to exist.
+  std::function<QueryError()> missing;
 };
 
 struct WriteRecipe {

@@ -49,12 +49,13 @@ std::vector<Type> carrier_types(Result& result) {
 
 class Connection : public EmbeddedConnection {
  public:
-  Connection(duckdb_database database, Inputs& inputs, Functions& functions, std::stop_token stop)
+  Connection(duckdb_database database, Inputs& inputs, Scanners& scanners, Functions& functions, std::stop_token stop)
       : database_(database),
         connection_(connect_to(database)),
         functions_(functions),
         failures_(functions, connection_.get()),
         inputs_(inputs),
+        scanners_(scanners),
         stop_(std::move(stop)),
         on_stop_(stop_, Interrupt{connection_.get()}) {}
 
@@ -132,6 +133,7 @@ class Connection : public EmbeddedConnection {
   [[noreturn]] void fail(const char* message, Phase phase) {
     if (message == nullptr) throw InternalError("DuckDB failed without a message");
     inputs_.rethrow_failure(message);
+    scanners_.rethrow_failure(message);
     failures_.rethrow(message);
     check_stop();
     throw_error(message, phase);
@@ -219,15 +221,16 @@ class Connection : public EmbeddedConnection {
   Functions& functions_;
   FunctionFailures failures_;
   Inputs& inputs_;
+  Scanners& scanners_;
   std::stop_token stop_;
   std::stop_callback<Interrupt> on_stop_;
 };
 
 }  // namespace
 
-std::unique_ptr<EmbeddedConnection> make_connection(duckdb_database database, Inputs& inputs, Functions& functions,
-                                                    std::stop_token stop) {
-  return std::make_unique<Connection>(database, inputs, functions, std::move(stop));
+std::unique_ptr<EmbeddedConnection> make_connection(duckdb_database database, Inputs& inputs, Scanners& scanners,
+                                                    Functions& functions, std::stop_token stop) {
+  return std::make_unique<Connection>(database, inputs, scanners, functions, std::move(stop));
 }
 
 }  // namespace dalang::embedded

@@ -75,10 +75,11 @@ class Database : public EmbeddedDatabase {
       : spill_folder_(options.temp_directory),
         database_(open_database(options, spill_folder_)),
         inputs_(database_.get(), options.threads),
+        scanners_(database_.get(), options.threads),
         functions_(database_.get()) {
     // These belong to extensions, and so cannot be set before the database is open. The zone and the calendar would
     // come from the machine's locale. Footers are cached because a job binds each file several times.
-    make_connection(database_.get(), inputs_, functions_, {})
+    make_connection(database_.get(), inputs_, scanners_, functions_, {})
         ->execute(fmt::format("SET GLOBAL TimeZone = '{}'; SET GLOBAL Calendar = 'gregorian'; "
                               "SET GLOBAL parquet_metadata_cache = true",
                               kDefaultTimeZone));
@@ -86,7 +87,7 @@ class Database : public EmbeddedDatabase {
   }
 
   std::unique_ptr<EmbeddedConnection> connect(const std::string& time_zone, std::stop_token stop) override {
-    auto connection = make_connection(database_.get(), inputs_, functions_, std::move(stop));
+    auto connection = make_connection(database_.get(), inputs_, scanners_, functions_, std::move(stop));
     if (time_zone.empty() || time_zone == kDefaultTimeZone) return connection;
     try {
       connection->execute("SET SESSION TimeZone = " + quote_text(time_zone));
@@ -100,6 +101,10 @@ class Database : public EmbeddedDatabase {
 
   std::unique_ptr<InputHandle> add_input(EmbeddedInput input) override { return inputs_.add(std::move(input)); }
 
+  std::unique_ptr<ScannerHandle> add_scanner(EmbeddedScanner scanner) override {
+    return scanners_.add(std::move(scanner));
+  }
+
   void add_function(EmbeddedFunction function) override {
     functions_.add(std::move(function), *connect(kDefaultTimeZone, {}));
   }
@@ -108,6 +113,7 @@ class Database : public EmbeddedDatabase {
   SpillFolder spill_folder_;
   RawDatabase database_;
   Inputs inputs_;
+  Scanners scanners_;
   Functions functions_;
 };
 

@@ -200,6 +200,9 @@ void duckdb_destroy_error_data(duckdb_error_data* error);
 duckdb_table_function duckdb_create_table_function();
 void duckdb_table_function_set_name(duckdb_table_function function, const char* name);
 void duckdb_table_function_add_parameter(duckdb_table_function function, duckdb_logical_type type);
+void duckdb_table_function_add_named_parameter(duckdb_table_function function, const char* name,
+                                               duckdb_logical_type type);
+void duckdb_table_function_supports_projection_pushdown(duckdb_table_function function, bool supports);
 void duckdb_table_function_set_extra_info(duckdb_table_function function, void* data, duckdb_delete_callback_t destroy);
 void duckdb_table_function_set_bind(duckdb_table_function function, void (*bind)(duckdb_bind_info));
 void duckdb_table_function_set_init(duckdb_table_function function, void (*init)(duckdb_init_info));
@@ -210,11 +213,14 @@ duckdb_state duckdb_register_table_function(duckdb_connection connection, duckdb
 void duckdb_destroy_table_function(duckdb_table_function* function);
 void* duckdb_bind_get_extra_info(duckdb_bind_info info);
 duckdb_value duckdb_bind_get_parameter(duckdb_bind_info info, idx_t index);
+duckdb_value duckdb_bind_get_named_parameter(duckdb_bind_info info, const char* name);
 void duckdb_bind_add_result_column(duckdb_bind_info info, const char* name, duckdb_logical_type type);
 void duckdb_bind_set_bind_data(duckdb_bind_info info, void* data, duckdb_delete_callback_t destroy);
 void duckdb_bind_set_cardinality(duckdb_bind_info info, idx_t rows, bool is_exact);
 void duckdb_bind_set_error(duckdb_bind_info info, const char* message);
 void* duckdb_init_get_bind_data(duckdb_init_info info);
+idx_t duckdb_init_get_column_count(duckdb_init_info info);
+idx_t duckdb_init_get_column_index(duckdb_init_info info, idx_t index);
 void duckdb_init_set_init_data(duckdb_init_info info, void* data, duckdb_delete_callback_t destroy);
 void duckdb_init_set_max_threads(duckdb_init_info info, idx_t threads);
 void duckdb_init_set_error(duckdb_init_info info, const char* message);

@@ -39,6 +39,7 @@ void run_on_platform(StageRun& run) {
   std::vector<CountingReader> readers;
   readers.reserve(run.inputs.size());
   StageIo io{{}, run.output, run.stop.get_token()};
+  io.writer = run.writer;
   for (auto& input : run.inputs) {
     io.inputs.push_back(&readers.emplace_back(input, io.stop, run.waited));
     const int64_t version = input.producer->output.version();
@@ -96,10 +97,11 @@ class Execution::ResultReader : public BatchReader {
 };
 
 Execution::Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel,
-                     Supervision supervision)
+                     Supervision supervision, Writer* writer)
     : plan_(plan), supervision_(std::move(supervision)), options_(std::move(options)) {
   on_stop_.emplace_back(cancel, [this] { stop_.request_stop(); });
   make_runs();
+  results_[0]->run().writer = writer;
   connect_stages();
   set_checkpoints();
   try {
@@ -233,7 +235,8 @@ void Execution::wait_for_turn(StageRun& run) {
     return producer->output.held() ? producer->state == State::Ended : producer->state != State::Waiting;
   };
   Lock lock(mutex_);
-  changed_.wait(lock, run.stop.get_token(), [&] { return std::ranges::all_of(run.awaited, is_ready); });
+  changed_.wait(lock, run.stop.get_token(),
+                [&] { return run.writer != nullptr ? unended_ == 1 : std::ranges::all_of(run.awaited, is_ready); });
   take_slot(run, lock);
   run.state = State::Running;
   run.started = std::chrono::steady_clock::now();
@@ -330,6 +333,7 @@ std::vector<StageFigures> Execution::figures() const {
         figures.emplace_back(StageFigures{run->output.rows(), run->output.bytes(),
                                           static_cast<double>(run->nanoseconds) / 1e6, run->runs, run->iterations});
     own.complete = run->complete;
+    own.writes = run->writer != nullptr;
     own.waited_ms = std::min(own.ms, run->waited.ms());
     const std::scoped_lock lock(run->functions_mutex);
     own.functions = run->functions;

@@ -23,6 +23,7 @@ struct StageFigures {
   /// By slot: the rows and bytes that it got.
   std::vector<std::pair<int64_t, int64_t>> inputs;
   bool complete = false;  ///< It gave all its rows, and was not stopped early.
+  bool writes = false;    ///< Its rows went to a Writer, and were not counted.
   double waited_ms = 0;   ///< The part of `ms` in which it waited for its inputs or its consumer.
   /// What it measured of its Extensions, by their nodes in the fragment.
   std::map<const Node*, FunctionFigures> functions;
@@ -30,9 +31,10 @@ struct StageFigures {
 
 class Execution {
  public:
-  /// Readies the platforms and starts the stages. The plan must outlive it.
-  Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel,
-            Supervision supervision = {});
+  /// Readies the platforms and starts the stages. The plan must outlive it. A `writer` goes to the stage of the one
+  /// result, whose inputs must be held. That stage starts once all others have ended, so that it alone can fail then.
+  Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel, Supervision supervision = {},
+            Writer* writer = nullptr);
   ~Execution();
 
   /// Waits until the plan can no longer be given up, and returns false if it was. Call it before reading a result.

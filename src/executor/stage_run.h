@@ -37,6 +37,7 @@ struct StageRun {
   StageOutput output;
   std::vector<InputRun> inputs;
   std::vector<StageRun*> body;  ///< For a loop: its stages, producers first.
+  Writer* writer = nullptr;
   std::optional<Checkpoint> checkpoint;
   /// Whether its checkpoint, or one in its body, may still have the plan given up.
   std::atomic<bool> undecided = false;

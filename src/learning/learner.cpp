@@ -60,6 +60,7 @@ std::optional<uint64_t> job_key(const NodePtr& program, const OptimizerOptions& 
   if (known.provenance.opaque) return std::nullopt;
   uint64_t key = hash_pair(known.rows.exact, outline_of(program));
   for (const auto& [id, column] : known.columns) key += column.exact;
+  if (!options.writing_platform.empty()) key += stable_hash(options.writing_platform);
   for (const PlatformChoice& choice : options.platforms) {
     if (!choice.may_compute || choice.preferred)
       key += hash_pair(stable_hash(choice.identity), choice.preferred ? 1 : 0);
@@ -103,8 +104,10 @@ class Learner::State {
     };
   }
 
-  void observe(const OptimizedPlan& plan, const std::vector<StageFigures>& figures) {
+  void observe(const OptimizedPlan& plan, std::vector<StageFigures> figures) {
     if (!recollection_) return;
+    // The rows of a stage that writes are not counted, and its time is mostly that of storing them.
+    for (StageFigures& stage : figures) stage.complete &= !stage.writes;
     if (plan.origins.size() == figures.size()) recollection_->observe(plan, figures);
     if (!first_plan_) first_plan_ = outline_of(plan.placed);
     if (run_.query == 0 && plan.logical) run_.query = query_key(plan.logical, *signatures_);

@@ -15,6 +15,9 @@
 namespace dalang {
 namespace {
 
+/// More rows that come from no table reach a database sooner by its bulk path than in the text of a statement.
+constexpr double kMostConstantRows = 1000;
+
 /// The names in the plan's hints. Throws QueryError for one that is not known.
 std::vector<std::string> hinted_platforms(const Nodes& nodes, const std::vector<std::string>& known) {
   std::vector<std::string> names;
@@ -94,6 +97,25 @@ std::vector<Mapping> enabled_mappings(const OptimizerOptions& options) {
   return mappings;
 }
 
+/// The one stage on the writing platform, whatever it costs, if that has all the plan's tables and can run it exactly.
+std::optional<OptimizedPlan> place_where_written(const Plan& plan, OptimizerOptions options) {
+  if (options.writing_platform.empty() || options.rank > 0 || options.random_seed != 0) return std::nullopt;
+  bool scans = false;
+  for (const auto& node : post_order(plan.root)) {
+    if (!node->inputs.empty() || node->is<Values>()) continue;
+    if (!node->is<Scan>() || node->as<Scan>()->table->platform != options.writing_platform) return std::nullopt;
+    scans = true;
+  }
+  for (PlatformChoice& choice : options.platforms)
+    choice.preferred = choice.platform->name() == options.writing_platform;
+  OptimizedPlan placed = place(plan, options);
+  const std::vector<Stage>& stages = placed.placed.stages;
+  if (stages.size() > 1 || stages[0].platform->name() != options.writing_platform) return std::nullopt;
+  const auto is_small = [](const auto& estimate) { return estimate.second.rows <= kMostConstantRows; };
+  if (!scans && !std::ranges::all_of(stages[0].fragment.estimates, is_small)) return std::nullopt;
+  return placed;
+}
+
 }  // namespace
 
 std::vector<std::string> optional_rules() {
@@ -103,7 +125,8 @@ std::vector<std::string> optional_rules() {
 
 OptimizedPlan optimize(Plan plan, const OptimizerOptions& options) {
   std::vector<std::string> fired_rules = rewrite(plan, options);
-  OptimizedPlan result = place(std::move(plan), options);
+  std::optional<OptimizedPlan> in_place = place_where_written(plan, options);
+  OptimizedPlan result = in_place ? *std::move(in_place) : place(std::move(plan), options);
   result.fired_rules = std::move(fired_rules);
   return result;
 }

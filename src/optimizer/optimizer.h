@@ -42,6 +42,8 @@ struct OptimizerOptions {
   /// Runs an Extension on a bounded sample of its input, which has about `input` rows, if that is worth its time.
   std::function<Observation(const NodePtr& node, const Cardinality& input)> try_function;
   CostModel objective;  ///< Empty is time.
+  /// The platform that can store the one result in its own database, which is where it is wanted.
+  std::string writing_platform;
 
   std::map<int, std::shared_ptr<const Profile>> held;  ///< Of the plan's Held rows, by id.
 

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 
 #include <climits>
+#include <fstream>
+#include <random>
 #include <thread>
 
 #include "dalang/text.h"
@@ -20,12 +22,6 @@ constexpr size_t kBufferBytes = size_t{64} << 10;
 /// How soon a wait for a pipe's reader notices that the job was cancelled.
 constexpr int kPollMilliseconds = 50;
 
-/// A link stays a link, even one that leads to no file yet.
-fs::path follow_links(fs::path path) {
-  while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
-  return path;
-}
-
 }  // namespace
 
 Destination::Destination(const Output& output, std::stop_token stop)
@@ -35,8 +31,10 @@ Destination::Destination(const Output& output, std::stop_token stop)
   if (!output.path.empty() && output.path != "/dev/stdout") {
     try {
       const auto status = fs::status(output.path);
-      if (fs::is_regular_file(status) || !fs::exists(status)) {
-        open_staging_file(output.path, status);
+      if (fs::is_directory(status) || !output.path.has_filename()) {
+        fail("it is a directory. Name a file, or give partition_by.");
+      } else if (fs::is_regular_file(status) || !fs::exists(status)) {
+        stage(output.path, status);
       } else {
         open_device(output.path, fs::is_fifo(status));
       }
@@ -48,24 +46,33 @@ Destination::Destination(const Output& output, std::stop_token stop)
   is_pipe_ = ::fstat(descriptor_, &info) == 0 && (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode));
 }
 
-void Destination::open_staging_file(const fs::path& path, const fs::file_status& status) {
-  target_ = follow_links(fs::absolute(path));
-  if (fs::exists(status)) {
-    // Renaming needs no right to the file itself, but a file that is read-only is meant to stay.
-    if (::access(target_.c_str(), W_OK) != 0) fail(errno_text());
-    target_mode_ = status.permissions();
-  }
-  descriptor_ = staging_.emplace(target_.parent_path(), target_mode_ ? 0600 : 0666).descriptor();
+Destination::Destination(fs::path file, std::string name, std::stop_token stop)
+    : name_(std::move(name)), stop_(std::move(stop)), file_(std::move(file)) {
+  open_file(O_EXCL);
+}
+
+void Destination::stage(const fs::path& path, const fs::file_status& status) {
+  target_ = resolved_target(path);
+  // Renaming needs no right to the file itself, but a file that is read-only is meant to stay.
+  if (fs::exists(status) && ::access(target_.c_str(), W_OK) != 0) fail(errno_text());
+  file_ = staging_.emplace(target_, name_, stop_).path() / "new";
+  open_file(O_EXCL);
+}
+
+void Destination::open_file(int flags) {
+  opened_ = FileDescriptor(::open(file_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
+  if (!opened_) fail(errno_text());
+  descriptor_ = opened_.get();
 }
 
 void Destination::open_device(const fs::path& path, bool is_pipe) {
   // Opening a named pipe waits for a reader, which only this way can be cancelled.
-  while (!(device_ = FileDescriptor(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)))) {
+  while (!(opened_ = FileDescriptor(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)))) {
     if (!is_pipe || errno != ENXIO) fail(errno_text());
     if (stop_.stop_requested()) throw Cancelled();
     std::this_thread::sleep_for(std::chrono::milliseconds(kPollMilliseconds));
   }
-  descriptor_ = device_.get();
+  descriptor_ = opened_.get();
 }
 
 std::optional<size_t> Destination::terminal_width() const {
@@ -74,34 +81,77 @@ std::optional<size_t> Destination::terminal_width() const {
   return size.ws_col;
 }
 
+void Destination::compress(Compression compression) {
+  compression_ = compression;
+  compressor_ = make_compressor(compression, [this](std::string_view bytes) { send(bytes); });
+}
+
 void Destination::write(std::string_view bytes) {
   if (buffer_.size() + bytes.size() < kBufferBytes) {
     buffer_ += bytes;
     return;
   }
   flush();
-  send(bytes);
+  compressor_ ? compressor_->write(bytes) : send(bytes);
+}
+
+void Destination::write_by_path(const fs::path& temp_directory, const PathWriter& writer) {
+  if (is_file()) return writer(file_, name_);
+
+  std::optional<StagingArea> scratch;
+  try {
+    fs::create_directories(temp_directory);
+    std::random_device random;
+    scratch.emplace(fs::absolute(temp_directory) / fmt::format("{}-{}", random(), random()), name_, stop_);
+  } catch (const std::system_error& error) {
+    throw SourceError(fmt::format("cannot write in {}: {}. Set temp.directory to another folder.",
+                                  temp_directory.string(), error.code().message()));
+  }
+  const fs::path file = scratch->path() / "new";
+  writer(file, file.string());
+  std::ifstream in(file, std::ios::binary);
+  std::string block(size_t{1} << 20, '\0');
+  while (in.read(block.data(), std::ssize(block)).gcount() > 0) write(std::string_view(block).substr(0, in.gcount()));
+  if (!in.eof()) throw SourceError(fmt::format("cannot read {}: {}", file.string(), errno_text()));
 }
 
 void Destination::flush() {
-  send(buffer_);
+  compressor_ ? compressor_->write(buffer_) : send(buffer_);
   buffer_.clear();
 }
 
 bool Destination::restart() {
   buffer_.clear();
-  return staging_ ? ::ftruncate(descriptor_, 0) == 0 : !has_sent_;
+  compress(compression_);
+  if (!is_file()) return !has_sent_;
+  // A writer that failed may have removed the file.
+  open_file(O_TRUNC);
+  return true;
 }
 
-void Destination::commit() {
+void Destination::finish() {
   flush();
+  if (const auto compressor = std::move(compressor_)) compressor->finish();
+  if (!is_file()) return;
+  if (!opened_.close()) fail(errno_text());
   if (!staging_) return;
   try {
-    if (target_mode_) fs::permissions(staging_->path(), *target_mode_);
-    staging_->move_to(target_);
+    sync_to_disk(file_);
+    copy_access_rights(target_, file_);
   } catch (const std::system_error& error) {
     fail(error.code().message());
   }
+}
+
+void Destination::commit() {
+  if (!staging_) return;
+  try {
+    fs::rename(file_, target_);
+    sync_name(target_);
+  } catch (const std::system_error& error) {
+    fail(error.code().message());
+  }
+  staging_.reset();
 }
 
 void Destination::send(std::string_view bytes) {
@@ -140,6 +190,7 @@ void write_text(std::string_view text, const fs::path& path) {
   try {
     Destination destination({.path = path}, {});
     destination.write(text);
+    destination.finish();
     destination.commit();
   } catch (const PipeClosed&) {
     return;  // The reader has all that it wants.

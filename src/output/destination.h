@@ -4,7 +4,8 @@
 
 #include "dalang/error.h"
 #include "dalang/output.h"
-#include "output/temporary_file.h"
+#include "output/compressor.h"
+#include "output/staging_area.h"
 
 namespace dalang {
 
@@ -17,25 +18,41 @@ class PipeClosed : public Error {
 /// Takes the bytes of a result. One thread uses it at a time. It throws SourceError, PipeClosed and Cancelled.
 class Destination {
  public:
-  Destination(const Output& output, std::stop_token stop);
+  /// Makes a file at `path`, and calls it `name` in messages.
+  using PathWriter = std::function<void(const std::filesystem::path& path, const std::string& name)>;
 
+  /// Throws TransientError if the file has another writer.
+  Destination(const Output& output, std::stop_token stop);
+  /// A new file in a folder that is staged as a whole, and whose owner syncs it.
+  Destination(std::filesystem::path file, std::string name, std::stop_token stop);
+  Destination(const Destination&) = delete;
+  Destination& operator=(const Destination&) = delete;
+
+  /// Call it before the first write().
+  void compress(Compression compression);
   void write(std::string_view bytes);
-  /// Sends what is buffered.
+  /// In place of write(), for a library that needs a path. The bytes for a pipe or a device go through a file.
+  void write_by_path(const std::filesystem::path& temp_directory, const PathWriter& writer);
+  /// Passes on what is buffered.
   void flush();
   /// Takes back all that was written, or returns false if some of it has reached its reader.
   bool restart();
-  /// Writes what is buffered and replaces the target. Without this, a target file stays as it was.
+  /// Ends the bytes, and waits until those of a file are on the disk.
+  void finish();
+  /// After finish(), replaces the target. Without this, a target file stays as it was.
   void commit();
 
-  /// The file that will replace the target, for a writer that needs a path. Null for a device or a pipe.
-  const TemporaryFile* staging_file() const { return staging_ ? &*staging_ : nullptr; }
+  /// False for a device or a pipe.
+  bool is_file() const { return !file_.empty(); }
   /// The cells in a line of the terminal. Nothing if this is not one, or does not say.
   std::optional<size_t> terminal_width() const;
   /// For messages.
   const std::string& name() const { return name_; }
+  const std::stop_token& stop() const { return stop_; }
 
  private:
-  void open_staging_file(const std::filesystem::path& path, const std::filesystem::file_status& status);
+  void stage(const std::filesystem::path& path, const std::filesystem::file_status& status);
+  void open_file(int flags);
   void open_device(const std::filesystem::path& path, bool is_pipe);
   void send(std::string_view bytes);
   void wait_until_writable() const;
@@ -45,12 +62,14 @@ class Destination {
   std::stop_token stop_;
   std::function<void()> before_terminal_write_;
   std::filesystem::path target_;
-  std::optional<std::filesystem::perms> target_mode_;
-  std::optional<TemporaryFile> staging_;
-  FileDescriptor device_;
+  std::optional<StagingArea> staging_;
+  std::filesystem::path file_;
+  FileDescriptor opened_;
   int descriptor_ = STDOUT_FILENO;
   bool is_pipe_ = false;
   bool has_sent_ = false;
+  Compression compression_ = Compression::None;
+  std::unique_ptr<Compressor> compressor_;
   std::string buffer_;
 };
 

@@ -1,9 +1,11 @@
+#include "output/formats.h"
+
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "dalang/error.h"
-#include "dalang/output.h"
 #include "dalang/text.h"
 
 namespace dalang {
@@ -14,23 +16,26 @@ struct Spelling {
   Format format;
 };
 
-constexpr std::array<Spelling, 7> kNames = {{{"table", Format::Table},
+constexpr std::array<Spelling, 8> kNames = {{{"table", Format::Table},
                                              {"csv", Format::Csv},
                                              {"json", Format::Json},
                                              {"jsonl", Format::JsonLines},
                                              {"parquet", Format::Parquet},
                                              {"arrow", Format::Arrow},
-                                             {"text", Format::Text}}};
+                                             {"text", Format::Text},
+                                             {"xlsx", Format::Xlsx}}};
 
-constexpr std::array<Spelling, 9> kExtensions = {{{".txt", Format::Text},
-                                                  {".csv", Format::Csv},
-                                                  {".json", Format::Json},
-                                                  {".jsonl", Format::JsonLines},
-                                                  {".ndjson", Format::JsonLines},
-                                                  {".parquet", Format::Parquet},
-                                                  {".arrow", Format::Arrow},
-                                                  {".feather", Format::Arrow},
-                                                  {".ipc", Format::Arrow}}};
+constexpr std::array<Spelling, 11> kExtensions = {{{".txt", Format::Text},
+                                                   {".csv", Format::Csv},
+                                                   {".tsv", Format::Csv},
+                                                   {".xlsx", Format::Xlsx},
+                                                   {".json", Format::Json},
+                                                   {".jsonl", Format::JsonLines},
+                                                   {".ndjson", Format::JsonLines},
+                                                   {".parquet", Format::Parquet},
+                                                   {".arrow", Format::Arrow},
+                                                   {".feather", Format::Arrow},
+                                                   {".ipc", Format::Arrow}}};
 
 }  // namespace
 
@@ -45,10 +50,27 @@ Format format_named(std::string_view name) {
 }
 
 std::optional<Format> format_of(const std::filesystem::path& path) {
+  const std::string extension = format_extension(path);
   for (const auto& spelling : kExtensions) {
-    if (equals_ignoring_case(spelling.name, path.extension().string())) return spelling.format;
+    if (spelling.name != extension) continue;
+    if (is_text_format(spelling.format) || compression_of(path) == Compression::None) return spelling.format;
   }
   return std::nullopt;
+}
+
+std::string_view format_name(Format format) { return std::ranges::find(kNames, format, &Spelling::format)->name; }
+
+bool is_text_format(Format format) {
+  return format != Format::Parquet && format != Format::Arrow && format != Format::Xlsx;
+}
+
+Compression compression_of(const std::filesystem::path& path) {
+  if (path.extension() == ".gz") return Compression::Gzip;
+  return path.extension() == ".zst" ? Compression::Zstd : Compression::None;
+}
+
+std::string format_extension(const std::filesystem::path& path) {
+  return to_lower((compression_of(path) == Compression::None ? path : path.stem()).extension().string());
 }
 
 }  // namespace dalang

@@ -44,7 +44,7 @@ class LineWriter : public RowWriter {
 void write_lines(const ResultStream& result, const OutputTools& tools, Destination& destination) {
   LineWriter writer(destination);
   if (result.fields.size() != 1 || result.fields[0].type != TypeId::Text) {
-    return write_text_rows(result, false, tools, writer);
+    return write_text_rows(result, {}, tools, writer);
   }
   while (const auto batch = result.reader.next()) {
     // Strings go out as the bytes that they are, just as read_text takes them in.

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
-
 #include "dalang/text.h"
 
 namespace dalang {
@@ -53,45 +51,30 @@ std::string select_list(const ResultStream& result) {
   return join(columns, ", ");
 }
 
-void copy_to(const TemporaryFile& file, const ResultStream& result, const OutputTools& tools, const std::string& name) {
-  const std::string path = file.path();
-  const auto input = register_result(result, result.ordered, tools.database);
-  try {
-    tools.connect()->execute(
-        fmt::format("COPY (SELECT {} FROM {}) TO {} (FORMAT parquet, USE_TMP_FILE false, PRESERVE_ORDER {})",
-                    select_list(result), input->sql(), quote_text(path), result.ordered));
-  } catch (const SourceError& error) {
-    throw SourceError(replace_all(error.what(), path, name));
-  }
-}
-
-/// DuckDB writes only to a path, so the bytes for a pipe or a device go through a file.
-void copy_through_file(const ResultStream& result, const OutputTools& tools, Destination& destination) {
-  std::optional<TemporaryFile> file;
-  try {
-    std::filesystem::create_directories(tools.temp_directory);
-    file.emplace(tools.temp_directory, 0600);
-  } catch (const std::system_error& error) {
-    throw SourceError(fmt::format("cannot write in {}: {}. Set temp.directory to another folder.",
-                                  tools.temp_directory.string(), error.code().message()));
-  }
-  copy_to(*file, result, tools, file->path());
-  std::ifstream in(file->path(), std::ios::binary);
-  std::string block(size_t{1} << 20, '\0');
-  while (in.read(block.data(), std::ssize(block)).gcount() > 0) {
-    destination.write(std::string_view(block).substr(0, in.gcount()));
-  }
-  if (!in.eof()) throw SourceError(fmt::format("cannot read {}: {}", file->path().string(), errno_text()));
+std::string copy_options(const ParquetOutput& options) {
+  std::string sql;
+  if (!options.codec.empty()) sql += ", COMPRESSION " + quote_text(options.codec);
+  if (options.level) sql += fmt::format(", COMPRESSION_LEVEL {}", *options.level);
+  if (options.row_group_size) sql += fmt::format(", ROW_GROUP_SIZE {}", *options.row_group_size);
+  return sql;
 }
 
 }  // namespace
 
-void write_parquet(const ResultStream& result, const OutputTools& tools, Destination& destination) {
-  if (const TemporaryFile* file = destination.staging_file()) {
-    copy_to(*file, result, tools, destination.name());
-  } else {
-    copy_through_file(result, tools, destination);
-  }
+void write_parquet(const ResultStream& result, const ParquetOutput& options, const OutputTools& tools,
+                   Destination& destination) {
+  destination.write_by_path(tools.temp_directory, [&](const std::filesystem::path& path, const std::string& name) {
+    const auto input = register_result(result, result.ordered, tools.database);
+    try {
+      tools.connect()->execute(fmt::format(
+          "COPY (SELECT {} FROM {}) TO {} (FORMAT parquet, USE_TMP_FILE false, PRESERVE_ORDER {}{})",
+          select_list(result), input->sql(), quote_text(path.string()), result.ordered, copy_options(options)));
+    } catch (const SourceError& error) {
+      // The error of a stage that gives the rows keeps its kind.
+      if (std::string_view(error.what()).find(path.string()) == std::string_view::npos) throw;
+      throw SourceError(replace_all(error.what(), path.string(), name));
+    }
+  });
 }
 
 }  // namespace dalang

@@ -24,6 +24,11 @@ std::unique_ptr<InputHandle> register_result(const ResultStream& result, bool or
 std::string carried_column(size_t index);
 std::string restored_column(const ResultStream& result, size_t index);
 
+/// Of any precision, with a time zone or not.
+inline bool is_timestamp(const Type& type) {
+  return type.id() >= TypeId::Timestamp && type.id() <= TypeId::TimestampTz;
+}
+
 /// The fields' names, with a suffix on each that repeats an earlier one: `a`, `a_1`.
 std::vector<std::string> unique_names(const std::vector<Field>& fields, bool ignore_case);
 

@@ -3,6 +3,7 @@
 
 #include "dalang/plan/type.h"
 #include "output/destination.h"
+#include "output/output_options.h"
 
 namespace dalang {
 
@@ -16,7 +17,8 @@ class RowWriter {
   virtual void finish() = 0;
 };
 
-std::unique_ptr<RowWriter> make_csv_writer(const std::vector<Field>& fields, Destination& destination);
+std::unique_ptr<RowWriter> make_csv_writer(const std::vector<Field>& fields, const OutputOptions& options,
+                                           Destination& destination);
 /// The cells of nested types must be JSON. With `lines`, it writes an object on each line and no array.
 std::unique_ptr<RowWriter> make_json_writer(const std::vector<Field>& fields, bool lines, Destination& destination);
 std::unique_ptr<RowWriter> make_table_writer(const std::vector<Field>& fields, Destination& destination);

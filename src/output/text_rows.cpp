@@ -57,16 +57,23 @@ class RowSink : public BatchSink {
   std::vector<Cell> cells_;
 };
 
-std::string plain_column(const ResultStream& result, size_t index, bool nested_as_json) {
+std::string plain_column(const ResultStream& result, size_t index, const TextSpelling& spelling) {
   const Type& type = result.fields[index].type;
   if (is_plain(type)) return carried_column(index);
   const std::string value = restored_column(result, index);
-  return fmt::format("CAST({} AS VARCHAR)", nested_as_json && type.is_nested() ? "to_json(" + value + ")" : value);
+  const bool is_date = type.id() == TypeId::Date;
+  const std::string& pattern = is_date ? spelling.date_format : spelling.timestamp_format;
+  if ((is_date || is_timestamp(type)) && !pattern.empty()) {
+    return fmt::format("strftime({}, {})", value, quote_text(pattern));
+  }
+  const bool as_json = spelling.nested_as_json && type.is_nested();
+  return fmt::format("CAST({} AS VARCHAR)", as_json ? "to_json(" + value + ")" : value);
 }
 
 }  // namespace
 
-void write_text_rows(const ResultStream& result, bool nested_as_json, const OutputTools& tools, RowWriter& writer) {
+void write_text_rows(const ResultStream& result, const TextSpelling& spelling, const OutputTools& tools,
+                     RowWriter& writer) {
   std::vector<Type> types;
   for (const auto& field : result.fields) types.push_back(is_plain(field.type) ? field.type.carrier() : TypeId::Text);
   RowSink sink(std::move(types), writer);
@@ -75,7 +82,7 @@ void write_text_rows(const ResultStream& result, bool nested_as_json, const Outp
     while (auto batch = result.reader.next()) sink.push(std::move(*batch));
   } else {
     std::vector<std::string> columns;
-    for (size_t i = 0; i < result.fields.size(); ++i) columns.push_back(plain_column(result, i, nested_as_json));
+    for (size_t i = 0; i < result.fields.size(); ++i) columns.push_back(plain_column(result, i, spelling));
     const auto input = register_result(result, true, tools.database);
     tools.connect()->stream(fmt::format("SELECT {} FROM {}", join(columns, ", "), input->sql()), sink);
   }

@@ -5,7 +5,15 @@
 
 namespace dalang {
 
-/// Gives `writer` all rows, with each value as DuckDB casts it to text, and finishes it.
-void write_text_rows(const ResultStream& result, bool nested_as_json, const OutputTools& tools, RowWriter& writer);
+/// Where a value's text differs from what DuckDB casts it to.
+struct TextSpelling {
+  bool nested_as_json = false;
+  std::string date_format;  ///< For strftime(), unless it is empty.
+  std::string timestamp_format;
+};
+
+/// Gives `writer` all rows, with each value as text, and finishes it.
+void write_text_rows(const ResultStream& result, const TextSpelling& spelling, const OutputTools& tools,
+                     RowWriter& writer);
 
 }  // namespace dalang

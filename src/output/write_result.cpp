@@ -4,26 +4,32 @@
 #include "output/line_writer.h"
 #include "output/parquet_writer.h"
 #include "output/text_rows.h"
+#include "output/xlsx_writer.h"
 
 namespace dalang {
 
-void write_result(const ResultStream& result, Format format, const OutputTools& tools, Destination& destination) {
-  switch (format) {
+void ResultWriter::write(const ResultStream& result, Destination& destination) {
+  destination.compress(options.compression);
+  switch (options.format) {
     case Format::Table:
-      return write_text_rows(result, false, tools, *make_table_writer(result.fields, destination));
+      return write_text_rows(result, {}, tools, *make_table_writer(result.fields, destination));
     case Format::Csv:
-      return write_text_rows(result, false, tools, *make_csv_writer(result.fields, destination));
+      return write_text_rows(result,
+                             {.date_format = options.csv.date_format, .timestamp_format = options.csv.timestamp_format},
+                             tools, *make_csv_writer(result.fields, options, destination));
     case Format::Json:
-      return write_text_rows(result, true, tools, *make_json_writer(result.fields, false, destination));
     case Format::JsonLines:
-      return write_text_rows(result, true, tools, *make_json_writer(result.fields, true, destination));
+      return write_text_rows(result, {.nested_as_json = true}, tools,
+                             *make_json_writer(result.fields, options.format == Format::JsonLines, destination));
     case Format::Text:
       return write_lines(result, tools, destination);
     case Format::Parquet:
-      return write_parquet(result, tools, destination);
+      return write_parquet(result, options.parquet, tools, destination);
     case Format::Arrow:
       return ArrowIpc::get().write_file(result.fields, result.reader,
                                         [&](std::string_view bytes) { destination.write(bytes); });
+    case Format::Xlsx:
+      return write_xlsx(result, *this, destination);
   }
 }
 

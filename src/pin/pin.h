@@ -18,6 +18,7 @@ struct PinnedJob {
   const LoweredProgram& program;
   const OptimizerOptions& options;
   std::string time_zone;
+  bool sinks_tell_all = true;  ///< False for a statement that writes a table, of which they have only the query.
 };
 
 /// Optimizes the program, and gives the plan as JSON. `report` then gives the objective and the remarks to store.

@@ -196,7 +196,7 @@ Json source_json(const PinnedJob& job, const std::optional<ProgramText>& source)
   if (source) return {{"plan", plans::parse_strictly(source->text, plans::kMostDepth)}};
   const Reach reach(job);
   const auto is_cpp = [](const Step* step) { return step->custom || step->type != nullptr; };
-  if (!reach.views.empty() || std::ranges::any_of(reach.steps, is_cpp)) return nullptr;
+  if (!job.sinks_tell_all || !reach.views.empty() || std::ranges::any_of(reach.steps, is_cpp)) return nullptr;
   if (Json plan = as_json_plan(job.sinks); !plan.is_null()) return {{"plan", std::move(plan)}};
   const Step& first = *reach.steps[0];
   const bool is_query = reach.steps.size() == 1 && job.sinks.size() == 1 && first.op == "sql";

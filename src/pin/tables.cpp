@@ -183,7 +183,7 @@ std::vector<TablePtr> matching_tables(const Json& stored, const std::vector<Tabl
     const auto same = std::ranges::find_if(
         found, [&](const TablePtr& other) { return other->name == name && other->platform == source; });
     if (in_place && in_place->platform == source &&
-        follows_parameters(name, in_place->name, old_parameters, parameters)) {
+        (in_place->name == name || follows_parameters(name, in_place->name, old_parameters, parameters))) {
       tables.push_back(in_place);
     } else if (same != found.end()) {
       tables.push_back(*same);

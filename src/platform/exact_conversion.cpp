@@ -44,8 +44,10 @@ std::optional<Value> from_floating(double real, const Type& from, const Type& to
   if (!to.is_floating()) return within(parse_decimal(digits_of(real, from), to.scale()), to);
   if (to == TypeId::Double || !std::isfinite(real)) return real;
   if (std::abs(real) > std::numeric_limits<float>::max()) return {};
-  const double narrow = static_cast<float>(real);
-  if (narrow == real || digits_of(narrow, to) == digits_of(real, from)) return narrow;
+  const auto narrow = static_cast<float>(real);
+  std::array<char, 32> buffer{};
+  const char* end = std::to_chars(buffer.begin(), buffer.end(), narrow, std::chars_format::scientific).ptr;
+  if (narrow == real || nearest({buffer.cbegin(), end}, from) == real) return double{narrow};
   return {};
 }
 

@@ -3,16 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
-#include "dalang/platform/columns.h"
 #include "dalang/text.h"
-#include "platform/array_parts.h"
 
 namespace dalang {
 namespace {
 
 constexpr size_t kShownBytes = 60;
+/// Of a table without a key, so many columns name a row.
+constexpr size_t kShownColumns = 3;
 
 bool is_plain_list(const Type& type) { return type.id() == TypeId::List && !type.children()[0].is_nested(); }
 
@@ -34,47 +35,6 @@ size_t position_in(const SourceTable& table, const std::string& name) {
   refuse_write(table.name, fmt::format("it has no column {}.{}", quote_name(name), did_you_mean(name, names)));
 }
 
-void add_value(ColumnBuilder& out, const Value& value, const Type& type) {
-  if (const auto* text = std::get_if<std::string>(&value)) return out.add_bytes(*text);
-  if (const auto* real = std::get_if<double>(&value)) {
-    return type == TypeId::Float ? out.add(static_cast<float>(*real)) : out.add(*real);
-  }
-  const Int128 number = std::get<Int128>(value);
-  switch (type.fixed_bytes()) {
-    case sizeof(uint8_t):
-      return out.add(static_cast<uint8_t>(number));
-    case sizeof(uint16_t):
-      return out.add(static_cast<uint16_t>(number));
-    case sizeof(uint32_t):
-      return out.add(static_cast<uint32_t>(number));
-    case sizeof(uint64_t):
-      return out.add(static_cast<uint64_t>(number));
-    default:
-      return out.add(number);
-  }
-}
-
-/// Converts one column of a write.
-struct ColumnConverter {
-  void add(ColumnBuilder& out, const ArrowArray& array, int64_t row, const Type& from, const Type& to) const {
-    const ColumnView view(array);
-    if (from == TypeId::Null || view.is_null(row)) return out.add_null();
-    if (from.id() == TypeId::List) {
-      for (auto i = view.get<int32_t>(row); i < view.get<int32_t>(row + 1); ++i) {
-        add(out.elements(), *array.children[0], i, from.children()[0], to.children()[0]);
-      }
-      return out.end_list();
-    }
-    const Value value = view.value(row, from);
-    const auto converted = convert_exactly(value, from, to);
-    if (!converted) write.reject(column, value, from, write.columns[column].type.sql());
-    add_value(out, *converted, to);
-  }
-
-  const TableWrite& write;
-  size_t column;
-};
-
 std::string shown(const Value& value, const Type& type) {
   if (type == TypeId::TimestampS || type == TypeId::TimestampMs || type == TypeId::TimestampNs) {
     if (const auto micros = convert_exactly(value, type, TypeId::Timestamp)) return shown(*micros, TypeId::Timestamp);
@@ -92,9 +52,9 @@ std::string shown(const Value& value, const Type& type) {
   return quote_text(text) + "...";
 }
 
-class ConvertedRows final : public BatchReader {
+class ConvertedReader final : public BatchReader {
  public:
-  ConvertedRows(const TableWrite& write, BatchReader& rows) : write_(write), rows_(rows) {}
+  ConvertedReader(const CheckedWrite& write, BatchReader& rows) : write_(write), rows_(rows) {}
 
   std::optional<Batch> next() override {
     const auto batch = rows_.next();
@@ -102,83 +62,196 @@ class ConvertedRows final : public BatchReader {
   }
 
  private:
-  const TableWrite& write_;
+  const CheckedWrite& write_;
   BatchReader& rows_;
 };
 
-}  // namespace
+/// Checks each kind of request, and gives the write its columns.
+struct RequestCheck {
+  void operator()(CreateRows& create) const {
+    if (write.existing && create.if_exists == CreateRows::IfExists::Fail) {
+      refuse_write(write.table, "it exists already. Use CREATE OR REPLACE, or the mode append or replace.");
+    }
+    if (write.fields.empty()) refuse_write(write.table, "the rows have no columns.");
+    SourceTable made;
+    made.name = write.table;
+    std::set<std::string> names;
+    for (const auto& field : write.fields) {
+      if (!names.insert(to_lower(field.name)).second) {
+        refuse_write(write.table, fmt::format("two columns are called {}. Rename one.", quote_name(field.name)));
+      }
+      made.fields.push_back(new_column(field));
+    }
+    for (auto* list : {&create.primary_key, &create.not_null}) {
+      for (auto& name : *list) made.fields[spell(made, name)].nullable = false;
+    }
+    for (size_t i = 0; i < made.fields.size(); ++i) write.columns.push_back({made.fields[i], i, i});
+  }
 
-TableWrite TableWrite::to_new(std::string table, const std::vector<Field>& fields, const StoredType& stored_type) {
-  if (fields.empty()) refuse_write(table, "the rows have no columns.");
-  TableWrite write{.table = std::move(table), .fields = fields};
-  std::set<std::string> names;
-  for (const auto& field : fields) {
+  void operator()(InsertRows& insert) const {
+    add_columns(insert.columns, std::nullopt);
+    if (!write.columns.empty()) return;
+    write.columns.push_back({{"", write.fields.empty() ? Type(TypeId::Boolean) : write.fields[0].type.carrier()}});
+  }
+
+  void operator()(UpsertRows& upsert) const {
+    add_columns(upsert.columns, std::nullopt);
+    if (upsert.keys.empty()) refuse_write(write.table, "an upsert needs keys, and the table has no primary key.");
+    for (auto& key : upsert.keys) {
+      if (is_staged(spell(*write.existing, key))) continue;
+      refuse_write(write.table, fmt::format("the rows have no value for the key {}.", quote_name(key)));
+    }
+    for (auto& name : upsert.updated) spell(*write.existing, name);
+  }
+
+  void operator()(ChangeRows& change) const {
+    for (size_t i = 0; i <= change.identity_fields; ++i) write.columns.push_back({{"", write.fields.at(i).type}, i});
+    for (int32_t action = 0; auto& [kind, columns] : change.actions) add_columns(columns, action++);
+    for (auto& key : change.keys) spell(*write.existing, key);
+  }
+
+  void operator()(DropTable& /*drop*/) const {}
+
+  Field new_column(const Field& field) const {
     const std::string name = quote_name(field.name);
     if (field.name.empty() || field.name.find('\0') != std::string::npos || !is_utf8(field.name)) {
       refuse_write(write.table, fmt::format("{} cannot be the name of a column.", name));
     }
-    if (!names.insert(to_lower(field.name)).second) {
-      refuse_write(write.table, fmt::format("two columns are called {}. Rename one.", name));
-    }
     const auto type = stored_type(field.type == TypeId::Null ? field.type.carrier() : field.type);
-    if (!type) {
-      refuse_write(write.table,
-                   fmt::format("column {} is {}, which this database cannot store. Cast it, as to VARCHAR.", name,
-                               field.type.sql()));
-    }
-    write.positions.push_back(write.columns.size());
-    write.columns.push_back({field.name, *type});
+    if (type) return {field.name, *type};
+    refuse_write(write.table, fmt::format("column {} is {}, which this database cannot store. Cast it, as to VARCHAR.",
+                                          name, field.type.sql()));
   }
-  return write;
-}
 
-TableWrite TableWrite::to_existing(const SourceTable& table, const std::vector<Field>& fields, WriteMode mode) {
-  if (mode == WriteMode::Create) refuse_write(table.name, "it exists already. Use the mode append or replace.");
-  if (fields.empty()) refuse_write(table.name, "the rows have no columns.");
-  TableWrite write{.table = table.name, .mode = mode, .fields = fields};
-  for (const auto& field : fields) {
-    const size_t position = position_in(table, field.name);
-    const Field& column = table.fields[position];
-    if (std::ranges::count(write.positions, position) > 0) {
-      refuse_write(table.name, fmt::format("two columns are called {}. Leave one out.", quote_name(column.name)));
-    }
-    if (!may_fit(field.type, column.type)) {
-      refuse_write(table.name, fmt::format("its column {} is {}, but the rows have {}. Cast it.",
-                                           quote_name(column.name), column.type.sql(), field.type.sql()));
-    }
-    write.positions.push_back(position);
-    write.columns.push_back(column);
+  /// Gives the name the table's spelling, and returns its position.
+  static size_t spell(const SourceTable& table, std::string& name) {
+    const size_t position = position_in(table, name);
+    name = table.fields[position].name;
+    return position;
   }
-  return write;
-}
 
-Batch TableWrite::convert(const Batch& batch) const {
-  const auto owner = std::make_shared<const Batch>(batch);
-  ArrayParts parts{.length = batch.rows(), .buffers = {nullptr}};
-  for (size_t i = 0; i < fields.size(); ++i) {
-    const ArrowArray& array = batch.column(i);
-    if (fields[i].type == columns[i].type) {
-      parts.children.push_back(take_array(slice_array(array, 0, batch.rows(), owner)));
-      continue;
-    }
-    ColumnBuilder out(columns[i].type);
-    const ColumnConverter converter{*this, i};
-    for (int64_t row = 0; row < batch.rows(); ++row) converter.add(out, array, row, fields[i].type, columns[i].type);
-    parts.children.push_back(take_array(out.finish()));
+  bool is_staged(size_t position) const {
+    return std::ranges::any_of(write.columns, [&](const StagedColumn& column) { return column.position == position; });
   }
-  return {export_array(std::move(parts)), types_of(columns)};
+
+  void add_columns(std::vector<Assignment>& assignments, std::optional<int32_t> action) const {
+    std::set<size_t> positions;
+    for (auto& [name, field] : assignments) {
+      const size_t position = spell(*write.existing, name);
+      if (!positions.insert(position).second) {
+        refuse_write(write.table, fmt::format("two columns are called {}. Leave one out.", quote_name(name)));
+      }
+      if (!field) continue;
+      const Field& target = write.existing->fields[position];
+      if (const Type& type = write.fields.at(*field).type; !may_fit(type, target.type)) {
+        refuse_write(write.table, fmt::format("its column {} is {}, but the rows have {}. Cast it.", quote_name(name),
+                                              target.type.sql(), type.sql()));
+      }
+      write.columns.push_back({target, *field, position, action});
+    }
+  }
+
+  CheckedWrite& write;
+  const CheckedWrite::StoredType& stored_type;
+};
+
+}  // namespace
+
+CheckedWrite::CheckedWrite(const WriteRequest& request, std::string new_name, const StoredType& stored_type)
+    : WriteRequest(request), table(existing ? existing->name : std::move(new_name)) {
+  if (!existing && !std::holds_alternative<CreateRows>(what)) refuse_write(table, "there is no such table.");
+  std::visit(RequestCheck{*this, stored_type}, what);
 }
 
-void TableWrite::reject(size_t column, const Value& value, const Type& type, std::string_view declaration) const {
-  throw DataError(printable(fmt::format("cannot write {}: its column {} ({}) cannot hold {} exactly.", table,
-                                        quote_name(columns[column].name), declaration, shown(value, type))));
+bool CheckedWrite::only_adds() const {
+  return std::holds_alternative<CreateRows>(what) || (std::holds_alternative<InsertRows>(what) && columns[0].position);
 }
 
-std::string TableWrite::column_list() const {
+bool CheckedWrite::keeps_columns() const {
+  return existing && std::ranges::equal(existing->fields, columns, [](const Field& old, const StagedColumn& column) {
+           return equals_ignoring_case(old.name, column.target.name) && old.type == column.target.type;
+         });
+}
+
+std::string CheckedWrite::definition(const std::function<std::string(const Type&)>& declaration) const {
+  std::vector<std::string> parts;
+  parts.reserve(columns.size() + 1);
+  for (const auto& column : columns) {
+    const auto& [name, type, nullable] = column.target;
+    parts.push_back(fmt::format("{} {}{}", quote_name(name), declaration(type), nullable ? "" : " NOT NULL"));
+  }
+  std::vector<std::string> key;
+  std::ranges::transform(std::get<CreateRows>(what).primary_key, std::back_inserter(key), quote_name);
+  if (!key.empty()) parts.push_back(fmt::format("PRIMARY KEY ({})", join(key, ", ")));
+  return join(parts, ", ");
+}
+
+std::string CheckedWrite::column_list() const {
   std::vector<std::string> names;
-  names.reserve(columns.size());
-  for (const auto& column : columns) names.push_back(quote_name(column.name));
+  for (const auto& column : columns) {
+    if (column.position) names.push_back(quote_name(column.target.name));
+  }
   return join(names, ", ");
+}
+
+std::vector<Type> CheckedWrite::staged_types() const {
+  std::vector<Type> types;
+  types.reserve(columns.size());
+  for (const auto& column : columns) types.push_back(column.target.type);
+  return types;
+}
+
+std::unique_ptr<BatchReader> CheckedWrite::converted(BatchReader& rows) const {
+  return std::make_unique<ConvertedReader>(*this, rows);
+}
+
+std::pair<std::string, std::string> CheckedWrite::rejection(size_t column, std::string_view declaration) const {
+  return {fmt::format("cannot write {}: its column {} ({}) cannot hold ", table,
+                      quote_name(columns[column].target.name), declaration),
+          " exactly."};
+}
+
+void CheckedWrite::reject(size_t column, const Value& value, const Type& type, std::string_view declaration) const {
+  const auto [before, after] = rejection(column, declaration);
+  throw DataError(printable(before + shown(value, type) + after));
+}
+
+std::vector<Field> CheckedWrite::shown_keys(std::optional<int32_t> action) const {
+  const auto* upsert = std::get_if<UpsertRows>(&what);
+  const auto& all = existing->fields;
+  std::vector<Field> keys;
+  if (action) {
+    for (const auto& column : columns) {
+      if (column.action == action) keys.push_back(column.target);
+    }
+    return keys;
+  }
+  for (const auto& name : upsert != nullptr ? upsert->keys : std::get<ChangeRows>(what).keys) {
+    keys.push_back(all[position_in(*existing, name)]);
+  }
+  if (!keys.empty()) return keys;
+  const auto primary = std::ranges::find_if(existing->indexes, &Index::primary);
+  if (primary == existing->indexes.end())
+    return {all.begin(), all.begin() + std::min<ptrdiff_t>(std::ssize(all), kShownColumns)};
+  for (const size_t field : primary->fields) keys.push_back(all[field]);
+  return keys;
+}
+
+void CheckedWrite::reject_repeat(const std::vector<std::optional<std::string>>& row) const {
+  std::vector<std::string> parts;
+  std::optional<int32_t> action;
+  if (const auto& text = row.at(0)) action = std::stoi(*text);
+  for (const Field& key : shown_keys(action)) {
+    const auto& text = row.at(parts.size() + 1);
+    const bool is_bare = !text || key.type.is_number();
+    parts.push_back(
+        fmt::format("{} = {}", quote_name(key.name), is_bare ? text.value_or("NULL") : shown(*text, TypeId::Text)));
+  }
+  const std::string_view problem = action || std::holds_alternative<UpsertRows>(what)
+                                       ? "the rows have a duplicate key:"
+                                       : "a duplicate key in the source matches one of its rows more than once:";
+  throw DataError(
+      printable(fmt::format("cannot write {}: {} {}. Keep one row for each key.", table, problem, join(parts, ", "))));
 }
 
 void refuse_write(std::string_view table, std::string_view problem) {
@@ -197,35 +270,6 @@ TablePtr find_written_table(Catalog& catalog, const TableName& name) {
   names.reserve(tables.size());
   for (const auto& table : tables) names.push_back(table->name);
   refuse_write(name.text, fmt::format("it could be {}. Give its full name.", join(names, " or ")));
-}
-
-class WriteTransaction::Writer final : public TableWriter {
- public:
-  Writer(std::shared_ptr<WriteTransaction> transaction, TableWrite write, Load load)
-      : transaction_(std::move(transaction)), write_(std::move(write)), load_(std::move(load)) {}
-
-  void write(BatchReader& rows) override {
-    if (transaction_->loaded_ == 0) transaction_->begin();
-    ConvertedRows converted(write_, rows);
-    load_(converted);
-    if (++transaction_->loaded_ == transaction_->tables_.size()) transaction_->verify();
-  }
-
-  void commit() override {
-    if (!std::exchange(transaction_->committed_, true)) transaction_->commit();
-  }
-
- private:
-  std::shared_ptr<WriteTransaction> transaction_;
-  TableWrite write_;
-  Load load_;
-};
-
-std::unique_ptr<TableWriter> WriteTransaction::writer(TableWrite write, Load load) {
-  if (!tables_.insert(write.mode == WriteMode::Create ? to_lower(write.table) : write.table).second) {
-    refuse_write(write.table, "two sinks of the job go to it. Make one of them with a union.");
-  }
-  return std::make_unique<Writer>(shared_from_this(), std::move(write), std::move(load));
 }
 
 }  // namespace dalang

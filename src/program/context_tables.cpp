@@ -22,6 +22,12 @@ StepPtr named_table(ContextState& context, const Token& name) {
   return name.is_name() ? context.definitions.table(name.text) : nullptr;
 }
 
+Table read_with_options(const Context& context, const std::string& op, const std::filesystem::path& path,
+                        Arguments options) {
+  if (!options.emplace("path", path.string()).second) throw UsageError("\"path\" is not an option of " + op);
+  return context.apply(op, {}, std::move(options));
+}
+
 }  // namespace
 
 Table Context::sql(std::string text, const Bindings& bindings) const {
@@ -62,9 +68,11 @@ Table Context::table(std::string name) const {
 }
 
 Table Context::read_csv(const std::filesystem::path& path, const Arguments& options) const {
-  Arguments arguments = options;
-  if (!arguments.emplace("path", path.string()).second) throw UsageError("\"path\" is not an option of read_csv");
-  return apply("read_csv", {}, std::move(arguments));
+  return read_with_options(*this, "read_csv", path, options);
+}
+
+Table Context::read_xlsx(const std::filesystem::path& path, const Arguments& options) const {
+  return read_with_options(*this, "read_xlsx", path, options);
 }
 
 Table Context::read_parquet(const std::filesystem::path& path) const {

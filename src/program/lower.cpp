@@ -19,6 +19,7 @@
 #include "program/plain_operators.h"
 #include "program/sources.h"
 #include "program/sql_operators.h"
+#include "program/statements/action.h"
 #include "program/steps.h"
 #include "program/survey.h"
 #include "program/values.h"
@@ -236,15 +237,22 @@ class ProgramLowerer {
     const std::string text = one_statement(step.arguments.text("text"));
     if (const auto statement = read_explain(QueryText(text))) return explain(step, *statement);
     const auto names = step.inputs.empty() ? std::vector<std::string>() : step.arguments.texts("names");
-    return bind(step, text, names, {.is_view = is_view});
+    return bind(step, text, names, {.is_view = is_view, .origin = step.origin});
   }
 
   Relation explain(const Step& step, const ExplainStatement& statement) {
     Step explained = step;
     explained.arguments["text"] = statement.query;
-    const Report report = tools_.explain(steps::make(std::move(explained)), statement.analyze);
+    const Report report = report_of(steps::make(std::move(explained)), statement.analyze);
     if (&step == only_result_) program_.explained = report;
     return explain_rows(report, statement.as_json, columns_);
+  }
+
+  Report report_of(const StepPtr& statement, bool analyze) const {
+    const auto action = read_action(statement, tools_.database, tools_.connection());
+    if (!action) return tools_.explain(statement, analyze);
+    if (const auto* write = std::get_if<StatementWrite>(&*action)) return tools_.explain_write(*write, analyze);
+    return tools_.explain(explained_rows(*action), analyze);
   }
 
   /// Each reader gets a copy of its own, into which its filters can move.

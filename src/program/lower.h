@@ -9,6 +9,8 @@
 
 namespace dalang {
 
+struct StatementWrite;
+
 /// What one job binds names against.
 struct LoweringTools {
   std::vector<NamedCatalog> catalogs;
@@ -19,6 +21,8 @@ struct LoweringTools {
   const SqlViews& views;
   /// Plans the query of an EXPLAIN in a job of its own, and runs it to analyze it.
   std::function<Report(const StepPtr& query, bool analyze)> explain;
+  /// The same for a write, which changes nothing.
+  std::function<Report(const StatementWrite& write, bool analyze)> explain_write{};
 };
 
 struct LoweredProgram {

@@ -120,6 +120,7 @@ const std::map<std::string, OperatorSpec, std::less<>>& builtin_operators() {
       {"sql", {0, kAny, {{"text", Query}, {"names", Texts, kOptional}}, check_sql}},
       {"table", {0, 0, {{"name", Text}}}},
       {"read_csv", {0, 0, {{"path", Text}}}},
+      {"read_xlsx", {0, 0, {{"path", Text}}}},
       {"read_parquet", {0, 0, {{"path", Text}}}},
       {"read_arrow", {0, 0, {{"path", Text}}}},
       {"read_text", {0, 0, {{"path", Text}}}},
@@ -209,8 +210,8 @@ void check_builtin(const Step& step, const OperatorSpec& spec) {
     names.insert(names.end(), {"parameter_names", "parameter_values"});
     steps::parameters_of(step);
   }
-  // The other arguments of read_csv are DuckDB's to check.
-  if (step.op != "read_csv") step.arguments.allow_only(names);
+  // The other arguments of these are their readers' to check.
+  if (step.op != "read_csv" && step.op != "read_xlsx") step.arguments.allow_only(names);
   for (const auto& argument : spec.arguments) {
     if (!argument.optional || step.arguments.contains(argument.name)) check_argument(step.arguments, argument);
   }

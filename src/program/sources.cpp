@@ -38,6 +38,12 @@ std::string glob_of(const std::string& path) {
   return std::filesystem::is_directory(path, ignored) ? (std::filesystem::path(glob) / "**/[!._]*").string() : glob;
 }
 
+Arguments options_of(const Step& step) {
+  Arguments options = step.arguments;
+  options.erase("path");
+  return options;
+}
+
 std::string csv_files(const Step& step) {
   const std::filesystem::path path = checked_path(step);
   const bool compressed = path.extension() == ".gz" || path.extension() == ".zst";
@@ -46,12 +52,7 @@ std::string csv_files(const Step& step) {
   const bool is_table = extension == ".csv" || extension == ".tsv" || std::filesystem::is_directory(path, ignored);
   // As a path it gets statistics, and more careful types.
   if (is_table && step.arguments.size() == 1) return quote_text(path.string());
-
-  std::string call = "read_csv(" + quote_text(glob_of(path));
-  for (const auto& [name, value] : step.arguments) {
-    if (name != "path") call += fmt::format(", {} = {}", quote_name(name), literal_sql(value));
-  }
-  return call + ")";
+  return reader_call("read_csv", glob_of(path), options_of(step));
 }
 
 std::string table_name(const Step& step) {
@@ -66,9 +67,16 @@ std::string table_name(const Step& step) {
 
 }  // namespace
 
+std::string reader_call(std::string_view function, const std::string& path, const Arguments& options) {
+  std::string call = fmt::format("{}({}", function, quote_text(path));
+  for (const auto& [name, value] : options) call += fmt::format(", {} = {}", quote_name(name), literal_sql(value));
+  return call + ")";
+}
+
 std::optional<std::string> from_clause(const Step& step) {
   if (step.op == "table") return table_name(step);
   if (step.op == "read_csv") return csv_files(step);
+  if (step.op == "read_xlsx") return reader_call("read_xlsx", checked_path(step), options_of(step));
   if (step.op == "read_parquet") return path_of_format(step, Format::Parquet);
   if (step.op == "read_arrow") return path_of_format(step, Format::Arrow);
   return std::nullopt;

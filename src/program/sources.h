@@ -7,6 +7,9 @@
 
 namespace dalang {
 
+/// SQL such as `read_csv('x.csv', "skip" = 2)`.
+std::string reader_call(std::string_view function, const std::string& path, const Arguments& options);
+
 /// What SQL would write after FROM for a `table` step or one that reads files, or else nothing. Throws QueryError.
 std::optional<std::string> from_clause(const Step& step);
 

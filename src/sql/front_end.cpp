@@ -9,6 +9,7 @@
 #include "dalang/text.h"
 #include "sql/column_names.h"
 #include "sql/decimal_averages.h"
+#include "sql/file_arguments.h"
 #include "sql/listings.h"
 #include "sql/lower_expression.h"
 #include "sql/lower_plan.h"
@@ -31,10 +32,19 @@ std::string description_start(const SourceTable& table) {
                      join(required, ", "));
 }
 
+QueryText text_to_bind(const std::string& sql, const QueryScope& scope) {
+  QueryText text(one_statement(sql), scope.author, scope.origin);
+  std::string spelt = spell_out_decimal_averages(text);
+  if (spelt == text.original()) return text;
+  // The origin no longer fits.
+  return QueryText(std::move(spelt), scope.origin ? QueryText::Author::Program : scope.author);
+}
+
 class Binder {
  public:
   Binder(const std::string& sql, const Arguments& parameters, EmbeddedConnection& connection, const QueryScope& scope)
-      : text_(spell_out_decimal_averages(QueryText(one_statement(sql), scope.author)), scope.author),
+      : text_(text_to_bind(sql, scope)),
+        values_(parameters),
         parameters_(parameters, text_),
         connection_(connection),
         scope_(scope),
@@ -55,6 +65,7 @@ class Binder {
     const bool has_tree = parse();
     replace_listings(text_, catalogs, scope_.inputs, connection_);
     inputs_.resolve(references_, text_);
+    for (auto& reference : references_) evaluate_file_arguments(reference, text_, values_, connection_);
     BoundQuery query;
     try {
       query.catalogs = resolve_tables(references_, text_, catalogs, inputs_.names());
@@ -229,6 +240,7 @@ class Binder {
   }
 
   QueryText text_;
+  const Arguments& values_;
   ParameterBinder parameters_;
   EmbeddedConnection& connection_;
   const QueryScope& scope_;

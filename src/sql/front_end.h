@@ -34,6 +34,7 @@ struct QueryScope {
   ColumnFactory* columns = nullptr;
   QueryText::Author author = QueryText::Author::User;
   bool is_view = false;
+  std::shared_ptr<const TextOrigin> origin{};
 };
 
 /// Throws QueryError, with the place in `sql`, and the sources' errors. It changes settings of `connection`.

@@ -17,7 +17,7 @@ std::vector<std::string> InputTables::names() const {
 
 void InputTables::resolve(std::vector<TableReference>& references, const QueryText& text) {
   for (auto& reference : references) {
-    if (reference.kind == TableName::Kind::Call || reference.parts.size() != 1) continue;
+    if (reference.kind == TableName::Kind::Call || reference.parts.size() != 1 || reference.is_parameter) continue;
     const auto input = std::ranges::find_if(
         inputs_, [&](const NamedInput& named) { return equals_ignoring_case(named.name, reference.parts[0]); });
     if (input == inputs_.end()) continue;

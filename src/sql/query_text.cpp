@@ -62,6 +62,7 @@ size_t QueryText::original_offset(size_t offset) const {
 
 QueryError QueryText::error_at(std::optional<size_t> offset, const std::string& message) const {
   if (!offset) return QueryError(message);
+  if (origin_) return origin_->statement->error_at(origin_->offset_in_statement(*offset), message);
   const std::string_view sql = original_;
   const size_t at = std::min(*offset, sql.size());
   if (may_show_password(sql, at)) return error_without_text(at, message);
@@ -84,7 +85,15 @@ QueryError QueryText::error_at(std::optional<size_t> offset, const std::string& 
 }
 
 QueryError QueryText::error_without_text(size_t offset, const std::string& message) const {
+  if (origin_) return origin_->statement->error_without_text(origin_->offset_in_statement(offset), message);
   return QueryError(fmt::format("{}\n{}", message, place_of(original_, offset)));
+}
+
+size_t TextOrigin::offset_in_statement(size_t offset) const {
+  for (const auto& [start, size, start_in_statement] : stretches) {
+    if (start <= offset && offset <= start + size) return start_in_statement + offset - start;
+  }
+  return statement->tokens().at(0).start;
 }
 
 }  // namespace dalang

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "dalang/error.h"
@@ -9,13 +10,15 @@
 
 namespace dalang {
 
+struct TextOrigin;
+
 class QueryText {
  public:
   /// Text that a program wrote has each of the user's expressions on a line of its own, whose number means nothing.
   enum class Author : uint8_t { User, Program };
 
-  explicit QueryText(std::string sql, Author author = Author::User)
-      : original_(std::move(sql)), tokens_(tokenize(original_)), author_(author) {}
+  explicit QueryText(std::string sql, Author author = Author::User, std::shared_ptr<const TextOrigin> origin = {})
+      : original_(std::move(sql)), tokens_(tokenize(original_)), author_(author), origin_(std::move(origin)) {}
 
   const std::string& original() const { return original_; }
   Author author() const { return author_; }
@@ -43,7 +46,23 @@ class QueryText {
   std::string original_;
   std::vector<Token> tokens_;
   Author author_;
+  std::shared_ptr<const TextOrigin> origin_;
   std::map<size_t, Edit> edits_;
+};
+
+/// Where the user's parts of a query stand in the statement that they were cut from.
+struct TextOrigin {
+  struct Stretch {
+    size_t start;
+    size_t size;
+    size_t start_in_statement;
+  };
+
+  /// What lies between the stretches is laid to the statement's start.
+  size_t offset_in_statement(size_t offset) const;
+
+  std::shared_ptr<const QueryText> statement;
+  std::vector<Stretch> stretches;
 };
 
 }  // namespace dalang

@@ -27,15 +27,16 @@ size_t call_end(const std::vector<Token>& tokens, size_t open) {
 
 /// Whether a name is a path, as a string is. DuckDB takes `"orders.csv"` for one too.
 bool is_path(const Token& token) {
-  static const std::set<std::string> extensions = {".csv",   ".tsv",    ".json",    ".jsonl", ".ndjson", ".parquet",
-                                                   ".arrow", ".arrows", ".feather", ".ipc",   ".gz",     ".zst"};
-  return token.kind == Token::Kind::String ||
+  static const std::set<std::string> extensions = {".csv",     ".tsv",   ".json",   ".jsonl",   ".ndjson",
+                                                   ".parquet", ".arrow", ".arrows", ".feather", ".ipc",
+                                                   ".gz",      ".zst",   ".xlsx",   ".xlsm"};
+  return token.kind == Token::Kind::String || token.kind == Token::Kind::Parameter ||
          extensions.contains(to_lower(std::filesystem::path(token.text).extension().string()));
 }
 
 /// Reads the name or call at token `first`. Sets `first` to the token after it.
 TableReference read_reference(const std::vector<Token>& tokens, size_t& first, bool is_call) {
-  TableReference reference{.start = tokens[first].start};
+  TableReference reference{.start = tokens[first].start, .is_parameter = tokens[first].kind == Token::Kind::Parameter};
   const size_t end = name_end(tokens, first);
   for (size_t i = first; i < end; i += 2) reference.parts.push_back(tokens[i].text);
   if (end == first + 1 && is_path(tokens[first])) reference.kind = TableName::Kind::Path;
@@ -82,26 +83,31 @@ class Finder {
  private:
   void add(const Json& node, const std::set<std::string>& ctes) {
     const std::string_view type = text_of(node, "type");
-    const bool is_call = type == "TABLE_FUNCTION" && !depends_on_rows(node.at("function")) &&
-                         text_of(node, "with_ordinality") != "WITH_ORDINALITY";
+    const bool is_call = type == "TABLE_FUNCTION";
     if (type != "BASE_TABLE" && !is_call) return;
     auto token = text_.token_at((is_call ? node.at("function") : node).at("query_location").get<size_t>());
     if (!token) return;
     TableReference reference = read_reference(text_.tokens(), *token, is_call);
+    if (is_call && !is_table_of_its_own(node, reference)) return;
     const bool is_recurring = reference.parts.size() == 2 && to_lower(reference.parts[0]) == "recurring";
-    if (!is_call && (reference.parts.size() == 1 || is_recurring) && ctes.contains(to_lower(reference.parts.back()))) {
-      return;
-    }
+    const bool may_be_cte = !is_call && !reference.is_parameter && (reference.parts.size() == 1 || is_recurring);
+    if (may_be_cte && ctes.contains(to_lower(reference.parts.back()))) return;
     reference.has_alias = !text_of(node, "alias").empty();
     references.emplace(reference.start, std::move(reference));
   }
 
+  /// A call that is not stays in the text, where DuckDB would read files without our checks.
+  bool is_table_of_its_own(const Json& node, const TableReference& call) const {
+    if (text_of(node, "with_ordinality") != "WITH_ORDINALITY") {
+      return call.reads_files() || !depends_on_rows(node.at("function"));
+    }
+    const std::string function = to_lower(call.parts.back());
+    if (!function.starts_with("read_csv") && function != "read_xlsx") return false;
+    throw text_.error_at(call.start, function + " does not take WITH ORDINALITY. Select row_number() OVER () instead.");
+  }
+
   const QueryText& text_;
 };
-
-bool same_parts(const std::vector<std::string>& a, const std::vector<std::string>& b) {
-  return std::ranges::equal(a, b, equals_ignoring_case);
-}
 
 /// Whether `qualifier` is the reference's own name or its table's, with any parts but the last left out.
 bool qualifies(const std::vector<std::string>& qualifier, const TableReference& reference) {
@@ -116,14 +122,18 @@ bool qualifies(const std::vector<std::string>& qualifier, const TableReference& 
   return within(reference.parts) || within(split(reference.table->name, '.'));
 }
 
-std::string own_name(const TableReference& reference) {
-  if (reference.kind != TableName::Kind::Path) return reference.parts.back();
-  const std::string file = std::filesystem::path(reference.parts[0]).filename().string();
-  const std::string stem = file.substr(0, file.find('.'));
-  return stem.empty() ? reference.parts[0] : stem;
+}  // namespace
+
+bool TableReference::reads_files() const {
+  return kind == TableName::Kind::Call && to_lower(parts.back()).starts_with("read_");
 }
 
-}  // namespace
+std::string TableReference::own_name() const {
+  if (kind != TableName::Kind::Path) return parts.back();
+  const std::string file = std::filesystem::path(parts[0]).filename().string();
+  const std::string stem = file.substr(0, file.find('.'));
+  return stem.empty() ? parts[0] : stem;
+}
 
 std::vector<TableReference> find_references(const Json& statement, const QueryText& text) {
   Finder finder(text);
@@ -154,10 +164,17 @@ std::vector<TableReference> guess_references(const QueryText& text) {
       in_from.back() = in_from.back() && !token.is_word(clause);
     const bool before_table = token.is_word("from") || token.is_word("join") || token.is_word("pivot") ||
                               token.is_word("unpivot") || (token.is(',') && in_from.back());
-    if (!before_table || !tokens[i].is_name() || ctes.contains(to_lower(tokens[i].text))) continue;
-    // Calls stay in the text, where DuckDB reads them itself.
-    if (const size_t end = name_end(tokens, i); end < tokens.size() && tokens[end].is('(')) continue;
-    TableReference reference = read_reference(tokens, i, false);
+    const bool is_name = tokens[i].is_name() && !ctes.contains(to_lower(tokens[i].text));
+    // A value may follow FROM too, as in `extract(year FROM $day)`.
+    const bool is_path_parameter = tokens[i].kind == Token::Kind::Parameter && (i < 3 || !tokens[i - 3].is('(')) &&
+                                   (i < 2 || !tokens[i - 2].is_word("distinct"));
+    if (!before_table || !(is_name || is_path_parameter)) continue;
+    size_t next = name_end(tokens, i);
+    const bool is_call = next < tokens.size() && tokens[next].is('(');
+    TableReference reference = read_reference(tokens, next = i, is_call);
+    // Other calls stay in the text, where DuckDB runs them itself.
+    if (is_call && !reference.reads_files()) continue;
+    i = next;
     reference.guessed = reference.kind == TableName::Kind::Name && reference.parts.size() == 1;
     reference.has_alias = i < tokens.size() && tokens[i].is_name() &&
                           !(tokens[i].kind == Token::Kind::Word && after_table.contains(to_lower(tokens[i].text)));
@@ -184,13 +201,13 @@ void assign_aliases(std::vector<TableReference>& references, QueryText& text) {
   // Two sources' tables of one name are told apart by their whole names.
   const auto has_twin = [&](const TableReference& reference) {
     return std::ranges::any_of(references, [&](const TableReference& other) {
-      return !other.has_alias && equals_ignoring_case(own_name(other), own_name(reference)) &&
+      return !other.has_alias && equals_ignoring_case(other.own_name(), reference.own_name()) &&
              other.table->name != reference.table->name;
     });
   };
   for (auto& reference : references) {
     if (reference.has_alias) continue;
-    reference.alias = own_name(reference);
+    reference.alias = reference.own_name();
     const auto mentions_it = [&](const Token& token) {
       return equals_ignoring_case(token.text, reference.alias) && is_free_name(token);
     };
@@ -212,7 +229,7 @@ void assign_aliases(std::vector<TableReference>& references, QueryText& text) {
       });
       if (named == references.end()) continue;
       for (auto& other : references) {
-        if (!other.has_alias && same_parts(other.parts, named->parts) && has_twin(other))
+        if (!other.has_alias && other.table->name == named->table->name && has_twin(other))
           other.alias = named->table->name;
       }
       text.replace(tokens[start].start, tokens[start + 2 * (length - 1)].end, quote_name(named->alias));

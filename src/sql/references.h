@@ -12,9 +12,15 @@ struct TableReference {
   size_t end = 0;
   TableName::Kind kind = TableName::Kind::Name;
   std::vector<std::string> parts;  ///< The dotted name, the path, or the function's name.
+  bool is_parameter = false;       ///< A path, whose part is the parameter's name until it gets its value.
+  std::string call;                ///< For a call that reads files, its text with the values of its arguments.
   bool has_alias = false;
   /// It was found without a syntax tree, so it may be something else, and is left alone if no table has the name.
   bool guessed = false;
+
+  bool reads_files() const;
+  /// What DuckDB calls its table.
+  std::string own_name() const;
 
   TablePtr table;
   std::string alias;  ///< What the query's columns call it, if it has none of its own.

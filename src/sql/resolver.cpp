@@ -34,8 +34,9 @@ std::optional<TableName> name_in(const NamedCatalog& source, const TableReferenc
   const auto& parts = reference.parts;
   if (reference.kind != TableName::Kind::Name) {
     if (source.attached) return std::nullopt;
-    const bool is_call = reference.kind == TableName::Kind::Call;
-    return TableName{reference.kind, "", is_call ? text.edited(reference.start, reference.end) : parts[0]};
+    if (reference.kind == TableName::Kind::Path) return TableName{reference.kind, "", parts[0]};
+    const std::string& call = reference.call;
+    return TableName{reference.kind, "", call.empty() ? text.edited(reference.start, reference.end) : call};
   }
   if (!source.attached) return std::nullopt;
   const auto is_first = [&](const NamedCatalog& c) { return c.attached && equals_ignoring_case(c.name, parts[0]); };

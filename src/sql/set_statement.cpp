@@ -48,7 +48,7 @@ class SetReader {
   std::string key() {
     // A context is one session, so these scopes are the same.
     if (!reader_.accept({"session"})) reader_.accept({"global"});
-    if (reader_.accept({"local"})) fail("there are no transactions, so write SET without LOCAL.");
+    if (reader_.accept({"local"})) fail("a setting outlasts a transaction, so write SET without LOCAL.");
     if (reader_.accept({"variable"})) fail("there are no variables. Write $NAME, and give --param NAME=VALUE.");
     if (reader_.accept({"time", "zone"})) return kTimeZone;
     const std::string key = join(reader_.dotted_name(), ".");

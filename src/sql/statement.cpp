@@ -13,7 +13,7 @@
 namespace dalang {
 namespace {
 
-constexpr const char* kWritesRefused = "statements that write are refused, and only queries, views and SET can be run.";
+constexpr const char* kNotSupported = "this kind of statement is not supported.";
 
 bool is_any_word(const Token& token, std::string_view words) {
   return std::ranges::any_of(split(words, ' '), [&](const std::string& word) { return token.is_word(word); });
@@ -36,16 +36,17 @@ bool changes_context(const QueryText& text) {
 /// These are told by their first word and never shown, since some hold passwords.
 void refuse_other_statements(const QueryText& text) {
   static const std::vector<std::pair<const char*, const char*>> refusals = {
-      {"insert update delete merge truncate copy create drop alter comment import export vacuum checkpoint",
-       kWritesRefused},
-      {"begin start commit end rollback abort", "there are no transactions, since no statement writes."},
+      {"create drop", "only tables and views can be created or dropped. Do the rest in the database itself."},
+      {"alter", "ALTER is not supported. Use CREATE OR REPLACE TABLE, or alter the table in the database itself."},
+      {"comment import export vacuum analyze checkpoint grant revoke", kNotSupported},
+      {"savepoint release", "there are no savepoints. A transaction is committed or undone as a whole."},
       {"attach detach", "sources are attached beforehand, with --attach NAME=TARGET or the settings."},
       {"use", "USE is refused. Name a table with its source, as in source.table."},
       {"install load force pragma call", "statements that reach DuckDB's own settings and extensions are refused."},
       {"prepare execute deallocate", "prepared statements are refused. Write $NAME, and give --param NAME=VALUE."},
   };
   const Token& first = text.tokens()[0];
-  if (changes_context(text)) {
+  if (changes_context(text) || action_verb(text)) {
     throw text.error_without_text(first.start,
                                   "a query is needed here, and this statement gives no rows. It can be run by itself, "
                                   "with Context::execute() or `dalang sql`.");
@@ -73,11 +74,33 @@ bool unpivots_expressions(const Json& tree) {
   return text_of(tree, "error_message").starts_with("Cannot serialize arbitrary expression pivot");
 }
 
+bool is_parsed(const Json& tree) {
+  return !tree.at("error") || text_of(tree, "error_message").starts_with("Only SELECT") || unpivots_expressions(tree);
+}
+
+/// DuckDB's parser refuses `FROM $path`, and any parameter in the source of a PIVOT without IN. They have values by the
+/// time that it binds, so they are parsed as names of the same length.
+std::string with_parameters_as_names(const QueryText& text, const Json& error) {
+  const bool is_pivot = text_of(error, "error_message").starts_with("PIVOT statements with pivot elements");
+  std::string sql = text.original();
+  const auto& tokens = text.tokens();
+  for (size_t i = 1; i < tokens.size(); ++i) {
+    if (tokens[i].kind != Token::Kind::Parameter) continue;
+    if (is_pivot || is_any_word(tokens[i - 1], "from join using describe summarize pivot unpivot"))
+      sql[tokens[i].start] = '_';
+  }
+  return sql;
+}
+
 /// The syntax tree, or an error that says that the statement is no SELECT.
 Json parse(const QueryText& text, EmbeddedConnection& connection) {
   Json tree = serialize(connection, "json_serialize_sql", text.original());
+  if (is_parsed(tree)) return tree;
+  if (const std::string sql = with_parameters_as_names(text, tree); sql != text.original()) {
+    tree = serialize(connection, "json_serialize_sql", sql);
+    if (is_parsed(tree)) return tree;
+  }
   const std::string message(text_of(tree, "error_message"));
-  if (!tree.at("error") || message.starts_with("Only SELECT") || unpivots_expressions(tree)) return tree;
   const auto position = error_offset(tree);
   throw text.error_at(position ? std::optional(byte_offset(text.original(), *position)) : std::nullopt, message);
 }
@@ -88,7 +111,7 @@ bool is_pivot_query(const std::vector<Token>& tokens) {
     return std::ranges::any_of(tokens, [&](const Token& token) { return is_any_word(token, words); });
   };
   const bool starts_as_query = tokens[0].is('(') || is_any_word(tokens[0], "select from with pivot pivot_wider");
-  return starts_as_query && has("pivot pivot_wider") && !has("insert update delete merge");
+  return starts_as_query && has("pivot pivot_wider");
 }
 
 /// A value takes a parameter's place in the text, where a number would be read as the position of a column.
@@ -165,7 +188,33 @@ bool starts_query(const Token& token) {
                      "summarize");
 }
 
+/// The index of the token after the CTEs that open a statement.
+size_t after_ctes(const std::vector<Token>& tokens) {
+  if (!tokens[0].is_word("with")) return 0;
+  int depth = 0;
+  for (size_t i = 1; i + 1 < tokens.size(); ++i) {
+    depth += tokens[i].is('(') ? 1 : tokens[i].is(')') ? -1 : 0;
+    const Token& next = tokens[i + 1];
+    if (depth == 0 && tokens[i].is(')') && !next.is(',') && !is_any_word(next, "as using")) return i + 1;
+  }
+  return 0;
+}
+
 }  // namespace
+
+std::optional<size_t> action_verb(const QueryText& text) {
+  const auto& tokens = text.tokens();
+  if (const size_t verb = after_ctes(tokens); is_any_word(tokens[verb], "insert update delete merge")) return verb;
+  if (is_any_word(tokens[0], "truncate copy assert begin start commit end rollback abort")) return 0;
+  TokenReader reader(text);
+  if (!reader.accept({"create"}) && !reader.accept({"drop"})) return std::nullopt;
+  while (reader.peek() != nullptr && is_any_word(*reader.peek(), "or replace local global temp temporary unlogged")) {
+    reader.take();
+  }
+  return reader.accept({"table"}) ? std::optional<size_t>(0) : std::nullopt;
+}
+
+void check_syntax(const QueryText& text, EmbeddedConnection& connection) { parse(text, connection); }
 
 StatementForm read_statement(const std::string& sql, const Arguments& parameters, EmbeddedConnection& connection) {
   QueryText text(sql);
@@ -178,7 +227,7 @@ StatementForm read_statement(const std::string& sql, const Arguments& parameters
     parse(text, connection);
     form = read_create_view(*view, reader, text);
   } else if (const auto explain = read_explain(text)) {
-    query_tree(QueryText(explain->query), connection);
+    if (const QueryText explained(explain->query); !action_verb(explained)) query_tree(explained, connection);
   } else {
     query_tree(text, connection);
   }
@@ -198,7 +247,7 @@ std::optional<ExplainStatement> read_explain(const QueryText& text) {
   }
   if (reader.peek() == nullptr) throw text.error_at(reader.offset(), "EXPLAIN needs a query.");
   explain.query = rest_from(text, reader.take()).in_place();
-  refuse_other_statements(QueryText(explain.query));
+  if (const QueryText explained(explain.query); !action_verb(explained)) refuse_other_statements(explained);
   return explain;
 }
 
@@ -209,7 +258,7 @@ std::optional<Json> query_tree(const QueryText& text, EmbeddedConnection& connec
   if (!tree.at("error")) return tree;
   if (unpivots_expressions(tree) || is_pivot_query(text.tokens())) return std::nullopt;
   const Token& first = text.tokens()[0];
-  if (!first.describes() && !first.is_word("summarize")) throw text.error_at(first.start, kWritesRefused);
+  if (!first.describes() && !first.is_word("summarize")) throw text.error_at(first.start, kNotSupported);
   throw text.error_at(first.start,
                       "the columns of a PIVOT without IN depend on the data, so only running it shows them.");
 }

@@ -33,7 +33,13 @@ struct SetStatement {
 
 using StatementForm = std::variant<QueryStatement, CreateViewStatement, DropViewStatement, SetStatement>;
 
-/// Checks the statement's syntax, that it is of a kind that can be run, and that its parameters have values.
+/// If the statement is a write, an assertion or about a transaction: the index of the token that says which.
+std::optional<size_t> action_verb(const QueryText& text);
+/// For any statement that DuckDB's grammar has.
+void check_syntax(const QueryText& text, EmbeddedConnection& connection);
+
+/// For a statement without an action_verb(): checks its syntax, that it is of a kind that can be run, and that its
+/// parameters have values.
 StatementForm read_statement(const std::string& sql, const Arguments& parameters, EmbeddedConnection& connection);
 
 struct ExplainStatement {

@@ -18,7 +18,8 @@ class NativePipeline : public testing::TestWithParam<int> {
   Dataset<int64_t> below(int64_t count) const { return context.collection(numbers_below(count)); }
   Numbers run(const Dataset<int64_t>& dataset) const { return elements_of(context, dataset); }
 
-  Context context{native_settings(GetParam()).set("executor.queue_batches", "1")};
+  // A trial on a sample would add to the calls that these tests count.
+  Context context{native_settings(GetParam()).set("executor.queue_batches", "1").set("optimizer.sampling", "false")};
 };
 
 INSTANTIATE_TEST_SUITE_P(Threads, NativePipeline, testing::Values(1, 4));
@@ -117,8 +118,7 @@ TEST_P(NativePipeline, AFunctionMayRunAJob) {
 
 TEST_P(NativePipeline, ADiamondComputesItsTopOnce) {
   std::atomic<int64_t> calls = 0;
-  // With the hint, the function is not tried on a sample.
-  const auto top = below(100'000).map(Function([&](int64_t n) { return ++calls, n; })).hint({.selectivity = 1});
+  const auto top = below(100'000).map(Function([&](int64_t n) { return ++calls, n; }));
   Numbers expected = numbers_below(100'000);
   expected.insert(expected.end(), {0, 1, 100'000});
   EXPECT_TRUE(run(top.map(kSame).union_all(top.limit(2)).union_all(top.count())) == expected);

@@ -34,6 +34,7 @@ def test_a_plan_of_version_1(dalang, lite, tmp_path):
     (tmp_path / "people.txt").write_text("person;name\n1;Ayu\n2;Budi\n3;Citra\n")
     dalang.sql("FROM (VALUES (1), (2)) t(n)", "-o", "numbers.parquet").succeeded()
     dalang.sql("FROM (VALUES (2), (3)) t(n)", "-o", "numbers.arrow").succeeded()
+    dalang.sql("SELECT '007' AS code", "-o", "codes.xlsx").succeeded()
     lite.path.touch()
     sources = attach(files="files", lite=lite.target)
 
@@ -46,6 +47,7 @@ def test_a_plan_of_version_1(dalang, lite, tmp_path):
         "pairs.jsonl": '{"first":2,"second":{"n":2}}\n',
         "numbered.csv": "first,second\n0,2\n",
         "lines.csv": "lines\n4\n",
+        "codes.csv": "code\n007\n",
     }.items():
         assert (tmp_path / name).read_text() == text, name
     assert dalang.sql("FROM idle", *sources).stdout == "person,name\n3,Citra\n"
@@ -149,7 +151,7 @@ WRONG = [
     (plan(sinks=[{"input": "big", "path": "out.csv\0.csv"}]), "sink 1", "zero byte"),
     (plan(sinks=[{"input": "big", "path": "out.csv", "table": "a.b"}]), "sink 1", "not both"),
     (plan(sinks=[{"input": "big", "path": "out.csv", "mode": "append"}]), "sink 1", '"mode"'),
-    (plan(sinks=[{"input": "big", "table": "a.b", "mode": "upsert"}]), "sink 1", "create, append, replace"),
+    (plan(sinks=[{"input": "big", "table": "a.b", "mode": "merge"}]), "sink 1", "create, append, replace"),
     (plan(sinks=[{"input": "big"}, {"input": "one"}]), "sinks 1 and 2", "standard output"),
     (plan(sinks=[{"input": "big", "path": "out.csv"}, {"input": "one", "path": "./out.csv"}]), "sinks 1 and 2"),
     (plan(sinks=[{"input": "big", "table": "a.b"}, {"input": "one", "table": 'A."b"'}]), "sinks 1 and 2"),

@@ -76,7 +76,7 @@ def test_view_whose_query_falls_back(dalang, shop):
         ('CREATE OR REPLACE VIEW spent AS FROM "Best Ones"', ["spent reads Best Ones reads spent"]),
         ('DROP VIEW spent; FROM "Best Ones"', ['view "Best Ones"', 'no table "spent"', "line 4"]),
         ("CREATE VIEW v AS SELECT name COLLATE nocase AS n FROM people", ["collation"]),
-        ("CREATE MATERIALIZED VIEW v AS SELECT 1", ["write"]),
+        ("CREATE MATERIALIZED VIEW v AS SELECT 1", ["only tables and views"]),
     ],
 )
 def test_wrong_view(dalang, shop, sql, fragments):

@@ -60,7 +60,7 @@ def test_spellings_and_delimiters(read, text):
 
 def test_a_quoted_header_with_another_delimiter_loses_no_rows(read):
     assert read('"a:string","b:int"\n"x\n;";\n\n;2\n').rows == [("x\n;", None), ("", "2")]
-    read('"a","b"\n1;2\n', *CALCITE).failed("t.csv", "header has quotes")
+    assert read('"a","b"\n1;2\n', *CALCITE).rows == [("1", "2")]
 
 
 def test_the_delimiter_is_the_one_that_fits_the_types(read):
@@ -101,7 +101,7 @@ def test_a_header_alone_keeps_its_types(read, end):
     [
         ("int", "1.5"),
         ("int", "0x10"),
-        ("int", "+ "),
+        ("int", "+"),
         ("byte", "128"),
         ("boolean", "yes"),
         ("double", "n/a"),

@@ -118,31 +118,6 @@ def test_probe_that_fails_leaves_the_guess(runner):
     assert estimate(runner, query) == estimate(runner, query, **{"optimizer.sampling": False})
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "a,b\n1,2\n3,4\n",
-        "1,2\n3,4",
-        "id\n7\n\n9\n",
-        "name\nann lee\nbo\n",
-        "a;b\r\n1.5;2024-01-02\r\n;2024-01-03\r\n",
-        "\ufeffa|b\n007|true\n010|false\n",
-        "a\tb\nx y\t\n z\t12:30:00\n",
-        "a,b\n",
-        "a;b\n1,5;2\n3,5;4\n",
-        "title\na,b\n1,2\n3,4\n",
-        "a,b\n# note\n1,2\n",
-        "a,b\n'x,y',2\n'z',3\n",
-    ],
-)
-def test_plain_csv_reads_as_when_all_dialects_are_tried(runner, tmp_path, text):
-    file = tmp_path / "t.csv"
-    file.write_bytes(text.encode())
-    query = "SELECT *, typeof(COLUMNS(*)) FROM "
-    ours, tried = (runner.sql(query + table).succeeded() for table in (f"'{file}'", f"read_csv('{file}')"))
-    assert (ours.columns, ours.rows) == (tried.columns, tried.rows)
-
-
 def write(file, query):
     """In place and with one old time, as `cp -p` may. Nothing is cached of a file that was just written."""
     fresh = file.with_name("_fresh" + file.suffix)

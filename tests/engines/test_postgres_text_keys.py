@@ -158,3 +158,17 @@ def test_keys_from_a_file_use_the_index(db, tmp_path, name):
 def test_foreign_server_still_gets_an_equality(db):
     plan = plan_of(db, db.pushed("SELECT id FROM remote WHERE ci = 'oak'"))
     assert "'oak'" in plan.partition("Remote SQL")[2]
+
+
+@pytest.mark.parametrize("declared", ["citext", "text COLLATE folding"])
+def test_a_merge_join_finds_each_spelling(dalang, pg, declared):
+    pg.execute(
+        "CREATE EXTENSION citext",
+        "CREATE COLLATION folding (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
+        f"CREATE TABLE a (k {declared}, n int); CREATE TABLE b (k {declared}); CREATE INDEX ON a (k)",
+        "INSERT INTO a SELECT unnest('{ab,aB,Ab,AB}'::text[]); INSERT INTO b SELECT unnest('{Ab,ab,AB,aB}'::text[])",
+        *(f"ALTER DATABASE {pg.name} SET enable_{way} = off" for way in ("hashjoin", "nestloop", "hashagg", "seqscan")),
+    )
+    result = dalang.sql("FROM pg.a SEMI JOIN pg.b USING (k)", "-a", f"pg={pg.target}", "--prefer", "pg")
+    assert sorted(row[0] for row in result.rows) == ["AB", "Ab", "aB", "ab"]
+    assert [stage["platform"] for stage in result.stats["stages"]] == ["postgres"]

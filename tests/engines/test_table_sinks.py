@@ -9,23 +9,8 @@ import pytest
 from tests.conformance.type_samples import SAMPLES
 from tests.support.command import attach, settings
 from tests.support.postgres import PASSWORD
+from tests.support.stores import DuckFile
 from tests.support.waiting import PATIENCE_SECONDS, wait_until
-
-
-class DuckFile:
-    def __init__(self, path):
-        self.path = path
-        self.target = f"duckdb:{path}"
-
-    def execute(self, *statements):
-        with duckdb.connect(self.path) as connection:
-            for statement in statements:
-                connection.execute(statement)
-
-
-@pytest.fixture
-def duck(tmp_path):
-    return DuckFile(tmp_path / "duck.db")
 
 
 @pytest.fixture(params=["pg", "lite", "duck"])
@@ -67,6 +52,29 @@ def test_the_three_modes(dalang, db):
     assert read(dalang, db, "t") == [("4", None)]
     write(dalang, db, "SELECT 4 AS a WHERE false", "db.t", "replace").succeeded()
     assert read(dalang, db, "t") == []
+
+
+def upsert(dalang, db, query, table, **keys):
+    writes = json.loads(plan((query, table, "upsert")))
+    writes["sinks"][0].update(keys)
+    return dalang.run("run", "-", *attach(db=db.target), stdin=json.dumps(writes))
+
+
+def test_an_upsert_matches_by_the_primary_key(dalang, db):
+    query = "FROM (VALUES (2, 'bolt'), (3, 'nut')) t(id, name)"
+    assert "1 row inserted, 1 row updated" in upsert(dalang, db, query, "db.stock").succeeded().stderr
+    assert "no row changed" in upsert(dalang, db, query, "db.stock").succeeded().stderr
+    upsert(dalang, db, "FROM (VALUES (77, 'a'), (77, 'b')) t(id, name)", "db.stock").failed("id", "77")
+    assert read(dalang, db, "stock") == [STOCK[0], ("2", "bolt", "0.50"), ("3", "nut", None)]
+
+
+def test_an_upsert_with_keys_of_its_own(dalang, db):
+    upsert(dalang, db, "SELECT 'a' AS code, 1 AS n", "db.t").failed("needs keys")
+    upsert(dalang, db, "SELECT 'a' AS code, 1 AS n", "db.t", keys=["cod"]).failed('no column "cod"', "code")
+    upsert(dalang, db, "SELECT 'a' AS code, 1 AS n", "db.t", keys=["CODE"]).succeeded()
+    # The keys have become the table's primary key.
+    upsert(dalang, db, "SELECT 2 AS n, 'a' AS code", "db.t").succeeded()
+    assert read(dalang, db, "t") == [("a", "2")]
 
 
 @pytest.mark.parametrize("mode", ["append", "replace"])
@@ -370,7 +378,9 @@ def test_duckdb_file_that_another_program_reads(dalang, duck):
 
 
 @pytest.mark.parametrize("kind", ["lite", "duck"])
-def test_a_database_file_is_never_made(dalang, request, kind):
+def test_only_a_write_that_succeeds_makes_a_database_file(dalang, request, kind):
     db = request.getfixturevalue(kind)
-    write(dalang, db, "SELECT 1 AS a").failed(db.path.name)
+    write(dalang, db, "SELECT error('no')::INTEGER AS a").failed("no")
     assert not db.path.exists()
+    write(dalang, db, "SELECT 1 AS a").succeeded()
+    assert read(dalang, db, "t") == [("1",)]

@@ -40,13 +40,18 @@ class Result:
     def failed(self, *fragments, status=1):
         """Asserts one clear message that holds each fragment, in any letter case."""
         assert self.status == status, str(self)
-        assert self.stderr.startswith("error: "), str(self)
-        assert "\nerror: " not in self.stderr, str(self)
+        assert self.problems.startswith("error: "), str(self)
+        assert "\nerror: " not in self.problems, str(self)
         for sign_of_a_bug in ("stack trace", "internal error", "terminate called"):
             assert sign_of_a_bug not in self.stderr.lower(), str(self)
         for fragment in fragments:
-            assert fragment.lower() in self.stderr.lower(), str(self)
+            assert fragment.lower() in self.problems.lower(), str(self)
         return self
+
+    @property
+    def problems(self):
+        """Standard error, without the lines that only say what was read and written."""
+        return "".join(line for line in self.stderr.splitlines(keepends=True) if not line.startswith("info: "))
 
     @property
     def stdout(self):

@@ -3,6 +3,8 @@
 import sqlite3
 from contextlib import closing
 
+import duckdb
+
 _SQLITE_VALUES = {
     "boolean": lambda text: text == "true",
     "integer": int,
@@ -38,6 +40,20 @@ class ParquetFolder:
     def load(self, source, tables):
         for table in tables:
             source.table(table).write_parquet(f"{self.target}/{table}.parquet")
+
+
+class DuckFile:
+    def __init__(self, path):
+        self.path = path
+        self.target = f"duckdb:{path}"
+
+    def connect(self):
+        return duckdb.connect(self.path)
+
+    def execute(self, *statements):
+        with self.connect() as connection:
+            for statement in statements:
+                connection.execute(statement)
 
 
 class SqliteFile:

@@ -13,6 +13,7 @@ namespace DALANG_API dalang {
 struct ContextState;
 struct CustomOperator;
 struct ElementType;
+struct TextOrigin;
 class Cache;
 
 struct Step;
@@ -34,6 +35,8 @@ struct Step {
   std::shared_ptr<Cache> cache;
   /// What a JSON plan calls it, if it came from one. Errors name it so.
   std::string id{};
+  /// For `sql` that was put together from the parts of a statement. Errors point into that.
+  std::shared_ptr<const TextOrigin> origin{};
 };
 
 /// What a Table and a Dataset hold.

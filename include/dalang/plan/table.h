@@ -22,6 +22,7 @@ struct SourceTable {
   std::string platform;  ///< The platform instance that scans it.
   std::vector<Field> fields;
   std::vector<Index> indexes;
+  std::vector<size_t> generated;  ///< The fields that its database computes, and that take no value in a write.
 };
 
 using TablePtr = std::shared_ptr<const SourceTable>;

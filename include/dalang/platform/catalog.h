@@ -37,15 +37,6 @@ struct FilterProbe {
   double worth_ms = 0;  ///< The time that a better estimate is worth.
 };
 
-/// A write to one table, which is all or nothing: without commit(), the table stays as it was.
-class TableWriter {
- public:
-  virtual ~TableWriter() = default;
-  /// Takes all the rows. It is called once, after the job's reads have ended.
-  virtual void write(BatchReader& rows) = 0;
-  virtual void commit() = 0;
-};
-
 /// The tables of one source, for one job. One thread uses it at a time, while others use other catalogs.
 class Catalog {
  public:
@@ -65,13 +56,6 @@ class Catalog {
   /// the table's platform does not refuse.
   virtual std::vector<std::optional<Cardinality>> probe(const std::vector<FilterProbe>& probes) {
     return std::vector<std::optional<Cardinality>>(probes.size());
-  }
-
-  /// Checks that rows with these fields can be written to the table, but locks and changes nothing yet.
-  /// Null if the source takes no writes. Throws QueryError and SourceError.
-  virtual std::unique_ptr<TableWriter> writer(const TableName& /*name*/, const std::vector<Field>& /*fields*/,
-                                              WriteMode /*mode*/) {
-    return nullptr;
   }
 
   // These are asked only in a session that has a transaction. writes.h has the whole contract.

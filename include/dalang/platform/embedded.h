@@ -9,6 +9,9 @@
 
 namespace DALANG_API dalang {
 
+struct EmbeddedScanner;
+class ScannerHandle;
+
 struct EmbeddedOptions {
   int64_t threads = 1;
   int64_t memory_bytes = int64_t{1} << 30;
@@ -74,6 +77,8 @@ class EmbeddedDatabase {
   /// `stop` interrupts whatever the connection runs.
   virtual std::unique_ptr<EmbeddedConnection> connect(const std::string& time_zone, std::stop_token stop) = 0;
   virtual std::unique_ptr<InputHandle> add_input(EmbeddedInput input) = 0;
+  /// See scanner.h.
+  virtual std::unique_ptr<ScannerHandle> add_scanner(EmbeddedScanner scanner) = 0;
   /// For as long as the database lasts. Throws UsageError if the name is taken, or is not a plain name.
   virtual void add_function(EmbeddedFunction function) = 0;
 };

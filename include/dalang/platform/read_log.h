@@ -27,6 +27,7 @@ class ReadLog {
     std::vector<RejectedRow> rejected;
     /// If set, the job writes the rejected rows there, also when there are none and when it fails.
     std::filesystem::path rejects_path;
+    int64_t unlisted = 0;  ///< Further rejected rows, which were only counted.
   };
 
   void record(const std::string& table, Entry entry) {
@@ -37,6 +38,11 @@ class ReadLog {
   void remark(std::string sentence) {
     const std::scoped_lock lock(mutex_);
     if (std::ranges::find(remarks_, sentence) == remarks_.end()) remarks_.push_back(std::move(sentence));
+  }
+  /// Takes back remarks that rested on a guess which has turned out wrong.
+  void withdraw(const std::vector<std::string>& sentences) {
+    const std::scoped_lock lock(mutex_);
+    for (const std::string& sentence : sentences) std::erase(remarks_, sentence);
   }
 
   std::map<std::string, Entry> entries() const {

@@ -15,6 +15,8 @@ namespace DALANG_API dalang {
 class Transaction {
  public:
   virtual ~Transaction() = default;
+  /// Says, before its first use, that just one job uses it. A source may then give that job one snapshot throughout.
+  virtual void serve_one_job() {}
   /// Finds now what would fail the commit, when other sources may have committed.
   virtual void verify(const std::stop_token& /*stop*/) {}
   /// It does not heed a cancel, which would leave the outcome unknown. If that is unknown all the same, it says so.
@@ -55,7 +57,9 @@ struct UpsertRows {
 /// are NULL for an insert. The next is an INTEGER: the position of the row's action.
 struct ChangeRows {
   struct Action {
-    enum class Kind : uint8_t { Insert, Update, Delete };
+    /// Repeat changes nothing. Its rows are keys that the source has more than once, in `columns`, and any such row is
+    /// a DataError that names the key. Their identity is NULL.
+    enum class Kind : uint8_t { Insert, Update, Delete, Repeat };
     Kind kind = Kind::Update;
     std::vector<Assignment> columns;  ///< Only the rows of this action are converted to these columns.
   };

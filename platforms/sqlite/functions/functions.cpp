@@ -23,6 +23,7 @@ void register_functions(sqlite3* database, HelperState& state) {
   register_patterns(registrar);
   register_reals(registrar);
   register_statistics(registrar);
+  register_storing(registrar);
   register_text(registrar);
   register_text_casts(registrar);
   registrar.volatile_scalar<fail>("dl_error", 1);

@@ -141,6 +141,7 @@ void register_dates(const Registrar& registrar);
 void register_patterns(const Registrar& registrar);
 void register_reals(const Registrar& registrar);
 void register_statistics(const Registrar& registrar);
+void register_storing(const Registrar& registrar);
 void register_text(const Registrar& registrar);
 void register_text_casts(const Registrar& registrar);
 

@@ -14,8 +14,11 @@ constexpr char32_t kBlock = 1024;
 
 }  // namespace
 
-HelperState::HelperState(std::string source, EmbeddedDatabase& embedded, const JobEnvironment& job)
-    : source_(std::move(source)), embedded_(embedded), stop_(job.stop) {}
+void HelperState::serve(const JobEnvironment& job) {
+  stop_ = job.stop;
+  duckdb_.reset();
+  answers_.clear();
+}
 
 Value HelperState::evaluate(const std::string& expression, std::string_view text) {
   if (!duckdb_) duckdb_ = embedded_.connect("UTC", stop_);

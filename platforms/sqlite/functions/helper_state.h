@@ -9,6 +9,8 @@
 
 namespace dalang::sqlite {
 
+class ValueStore;
+
 /// The feature that is declined when the helpers cannot answer for the text that they meet, or only slowly.
 inline constexpr const char* kUnusualText = "unusual text";
 
@@ -18,7 +20,10 @@ class HelperState {
  public:
   enum class Case : uint8_t { Lower, Upper };
 
-  HelperState(std::string source, EmbeddedDatabase& embedded, const JobEnvironment& job);
+  HelperState(std::string source, EmbeddedDatabase& embedded) : source_(std::move(source)), embedded_(embedded) {}
+
+  /// Starts afresh for a job.
+  void serve(const JobEnvironment& job);
 
   /// DuckDB's value of an `expression` over the text `$1`.
   const Value& ask(const std::string& expression, std::string_view text);
@@ -27,7 +32,8 @@ class HelperState {
   double random();
   [[noreturn]] void decline(const std::string& reason) const;
 
-  std::exception_ptr failure;  ///< What a helper threw. SQLite passes on only a message.
+  std::exception_ptr failure;         ///< What a helper threw. SQLite passes on only a message.
+  const ValueStore* store = nullptr;  ///< That of the write that is running.
 
  private:
   Value evaluate(const std::string& expression, std::string_view text);

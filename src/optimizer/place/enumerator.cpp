@@ -55,6 +55,7 @@ Enumerator::Enumerator(const Memo& memo, const NodePtr& root, Estimator& estimat
     names_.push_back(platforms_[i].platform->name());
     pruning_.startup.push_back(random_ ? Price{} : pricing_.of_start(i).price);
     has_preference_ |= platforms_[i].preferred;
+    if (names_[i] == options.writing_platform) writer_ = i;
   }
 }
 
@@ -307,6 +308,15 @@ Frontier Enumerator::with_shared(const Frontier& plans, size_t shared) {
   return extended;
 }
 
+std::optional<Price> Enumerator::delivery_price(size_t from) const {
+  const auto fetch = route_to_user(root_, from);
+  if (!fetch) return std::nullopt;
+  if (writes_result(from)) return Price{};
+  const auto upload = writer_ ? route(root_, from, {*writer_}, {}) : std::nullopt;
+  // About half of an upload is storing the rows, which the write does wherever they come from.
+  return upload ? (fetch->price + upload->price) * 0.5 : fetch->price;
+}
+
 Placement Enumerator::cheapest() {
   const Nodes nodes = post_order(root_);
   std::set<const Node*> reused;
@@ -320,10 +330,10 @@ Placement Enumerator::cheapest() {
   Frontier plans;
   for (size_t platform = 0; platform < platforms_.size(); ++platform) {
     const auto& candidates = choices(root_).on[platform].candidates();
-    const auto delivery = candidates.empty() ? std::nullopt : route_to_user(root_, platform);
+    const auto delivery = candidates.empty() ? std::nullopt : delivery_price(platform);
     if (!delivery) continue;
     for (const auto& candidate : candidates) {
-      Candidate plan = wrapped(candidate, perturbed(delivery->price + runs_price(root_, platform)));
+      Candidate plan = wrapped(candidate, perturbed(*delivery + runs_price(root_, platform)));
       plan.add_transfer(*candidate, platforms_.size());
       keep(plans, std::move(plan));
     }

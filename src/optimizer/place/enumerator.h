@@ -48,6 +48,8 @@ class Enumerator {
                                                 size_t input);
   /// How the rows of a result reach the user.
   std::optional<ConversionTree> route_to_user(const NodePtr& node, size_t from) const;
+  /// Whether the result is stored on that platform, so that rows which end there go no further.
+  bool writes_result(size_t platform) const { return writer_ == platform; }
   /// Whether the readers of a shared node depend on its order.
   bool is_read_in_order(const NodePtr& shared) const { return read_in_order_.contains(&memo_.group_of(shared)); }
 
@@ -73,6 +75,8 @@ class Enumerator {
   std::optional<ConversionTree> route_to(const NodePtr& node, size_t from, Arrival at);
   bool is_displaced_reuse(const Node& node, size_t platform, const std::vector<size_t>& readers) const;
   std::optional<Price> transfer_price(const NodePtr& node, size_t from, Arrival at);
+  /// Of taking the result from that platform to where it is wanted. Nothing if there is no way.
+  std::optional<Price> delivery_price(size_t from) const;
   /// Whether a shared node's rows can reach a reader on that platform.
   bool can_share(const NodePtr& shared, size_t reader);
   void add_candidates(const NodePtr& node, size_t platform, Frontier& into);
@@ -97,6 +101,7 @@ class Enumerator {
   Pricing pricing_;
   Pruning pruning_;
   bool has_preference_ = false;
+  std::optional<size_t> writer_;
   ConversionGraph graph_;
   Budget& budget_;
   std::optional<std::mt19937_64> random_;

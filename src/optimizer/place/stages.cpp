@@ -94,6 +94,7 @@ class Cutter {
 
   size_t add_result(const Candidate& top) {
     const size_t stage = add_stage(top, false);
+    if (enumerator_.writes_result(top.platform)) return stage;
     if (const auto route = enumerator_.route_to_user(top.node, top.platform))
       add_conversions(*route, top.node, Work::Fetch, plan_.stages[stage]);
     return stage;

@@ -17,8 +17,9 @@ constexpr size_t kMostDepth = 100;
 constexpr std::array<std::string_view, 6> kOperatorKeys = {"id", "op", "inputs", "hints", "parameters", "arguments"};
 
 /// These are indexed by WriteMode and Format.
-constexpr std::array<std::string_view, 3> kModeNames = {"create", "append", "replace"};
-constexpr std::array<std::string_view, 7> kFormatNames = {"table", "csv", "json", "jsonl", "parquet", "arrow", "text"};
+constexpr std::array<std::string_view, 4> kModeNames = {"create", "append", "replace", "upsert"};
+constexpr std::array<std::string_view, 8> kFormatNames = {"table",   "csv",   "json", "jsonl",
+                                                          "parquet", "arrow", "text", "xlsx"};
 
 /// Whether the step's argument `loop` says which loop it belongs to.
 inline bool is_loop_state(const Step& step) { return step.op == "variable" || step.op == "iteration"; }

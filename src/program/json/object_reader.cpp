@@ -43,6 +43,7 @@ void ObjectReader::allow_only(const std::vector<std::string>& keys) const {
 }
 
 bool ObjectReader::has(const std::string& key) const { return json_->contains(key); }
+bool ObjectReader::has_object(const std::string& key) const { return has(key) && member(key).is_object(); }
 
 const nlohmann::json& ObjectReader::member(const std::string& key) const {
   if (!has(key)) throw QueryError(fmt::format("{} is missing.", shown(key)));

@@ -15,6 +15,7 @@ class ObjectReader {
 
   void allow_only(const std::vector<std::string>& keys) const;
   bool has(const std::string& key) const;
+  bool has_object(const std::string& key) const;
 
   int64_t integer(const std::string& key) const;
   double number(const std::string& key) const;

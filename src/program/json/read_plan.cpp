@@ -8,12 +8,14 @@
 #include "dalang/context.h"
 #include "dalang/text.h"
 #include "program/cache.h"
+#include "program/clauses.h"
 #include "program/input_order.h"
 #include "program/json/format.h"
 #include "program/json/object_reader.h"
 #include "program/json/syntax.h"
 #include "program/operators.h"
 #include "program/steps.h"
+#include "sql/file_arguments.h"
 #include "sql/parameters.h"
 
 namespace dalang {
@@ -47,9 +49,12 @@ Hints read_hints(const ObjectReader& json) {
   return hints;
 }
 
+bool has_computed_path(const ObjectReader& json) { return json.has_object("path") && json.object("path").has("sql"); }
+
 Arguments read_arguments(const ObjectReader& json, const std::string& op) {
   std::vector<std::string_view> keys(kOperatorKeys.begin(), kOperatorKeys.end());
   if (op == "loop") keys.emplace_back("next");
+  if (has_computed_path(json)) keys.emplace_back("path");
   Arguments arguments = json.values_but(keys);
   for (auto& [name, value] : json.values("arguments")) {
     if (!arguments.emplace(name, std::move(value)).second)
@@ -72,21 +77,22 @@ Enum read_choice(const ObjectReader& json, const std::string& key, const std::ar
                                join({choices.begin(), choices.end()}, ", "), shown(given)));
 }
 
-decltype(Sink::target) read_target(const ObjectReader& json, const Output& otherwise) {
+/// `path` is that of the sink, if it has one.
+decltype(Sink::target) read_target(const ObjectReader& json, const std::string& path, const Output& otherwise) {
   if (json.has("path") && json.has("table")) throw QueryError(R"(give "path" or "table", not both.)");
   if (json.has("mode") && !json.has("table")) throw QueryError(R"("mode" needs a "table".)");
   if (json.has("format") && !json.has("path"))
     throw QueryError(R"("format" needs a "path". Without one, use --format.)");
-  if (json.has("table")) {
-    return TableTarget{json.name("table"),
-                       json.has("mode") ? read_choice<WriteMode>(json, "mode", kModeNames) : WriteMode::Create};
-  }
+  if (json.has("options") && !json.has("path"))
+    throw QueryError(R"("options" needs a "path". Without one, use --output-option.)");
+  const auto mode = json.has("mode") ? read_choice<WriteMode>(json, "mode", kModeNames) : WriteMode::Create;
+  if (json.has("keys") && mode != WriteMode::Upsert) throw QueryError(R"("keys" needs the "mode" upsert.)");
+  if (json.has("table")) return TableTarget{json.name("table"), mode, json.names("keys")};
   if (!json.has("path")) return otherwise;
-  const std::string path = json.name("path");
   const auto format = json.has("format") ? read_choice<Format>(json, "format", kFormatNames) : format_of(path);
   if (!format)
     throw QueryError(fmt::format(R"(the extension of {} does not tell its format. Give "format".)", shown(path)));
-  return Output{.format = *format, .path = path};
+  return Output{.format = *format, .path = path, .options = json.values("options")};
 }
 
 void check_version(const ObjectReader& plan) {
@@ -106,11 +112,10 @@ class PlanReader {
 
   std::vector<Sink> read(const nlohmann::json& json, const Output& output) {
     const ObjectReader plan(json, "a plan");
-    Arguments defaults;
     at("the plan", [&] {
       check_version(plan);  // First, since a later version may have other keys.
       plan.allow_only({"version", "parameters", "operators", "sinks"});
-      defaults = plan.values("parameters");
+      defaults_ = plan.values("parameters");
       plan.list("operators");
       if (plan.list("sinks").empty()) throw QueryError("it has no sinks, so it would do nothing.");
     });
@@ -127,7 +132,7 @@ class PlanReader {
     roots.reserve(sinks.size());
     for (const auto& sink : sinks) roots.push_back(sink.rows.step);
     check_reach(roots);
-    roots = steps::bind(steps::bind(roots, parameters_), defaults);
+    roots = steps::bind(steps::bind(roots, parameters_), defaults_);
     for (size_t i = 0; i < sinks.size(); ++i) sinks[i].rows.step = roots[i];
     return sinks;
   }
@@ -196,6 +201,7 @@ class PlanReader {
 
   Step read_step(const Operator& entry) const {
     Step step{.op = entry.op, .arguments = read_arguments(entry.json, entry.op), .id = entry.id};
+    if (has_computed_path(entry.json)) step.arguments["path"] = computed_path(entry.json);
     for (const size_t input : entry.inputs) step.inputs.push_back(operators_[input].step);
     if (entry.json.has("hints")) step.hints = read_hints(entry.json.object("hints"));
     if (step.op == "cache") step.cache = std::make_shared<Cache>();
@@ -203,6 +209,7 @@ class PlanReader {
     if (is_loop_state(step)) tie_to_loop(step);
     check_step(step, context_->plugins);
 
+    if (has_computed_path(entry.json)) return step;
     Arguments own = entry.json.values("parameters");
     if (!own.empty() && sql_texts(step).empty()) throw QueryError(R"(it has no SQL, so it takes no "parameters".)");
     for (auto& [name, value] : own) {
@@ -225,8 +232,24 @@ class PlanReader {
 
   Sink read_sink(const nlohmann::json& entry, const Output& output) const {
     const ObjectReader json(entry, "it");
-    json.allow_only({"input", "path", "format", "table", "mode"});
-    return {{context_, operators_[position_of(json.name("input"))].step}, read_target(json, output)};
+    json.allow_only({"input", "path", "format", "options", "table", "mode", "keys"});
+    const std::string path = has_computed_path(json) ? computed_path(json) : json.has("path") ? json.name("path") : "";
+    return {{context_, operators_[position_of(json.name("input"))].step}, read_target(json, path, output)};
+  }
+
+  /// The value of `"path": {"sql": ...}`.
+  std::string computed_path(const ObjectReader& json) const {
+    const ObjectReader path = json.object("path");
+    path.allow_only({"sql"});
+    Arguments values = parameters_;
+    for (const Arguments& defaults : {json.values("parameters"), defaults_}) {
+      for (const auto& [name, value] : defaults) {
+        if (find_parameter(values, name) == nullptr) values.emplace(name, value);
+      }
+    }
+    const QueryText text(enclosed(path.name("sql")), QueryText::Author::Program);
+    const auto connection = context_->database->connect(context_->definitions.scope().settings.text("time_zone"), {});
+    return evaluate_path(text, 0, text.tokens().size(), values, *connection);
   }
 
   /// Every operator must lead to a sink, and a loop's state only by way of that loop.
@@ -246,6 +269,7 @@ class PlanReader {
 
   const std::shared_ptr<ContextState>& context_;
   const Arguments& parameters_;
+  Arguments defaults_;  ///< The plan's own values for parameters.
   std::vector<Operator> operators_;
   std::map<std::string, size_t> positions_;  ///< By id.
 };

@@ -71,8 +71,12 @@ std::string sink_line(const Sink& sink, const std::string& input) {
   line.add("input", input);
   if (const auto* table = std::get_if<TableTarget>(&sink.target)) {
     line.add("table", table->name).add("mode", kModeNames.at(static_cast<size_t>(table->mode)));
+    if (!table->keys.empty()) line.add("keys", table->keys);
   } else if (const auto& output = std::get<Output>(sink.target); !output.path.empty()) {
     line.add("path", output.path.string()).add("format", kFormatNames.at(static_cast<size_t>(output.format)));
+    Line options;
+    for (const auto& [name, value] : output.options) options.add(name, value);
+    line.add_object("options", options);
   }
   return line.text();
 }

@@ -1,0 +1,1 @@
+"""`./dev bench writes`: bulk loads, upserts, careful CSV reading and killed jobs."""

@@ -1,0 +1,185 @@
+#include "table.h"
+
+#include <fmt/format.h>
+
+#include "../statement.h"
+#include "dalang/plan/effects.h"
+#include "dalang/sqlgen/writer.h"
+#include "dalang/text.h"
+#include "sample.h"
+#include "scan.h"
+
+namespace dalang::duck {
+namespace {
+
+constexpr double kGuessedValueBytes = 8;
+
+const CsvTable* scanned_csv(const Node& node) {
+  return node.is<Scan>() ? dynamic_cast<const CsvTable*>(node.as<Scan>()->table.get()) : nullptr;
+}
+
+bool counts_rejects(const CsvOptions& options) { return !options.rejects.empty() || options.max_rejects; }
+
+/// Casts the fields that the scan gives as text.
+std::string from_clause(const CsvTable& table, const std::optional<std::vector<size_t>>& parts) {
+  std::vector<std::string> casts;
+  for (size_t i = 0; i < table.fields.size(); ++i) {
+    const Field& field = table.fields[i];
+    if (table.schema->scanned_type(i) == field.type) continue;
+    const std::string cause = fmt::format("cannot read {}: the {} column {} cannot hold \"", table.name,
+                                          field.type.sql(), quote_name(field.name));
+    casts.push_back(fmt::format(
+        "coalesce(TRY_CAST({0} AS {1}), CASE WHEN {0} IS NOT NULL THEN error({2} || {0} || '\"') END) AS {0}",
+        quote_name(field.name), field.type.sql(), quote_text(cause)));
+  }
+  const std::string scan = table.scanner->sql(parts);
+  return casts.empty() ? scan : fmt::format("(SELECT * REPLACE ({}) FROM {})", join(casts, ", "), scan);
+}
+
+double estimated_rows(const CsvSchema& schema) {
+  double rows = 0;
+  for (const CsvPart& part : schema.parts) {
+    const CsvSurvey& survey = part.survey;
+    const double row_bytes = survey.rows > 0 ? static_cast<double>(survey.bytes) / static_cast<double>(survey.rows)
+                                             : static_cast<double>(survey.layout.width) * kGuessedValueBytes;
+    rows += std::max(static_cast<double>(survey.rows), survey.layout.file.text_bytes() / row_bytes);
+  }
+  return rows;
+}
+
+/// A table with a row for each file: the scan's fields that come from paths, and the file's number as the last field.
+TablePtr parts_table(const CsvTable& table, const std::vector<size_t>& fields) {
+  auto parts = std::make_shared<DuckDbTable>();
+  parts->platform = kPlatform;
+  std::vector<std::string> columns;
+  for (const size_t field : fields) {
+    std::vector<std::string> values;
+    for (const CsvPart& part : table.schema->parts) {
+      const std::optional<std::string>& value = part.columns[field].constant;
+      values.push_back(value ? quote_text(*value) : "NULL");
+    }
+    parts->fields.push_back({fmt::format("c{}", field), table.fields[field].type});
+    columns.push_back(
+        fmt::format("CAST(unnest([{}]) AS {}) AS c{}", join(values, ", "), table.fields[field].type.sql(), field));
+  }
+  parts->fields.push_back({"part", TypeId::Int64});
+  parts->from = fmt::format("(SELECT {}, unnest(range({})) AS part)", join(columns, ", "), table.schema->parts.size());
+  return parts;
+}
+
+std::optional<std::vector<size_t>> wanted_parts(const Scan& scan, const CsvTable& table,
+                                                EmbeddedConnection& connection) {
+  Scan of_parts;
+  std::vector<size_t> fields;
+  Column number{0, TypeId::Int64, "part"};
+  for (size_t i = 0; i < scan.columns.size(); ++i) {
+    number.id = std::max(number.id, scan.columns[i].id + 1);
+    if (scan.fields[i] < table.schema->first_path_field) continue;
+    of_parts.columns.push_back(scan.columns[i]);
+    of_parts.fields.push_back(fields.size());
+    fields.push_back(scan.fields[i]);
+  }
+  const ColumnSet known = ids_of(of_parts.columns);
+  std::ranges::copy_if(scan.filters, std::back_inserter(of_parts.filters),
+                       [&](const ExprPtr& filter) { return uses_only(*filter, known) && !is_volatile(*filter); });
+  if (of_parts.filters.empty() || fields.empty()) return std::nullopt;
+  of_parts.columns.push_back(number);
+  of_parts.fields.push_back(fields.size());
+  of_parts.table = parts_table(table, fields);
+
+  std::vector<size_t> parts;
+  try {
+    for (const auto& row : connection.rows(write_sql(make_node(std::move(of_parts)), dialect(), {}).sql)) {
+      parts.push_back(static_cast<size_t>(std::get<Int128>(row.back())));
+    }
+  } catch (const DataError&) {  // Another filter may guard the one that failed.
+    return std::nullopt;
+  }
+  std::ranges::sort(parts);
+  return parts;
+}
+
+NodePtr narrowed(const NodePtr& node, EmbeddedConnection& connection) {
+  const CsvTable* table = scanned_csv(*node);
+  if (table == nullptr || table->schema->parts.size() < 2 || counts_rejects(table->schema->options)) return node;
+  Scan scan = *node->as<Scan>();
+  const auto parts = wanted_parts(scan, *table, connection);
+  if (!parts) return node;
+  auto fewer = std::make_shared<DuckDbTable>(*table);
+  fewer->from = from_clause(*table, parts);
+  scan.table = std::move(fewer);
+  return make_node(std::move(scan), {}, node->columns);
+}
+
+}  // namespace
+
+void survey_csv_table(CsvTable& table, const CsvOptions& options, JobDatabase& job) {
+  const bool wants_whole = job.avoids(sampling_feature(table.name));
+  table.schema = std::make_shared<CsvSchema>(read_csv_schema(table.files, options, wants_whole, job));
+  table.fields = table.schema->fields;
+  table.remarks = table.schema->remarks;
+}
+
+bool serves_job(const CsvTable& shared, const JobDatabase& job) {
+  return !job.avoids(sampling_feature(shared.name)) || shared.schema->is_surveyed_whole();
+}
+
+TablePtr bind_csv_table(const CsvTable& shared, JobDatabase& job) {
+  auto table = std::make_shared<CsvTable>(shared);
+  table->reads = std::make_shared<CsvReads>(shared.schema, shared.name, job.instance(), job.reads(), job.stop());
+  const std::string more = shared.files.size() > 1 ? fmt::format(" and {} more", shared.files.size() - 1) : "";
+  EmbeddedScanner scanner{
+      shared.files[0].path.string() + more, shared.fields, estimated_rows(*shared.schema),
+      [reads = table->reads](const ScanRequest& request) { return start_csv_scan(reads, request); }};
+  for (size_t i = 0; i < scanner.fields.size(); ++i) scanner.fields[i].type = shared.schema->scanned_type(i);
+  table->scanner = job.database().add_scanner(std::move(scanner));
+  table->from = from_clause(*table, std::nullopt);
+  return table;
+}
+
+void add_csv_statistics(const CsvTable& table, const TableUse& use, TableStatistics& statistics) {
+  const auto& parts = table.schema->parts;
+  const auto is_plain = [](const CsvPart& part) {
+    size_t cell = 0;
+    return std::ranges::all_of(part.columns, [&](const CsvColumnSource& column) { return column.cell == cell++; });
+  };
+  if (!use.compared.empty() && std::ranges::all_of(parts, is_plain)) sample_csv(table.files, use, statistics);
+  // Under a typed header, the rows are not surveyed.
+  if (!table.schema->is_surveyed_whole() || (!parts.empty() && parts[0].survey.layout.typed)) return;
+  double rows = 0;
+  for (const CsvPart& part : parts) rows += static_cast<double>(part.survey.rows);
+  const bool is_sure = !table.schema->options.takes_rejects() && table.schema->first_path_field > 1;
+  statistics.rows = is_sure ? Cardinality::exact(rows) : Cardinality::about(rows, 1.1, 0.9);
+}
+
+bool may_decline_files(const NodePtr& plan) {
+  return std::ranges::any_of(post_order(plan), [](const NodePtr& node) {
+    const CsvTable* table = scanned_csv(*node);
+    return table != nullptr && (!table->schema->is_surveyed_whole() || counts_rejects(table->schema->options));
+  });
+}
+
+NodePtr without_unwanted_partitions(const NodePtr& plan, EmbeddedConnection& connection) {
+  std::map<const Node*, NodePtr> rebuilt;
+  for (const NodePtr& node : post_order(plan)) {
+    Nodes inputs;
+    for (const NodePtr& input : node->inputs) inputs.push_back(rebuilt.at(input.get()));
+    rebuilt[node.get()] =
+        inputs == node->inputs ? narrowed(node, connection) : make_node(node->op, std::move(inputs), node->columns);
+  }
+  return rebuilt.at(plan.get());
+}
+
+void finish_reads(const NodePtr& plan, const std::stop_token& stop) {
+  for (const NodePtr& node : post_order(plan)) {
+    const CsvTable* table = scanned_csv(*node);
+    if (table == nullptr || !counts_rejects(table->schema->options)) continue;
+    if (const std::scoped_lock lock(table->reads->mutex); table->reads->is_read_whole) continue;
+    const ScanCursor cursor = start_csv_scan(table->reads, {}).cursor();
+    while (cursor() != nullptr) {
+      if (stop.stop_requested()) throw Cancelled();
+    }
+  }
+}
+
+}  // namespace dalang::duck

@@ -1,0 +1,81 @@
+#include "context/file_delivery.h"
+
+#include "output/partitioned_folder.h"
+#include "output/write_result.h"
+
+namespace dalang {
+namespace {
+
+class ToOutput : public Delivery {
+ public:
+  ToOutput(const Output& output, ResultWriter writer, const std::stop_token& stop)
+      : writer_(std::move(writer)), destination_(output, stop) {}
+
+  void receive(const ResultStream& result) override {
+    writer_.warnings.clear();
+    while_wanted([&] {
+      writer_.write(result, destination_);
+      destination_.flush();
+    });
+  }
+  bool restart() override { return destination_.restart(); }
+  bool hands_rows_on() const override { return !destination_.is_file(); }
+  void finish() override {
+    while_wanted([&] { destination_.finish(); });
+  }
+  void commit() override { destination_.commit(); }
+  std::vector<std::string> warnings() const override { return {writer_.warnings.begin(), writer_.warnings.end()}; }
+
+ private:
+  void while_wanted(const std::function<void()>& write) {
+    try {
+      if (wanted_) write();
+    } catch (const PipeClosed&) {
+      wanted_ = false;  // The reader has all that it wants.
+    }
+  }
+
+  ResultWriter writer_;
+  Destination destination_;
+  bool wanted_ = true;
+};
+
+class ToFolder : public Delivery {
+ public:
+  ToFolder(const Output& output, ResultWriter writer, const std::stop_token& stop)
+      : writer_(std::move(writer)), folder_(output.path, writer_, stop) {}
+
+  void receive(const ResultStream& result) override {
+    writer_.warnings.clear();
+    folder_.write(result);
+  }
+  bool restart() override {
+    folder_.restart();
+    return true;
+  }
+  void finish() override { folder_.finish(); }
+  void commit() override { folder_.commit(); }
+  std::vector<std::string> warnings() const override { return {writer_.warnings.begin(), writer_.warnings.end()}; }
+
+ private:
+  ResultWriter writer_;
+  PartitionedFolder folder_;
+};
+
+}  // namespace
+
+void check_output(const Output& output, const std::vector<Field>& fields) {
+  const OutputOptions options = parse_output_options(output);
+  if (fields.empty()) return;
+  named_columns("force_quote", options.csv.quoted_columns, fields);
+  partition_keys(options, fields);
+}
+
+std::unique_ptr<Delivery> make_file_delivery(const Output& output, const OutputTools& tools, const Storage& storage,
+                                             const std::stop_token& stop) {
+  ResultWriter writer{parse_output_options(output), tools, storage};
+  if (writer.options.partition_by.empty()) return std::make_unique<ToOutput>(output, std::move(writer), stop);
+  return std::make_unique<ToFolder>(output, std::move(writer), stop);
+}
+
+}  // namespace dalang

@@ -1,0 +1,98 @@
+// The part of a job that ends its writes: it finishes them all, then commits them, and reports each.
+#include "context/job_state.h"
+
+namespace dalang {
+
+void JobState::route_writes(Attempt& attempt) {
+  for (auto& [sink, table] : attempt.tables) {
+    table.route(attempt.plan.placed, attempt.program, attempt.options.writing_platform);
+  }
+  describe_writes(attempt);
+}
+
+void JobState::describe_writes(Attempt& attempt) {
+  std::map<size_t, WriteReport>& written = attempt.run.written;
+  written.clear();
+  for (size_t i = 0; i < sinks_.size(); ++i) {
+    if (const auto path = written_file(sinks_[i])) written[i] = {.target = *path, .action = "write"};
+  }
+  for (const auto& [sink, table] : attempt.tables) {
+    if (auto write = table.report()) written[sink] = *std::move(write);
+  }
+  publish_writes(attempt.run);
+}
+
+void JobState::publish_writes(const Run& run) {
+  const std::scoped_lock lock(mutex_);
+  report_.writes.clear();
+  for (const auto& [sink, write] : run.written) report_.writes.push_back(write);
+}
+
+void JobState::finish(Attempt& attempt) {
+  Run& run = attempt.run;
+  if (!attempt.tables.empty()) {
+    // A reader's lock would hold up a write to the same database through another source.
+    attempt.plan = {};
+    attempt.options = {};
+    attempt.replan_options = {};
+    attempt.program = {};
+    attempt.sessions.close_sources_except(run.writes.sources());
+  }
+  for (auto& [sink, table] : attempt.tables) table.finish();
+  describe_writes(attempt);
+  for (size_t i = 0; i < run.deliveries.size(); ++i) {
+    if (!run.deliveries[i]) continue;
+    run.deliveries[i]->finish();
+    if (run.written.contains(i)) run.written[i].inserted = attempt.result_rows.at(i);
+    const std::scoped_lock lock(mutex_);
+    std::ranges::move(run.deliveries[i]->warnings(), std::back_inserter(report_.warnings));
+  }
+}
+
+void JobState::commit(Run& run) {
+  const bool delivers = run.purpose == Purpose::Deliver;
+  const AtExit publish([&] {
+    if (delivers) publish_writes(run);
+  });
+  const bool commits_tables = delivers && !transaction_ && !run.written.empty();
+  const Transactions transactions = commits_tables ? run.writes.transactions() : Transactions();
+  verify(transactions);
+  // A database may still refuse at its commit, so tables go before what cannot fail.
+  for (const auto& [source, transaction] : transactions) {
+    transaction->commit();
+    for (const WriteTarget& target : run.writes.targets()) {
+      if (target.source->name == source) run.written.at(target.sink).committed = true;
+    }
+  }
+  for (size_t i = 0; i < run.deliveries.size(); ++i) {
+    if (!run.deliveries[i]) continue;
+    run.deliveries[i]->commit();
+    if (run.written.contains(i)) run.written[i].committed = true;
+  }
+}
+
+void JobState::verify(const Transactions& transactions) {
+  for (const auto& [source, transaction] : transactions) transaction->verify(stop_);
+  if (stop_.stop_requested()) throw Cancelled();
+  is_committing_ = true;
+}
+
+void JobState::commit_transaction() {
+  if (!transaction_) throw QueryError("there is no transaction to commit.");
+  const AtExit timer = add_time_to(report_.execute_ms);
+  const AtExit end([&] { transaction_->end(); });
+  const Transactions transactions = transaction_->begun();
+  verify(transactions);
+  for (const auto& [source, transaction] : transactions) transaction->commit();
+  const std::scoped_lock lock(mutex_);
+  report_.transaction = Report::TransactionState::Committed;
+}
+
+void JobState::roll_back_transaction() {
+  if (!transaction_) throw QueryError("there is no transaction to roll back.");
+  transaction_->end();
+  const std::scoped_lock lock(mutex_);
+  report_.transaction = Report::TransactionState::Undone;
+}
+
+}  // namespace dalang

@@ -1,0 +1,48 @@
+#include "context/rejects_files.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "context/read_only.h"
+#include "dalang/platform/read_log.h"
+#include "dalang/text.h"
+
+namespace dalang {
+namespace {
+
+std::string csv_field(const std::string& text) {
+  const bool is_plain = !text.empty() && text.find_first_of(",\"\r\n") == std::string::npos;
+  return is_plain ? text : '"' + replace_all(text, "\"", "\"\"") + '"';
+}
+
+std::string records_of(const std::vector<RejectedRow>& rows) {
+  std::string text;
+  for (const RejectedRow& row : rows) {
+    text += fmt::format("{},{},{},{}\n", csv_field(row.file), row.line, csv_field(row.text), csv_field(row.cause));
+  }
+  return text;
+}
+
+}  // namespace
+
+void RejectsFiles::write(const ReadLog& log, const ContextState& context) {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::filesystem::path> changed;
+  for (const auto& [table, entry] : log.entries()) {
+    if (entry.rejects_path.empty()) continue;
+    refuse_read_only_path(entry.rejects_path, context);
+    const auto& path = *changed.insert(entry.rejects_path.lexically_normal()).first;
+    std::string& known = records_[path][table];
+    std::string found = records_of(entry.rejected);
+    // A read that ended early has seen only some of them.
+    if (entry.rows || found.size() > known.size()) known = std::move(found);
+  }
+  for (const auto& path : changed) {
+    std::string text = "file,line,text,cause\n";
+    for (const auto& [table, records] : records_.at(path)) text += records;
+    write_text(text, path);
+  }
+}
+
+}  // namespace dalang

@@ -1,0 +1,65 @@
+#include "context/script_transactions.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "dalang/text.h"
+
+namespace dalang {
+namespace {
+
+[[noreturn]] void refuse(const QueryText& statement, const std::string& message) {
+  throw statement.error_at(statement.tokens()[0].start, message);
+}
+
+}  // namespace
+
+void TransactionBlock::begin() {
+  auto transaction = std::make_shared<ScriptTransaction>();
+  const std::scoped_lock lock(mutex_);
+  transaction_.swap(transaction);
+}
+
+std::shared_ptr<ScriptTransaction> TransactionBlock::transaction() const {
+  const std::scoped_lock lock(mutex_);
+  return transaction_;
+}
+
+std::shared_ptr<TransactionBlock> TransactionChecker::add(const QueryText& statement,
+                                                          const std::optional<StatementAction>& action) {
+  if (!action) return open_;
+  if (const auto* step = std::get_if<TransactionStep>(&*action)) return add_step(statement, *step);
+  if (!open_) return nullptr;
+  if (std::holds_alternative<FileWrite>(*action)) {
+    refuse(statement, "a transaction spans one database, and cannot take a file back. Put this COPY after the COMMIT.");
+  }
+  if (const auto* write = std::get_if<StatementWrite>(&*action)) add_write(statement, *write);
+  return open_;
+}
+
+std::shared_ptr<TransactionBlock> TransactionChecker::add_step(const QueryText& statement, TransactionStep step) {
+  if (step != TransactionStep::Begin) {
+    if (!open_) refuse(statement, "there is no transaction to end: no BEGIN comes before this in the script.");
+    return std::exchange(open_, nullptr);
+  }
+  if (open_) refuse(statement, "a transaction is open already, and they do not nest.");
+  begin_ = statement;
+  written_ = nullptr;
+  return open_ = std::make_shared<TransactionBlock>();
+}
+
+/// The source of a name that does not start with one shows only when its job runs, which checks this again.
+void TransactionChecker::add_write(const QueryText& statement, const StatementWrite& write) {
+  const RegisteredInstance* source = write.name.size() > 1 ? context_.source_named(write.name[0]) : nullptr;
+  if (written_ == nullptr) written_ = source;
+  if (source == nullptr || source == written_) return;
+  refuse(statement, fmt::format("the transaction writes to {}, and cannot span a second database, {}. COMMIT first.",
+                                printable(written_->name), printable(source->name)));
+}
+
+void TransactionChecker::finish() const {
+  if (open_) refuse(begin_.value(), "this transaction has no COMMIT or ROLLBACK, so nothing was run.");
+}
+
+}  // namespace dalang

@@ -1,0 +1,92 @@
+#include "output/folder_contents.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <fstream>
+
+#include "dalang/error.h"
+#include "dalang/platform/partitions.h"
+#include "dalang/text.h"
+#include "output/formats.h"
+#include "output/staging_area.h"
+
+namespace dalang {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_mark(const std::string& name) {
+  return name == kPartitionTypesFile || name == "_SUCCESS" || name == "_metadata" || name == "_common_metadata" ||
+         name == "._SUCCESS.crc";
+}
+
+/// Whether readers of the folder take rows from it.
+bool is_data(const fs::path& file) {
+  const std::string name = file.filename().string();
+  if (name.starts_with('.') || name.starts_with('_') || name.starts_with("~$")) return false;
+  // These are read, but never written.
+  if (format_extension(file) == ".xlsm" || format_extension(file) == ".arrows") return true;
+  if (file.has_extension()) return format_of(file).value_or(Format::Text) != Format::Text;
+  // Hive gives its files no extension.
+  std::array<char, 4> start{};
+  if (fs::is_regular_file(file)) std::ifstream(file, std::ios::binary).read(start.data(), start.size());
+  return std::string_view(start.data(), start.size()) == "PAR1";
+}
+
+/// Hadoop keeps `.NAME.crc` beside the file `NAME`, and refuses a file that does not match it.
+bool is_checksum(const fs::path& file) {
+  return file.filename().string().starts_with('.') && file.extension() == ".crc";
+}
+
+class FolderScan {
+ public:
+  FolderScan(const fs::path& root, const std::string& name) : root_(root), name_(name) {}
+
+  void add_folder(const fs::path& folder, FolderContents& contents) const {
+    if (::access((root_ / folder).c_str(), W_OK) != 0) {
+      throw SourceError(fmt::format("cannot write {}: {}", printable((name_ / folder).string()), errno_text()));
+    }
+    for (const fs::directory_entry& entry : fs::directory_iterator(root_ / folder)) {
+      const std::string name = entry.path().filename().string();
+      if (StagingArea::is_one(entry.path())) {
+        if (StagingArea::remove_if_abandoned(entry.path())) continue;
+        throw TransientError(
+            fmt::format("cannot write {}: another job is writing in it. Try again when that has ended.", name_));
+      }
+      if (entry.is_directory()) {
+        if (entry.is_symlink() || name.starts_with('.') || name.find('=') == std::string::npos) refuse(folder / name);
+        add_folder(folder / name, contents);
+      } else if (is_data(entry.path())) {
+        if (folder.empty()) refuse(name);
+        contents.data_files.push_back(folder / name);
+      } else if (!is_mark(name) && !is_checksum(name)) {
+        contents.other_files.push_back(folder / name);
+      }
+    }
+  }
+
+ private:
+  [[noreturn]] void refuse(const fs::path& entry) const {
+    throw SourceError(
+        fmt::format("cannot write partitions to {}: it holds {}, which is no partition. Move that away, or choose a "
+                    "folder that holds nothing else.",
+                    name_, printable(entry.string())));
+  }
+
+  const fs::path& root_;
+  const std::string& name_;
+};
+
+}  // namespace
+
+FolderContents folder_contents(const fs::path& folder, const std::string& name) {
+  FolderContents contents;
+  if (!fs::exists(folder)) return contents;
+  if (!fs::is_directory(folder))
+    throw SourceError(fmt::format("cannot write partitions to {}: it is no folder.", name));
+  FolderScan(folder, name).add_folder({}, contents);
+  return contents;
+}
+
+}  // namespace dalang

@@ -1,0 +1,85 @@
+#include "program/statements/on_conflict.h"
+#include "program/statements/table_statements.h"
+
+namespace dalang {
+namespace {
+
+/// Whether the parentheses that come next hold names of columns, and not the query.
+bool starts_with_columns(SqlPart rest) {
+  const auto group = rest.take_group();
+  if (!group || rest.empty() || rest.find({"on conflict", "union", "intersect", "except", "order", "limit"}) == 0) {
+    return false;
+  }
+  return group->size() == 1 || group->has_at(1, ",");
+}
+
+class Insert {
+ public:
+  Insert(StatementScope scope, SqlPart rest, const NamedTarget& target, std::optional<OnConflict> conflict)
+      : scope_(std::move(scope)), target_(target), conflict_(std::move(conflict)), query_(rest) {
+    if (rest.starts_with("as")) target_.read_alias(rest.take(2));
+    is_by_name_ = rest.accept("by name");
+    rest.accept("by position");
+    if (starts_with_columns(rest)) columns_ = rest.take_group().value().split(",");
+    if (rest.starts_with("overriding")) rest.fail("OVERRIDING is not supported.");
+    query_ = rest.take_until({"on conflict (", "on conflict do", "on conflict on"});
+    if (rest.accept("on conflict")) conflict_.emplace(rest);
+    values_ = ValuesList::read(query_);
+    if (is_by_name_ && (values_ || !columns_.empty()))
+      query_.fail("BY NAME takes the names of a query's columns, and no others.");
+    if (conflict_ && values_ && values_->mixes_defaults()) {
+      conflict_->fail("with this clause, a column must have DEFAULT in all rows or in none.");
+    }
+  }
+
+  StatementWrite write() const {
+    const bool identifies_rows = conflict_ ? conflict_->identifies_rows() : values_ && values_->mixes_defaults();
+    return {target_.name, identifies_rows, std::bind_front(&Insert::recipe, *this)};
+  }
+
+ private:
+  WriteRecipe recipe(const WrittenTable& table) const {
+    const SourceTable& existing = existing_table(table);
+    const std::vector<size_t> columns = columns_.empty() ? all_columns(existing) : columns_named(existing, columns_);
+    if (values_ && values_->mixes_defaults()) return values_->inserts(scope_, table, columns);
+    NewRows rows = values_ ? values_->rows(scope_, table, columns) : queried_rows(table, columns);
+    if (conflict_) return conflict_->recipe(scope_, table, target_, std::move(rows));
+    return fixed_recipe(scope_.step(rows.sql), InsertRows{std::move(rows.columns)});
+  }
+
+  NewRows queried_rows(const WrittenTable& table, std::vector<size_t> columns) const {
+    if (query_.starts_with("default values")) return {"SELECT TRUE", {}};
+    const auto bound = scope_.bind(table, "SELECT * FROM (" + query_.sql() + ")");
+    if (is_by_name_) {
+      std::vector<std::string> names;
+      for (const BoundColumn& column : bound) names.push_back(column.field.name);
+      columns = columns_named(*table.existing, names, query_);
+    }
+    check_value_count(bound.size(), columns.size(), query_);
+    return rows_of_query(scope_, table, query_.sql(), bound, columns);
+  }
+
+  StatementScope scope_;
+  NamedTarget target_;
+  std::optional<OnConflict> conflict_;
+  std::vector<SqlPart> columns_;
+  bool is_by_name_ = false;
+  SqlPart query_;
+  std::optional<ValuesList> values_;
+};
+
+}  // namespace
+
+StatementWrite read_insert(const StatementScope& scope, SqlPart rest) {
+  std::optional<OnConflict> conflict;
+  if (const SqlPart place = rest; rest.accept("or replace")) {
+    conflict.emplace(OnConflict::Action::Replace, place);
+  } else if (rest.accept("or ignore")) {
+    conflict.emplace(OnConflict::Action::Nothing, place);
+  }
+  rest.expect("into");
+  const NamedTarget target(rest);
+  return Insert(scope, rest, target, std::move(conflict)).write();
+}
+
+}  // namespace dalang
