@@ -57,7 +57,7 @@ struct Server {
   bool is_utf8 = true;
   bool is_local = true;  ///< On this machine, and not behind a proxy or a tunnel that takes time.
   bool allows_temp_tables = false;
-  std::string summary;  ///< The database and the role, for people.
+  std::string summary;       ///< The database and the role, for people.
   double round_trip_ms = 0;  ///< Measured.
   int parallel_workers = 0;  ///< max_parallel_workers_per_gather
   int page_bytes = 0;

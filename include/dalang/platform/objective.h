@@ -27,7 +27,7 @@ using CostModel = std::function<double(const Usage&)>;
 /// A value of the setting `optimizer.objective`.
 struct Objective {
   std::string name;
-  std::string unit;  ///< Of its prices, for `explain`. It may be empty.
+  std::string unit;                                              ///< Of its prices, for `explain`. It may be empty.
   std::function<CostModel(const Configuration& settings)> make;  ///< For one job.
 };
 
