@@ -157,8 +157,8 @@ struct RequestCheck {
 
 }  // namespace
 
-CheckedWrite::CheckedWrite(const WriteRequest& request, std::string new_name, const StoredType& stored_type)
-    : WriteRequest(request), table(existing ? existing->name : std::move(new_name)) {
+CheckedWrite::CheckedWrite(const WriteRequest& request, const std::string& new_name, const StoredType& stored_type)
+    : WriteRequest(request), table(existing ? existing->name : new_name) {
   if (!existing && !std::holds_alternative<CreateRows>(what)) refuse_write(table, "there is no such table.");
   std::visit(RequestCheck{*this, stored_type}, what);
 }

@@ -30,7 +30,7 @@ struct CheckedWrite : WriteRequest {
 
   /// Throws QueryError, naming the column, if the rows cannot be stored. The names of columns in `what` get the
   /// table's spelling. `new_name` is the qualified name of a table that does not exist yet.
-  CheckedWrite(const WriteRequest& request, std::string new_name, const StoredType& stored_type);
+  CheckedWrite(const WriteRequest& request, const std::string& new_name, const StoredType& stored_type);
 
   /// Whether the converted rows are just added to the table, so that they need no staging: CreateRows, and InsertRows
   /// with a value for some column.
