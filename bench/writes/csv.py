@@ -12,9 +12,7 @@ from bench.measure import RunFailed
 from bench.scorecard import Scorecard
 from bench.tpch.answers import Row
 from bench.tpch.engines import Run, as_text, median, quote, run_dalang, run_duckdb
-from tools.paths import STATE
-from tools.process import capture, note
-from tools.pypi import tpchgen
+from bench.writes.data import lineitem
 
 _SCALE = 1.35
 _SMALL_SCALE = 0.1
@@ -38,7 +36,7 @@ Engine = Callable[[str], Run]
 
 def run_csv(card: Scorecard, runs: int) -> None:
     """Prints each query's time and memory on both engines, and records the targets on the scorecard."""
-    file = _lineitem(_SCALE)
+    file = lineitem(_SCALE, "csv")
     print(f"\nlineitem as CSV, {file.stat().st_size / 1e9:.2f} GB")
     print(f"{'':<16}{'dalang':>20}{'DuckDB':>20}")
     for name, query in _QUERIES.items():
@@ -47,22 +45,11 @@ def run_csv(card: Scorecard, runs: int) -> None:
             print(f"{name:<16}", *(f"{run.ms:>8.0f} ms {run.peak_mb:>4.0f} MB" for run in (ours, theirs)), flush=True)
             card.ratio(f"csv: {name}, time against DuckDB", ours.ms, theirs.ms, at_most=_MOST_SLOWDOWN)
             if name == _ALL_COLUMNS:
-                small = _run(_dalang, query, _lineitem(_SMALL_SCALE))
+                small = _run(_dalang, query, lineitem(_SMALL_SCALE, "csv"))
                 subject = f"csv: peak memory against {_SMALL_SCALE / _SCALE:.0%} of the rows"
                 card.ratio(subject, ours.peak_mb, small.peak_mb, at_most=_MOST_MEMORY_GROWTH)
         except RunFailed as error:
             card.fail(f"csv: {name}", error)
-
-
-def _lineitem(scale: float) -> Path:
-    file = STATE / "writes" / f"lineitem-sf{scale:g}.csv"
-    if not file.exists():
-        note(f"generating lineitem as CSV at scale factor {scale:g}")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-            capture([tpchgen(), "csv", "-s", f"{scale:g}", "--tables=lineitem", f"--output-dir={folder}"])
-            Path(folder, "lineitem.csv").rename(file)
-    return file
 
 
 def _compare(query: str, file: Path, runs: int) -> tuple[Run, Run]:

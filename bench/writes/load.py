@@ -1,7 +1,6 @@
 """The `load` part: TPC-H's lineitem from a Parquet file into a new table in PostgreSQL."""
 
 import json
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,9 +10,9 @@ import psycopg
 from bench.measure import RunFailed, measure
 from bench.scorecard import Scorecard
 from bench.tpch.engines import Run, median, quote, run_dalang
-from tools.paths import ROOT, STATE
-from tools.process import capture, note
-from tools.pypi import duckdb_peer, tpchgen
+from bench.writes.data import lineitem
+from tools.paths import ROOT
+from tools.pypi import duckdb_peer
 
 _SCALE = 1.0
 _SMALL_SCALE = 0.25
@@ -31,11 +30,11 @@ def run_load(card: Scorecard, url: str, runs: int) -> None:
     loaders = {"dalang": _load_with_dalang, "DuckDB": _load_with_duckdb}
     done: dict[str, list[Run]] = {engine: [] for engine in loaders}
     try:
-        small = _checked(_load_with_dalang, _lineitem(_SMALL_SCALE), url)
+        small = _checked(_load_with_dalang, lineitem(_SMALL_SCALE, "parquet"), url)
         # They take turns, so that a slow spell of the machine hits both.
         for _ in range(runs):
             for engine, loader in loaders.items():
-                done[engine].append(_checked(loader, _lineitem(_SCALE), url))
+                done[engine].append(_checked(loader, lineitem(_SCALE, "parquet"), url))
     except RunFailed as error:
         card.fail("load", error)
         return
@@ -47,17 +46,6 @@ def run_load(card: Scorecard, url: str, runs: int) -> None:
     card.under("load: peak memory", peak_mb["dalang"], _MEMORY_LIMIT_MB, "MB")
     growth = f"load: peak memory against {_SMALL_SCALE / _SCALE:.0%} of the rows"
     card.ratio(growth, peak_mb["dalang"], small.peak_mb, at_most=_MOST_MEMORY_GROWTH)
-
-
-def _lineitem(scale: float) -> Path:
-    file = STATE / "writes" / f"lineitem-sf{scale:g}.parquet"
-    if not file.exists():
-        note(f"generating lineitem at scale factor {scale:g}")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-            capture([tpchgen(), "parquet", "-s", f"{scale:g}", "--tables=lineitem", f"--output-dir={folder}"])
-            Path(folder, "lineitem.parquet").rename(file)
-    return file
 
 
 def _statement(file: Path) -> str:
