@@ -3,11 +3,12 @@
 #include "native/plugin.h"
 #include "postgres/plugin.h"
 #include "sqlite/plugin.h"
+#include "worker/plugin.h"
 
 namespace dalang {
 
 std::vector<Plugin> builtin_plugins() {
-  return {duck::plugin(), native::plugin(), postgres::plugin(), sqlite::plugin()};
+  return {duck::plugin(), native::plugin(), postgres::plugin(), sqlite::plugin(), worker::plugin()};
 }
 
 }  // namespace dalang

@@ -47,8 +47,12 @@ std::string read_file(const std::string& path, const std::string& contents) {
 }
 
 /// Running a query in somebody else's folder must not run that folder's code.
-void refuse_plugins(const Settings& unasked) {
+void refuse_code(const Settings& unasked) {
   for (const auto& entry : unasked.entries()) {
+    if (entry.key.starts_with("workers.")) {
+      throw UsageError(entry.origin + ": workers run code, so a file that was only found cannot define them. " +
+                       "If you trust it, give -c " + kDefaultConfigFile + ".");
+    }
     if (entry.key != "plugins" || split(entry.value, ',').empty()) continue;
     throw UsageError(entry.origin + ": plugins run code, so they are not loaded from a file that was only found. " +
                      "If you trust it, give -c " + kDefaultConfigFile + ".");
@@ -111,7 +115,7 @@ Settings settings_from(const Arguments& arguments, Log& log) {
                        [&](const std::string& notice) { notices.push_back(notice); });
     log.configure(settings);
     for (const auto& notice : notices) log.notice(notice);
-    if (!arguments.config_file) refuse_plugins(settings);
+    if (!arguments.config_file) refuse_code(settings);
   }
   settings.read_environment();
   std::set<std::string> attached;

@@ -36,6 +36,8 @@ struct StageReport {
   int64_t runs = 0;
   std::optional<size_t> loop;  ///< The stage of the innermost loop whose body it is in.
   int64_t iterations = 0;      ///< For a loop's own stage.
+  /// A line for each run of functions that is called as one.
+  std::vector<std::string> chains{};
 };
 
 /// Rows that go from one stage to another. A stage's id is its position in Report::stages.

@@ -46,7 +46,8 @@ class Settings {
 
 /// A key that the core, a plugin or a kind of source understands.
 struct SettingSpec {
-  enum class Kind : uint8_t { Text, Flag, Count, Bytes, Duration, Choice, Number };
+  enum class Kind : uint8_t { Text, Flag, Count, Bytes, Duration, Choice, Number, Command };
+  /// A plugin's may have `*` for a part that the user names. Such keys have no default, and are fixed for a context.
   std::string key;
   Kind kind = Kind::Text;
   std::string default_value;
@@ -68,6 +69,10 @@ class Configuration {
   double number(const std::string& key) const;  ///< Finite, and not negative.
   int64_t bytes(const std::string& key) const;
   std::chrono::milliseconds duration(const std::string& key) const;
+  /// A program and its arguments.
+  std::vector<std::string> command(const std::string& key) const;
+  /// What follows `prefix` in each key that starts with it.
+  std::vector<std::string> keys_after(const std::string& prefix) const;
   /// The keys under `sources.NAME.`, without that prefix.
   Configuration source(const std::string& name) const;
 

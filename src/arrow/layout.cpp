@@ -7,6 +7,7 @@
 #include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
 #include <arrow/extension_type.h>
+#include <arrow/util/key_value_metadata.h>
 
 namespace dalang::ipc {
 namespace {
@@ -170,6 +171,19 @@ Type carrier_for(const arrow::Field& field) {
       break;
   }
   throw DataError("\"" + field.name() + "\" has the type " + type.ToString() + ", which is not supported");
+}
+
+Type noted_type(const arrow::Field& field, const Type& carrier) {
+  const std::string noted = field.metadata() ? field.metadata()->Get("dalang.type").ValueOr("") : "";
+  if (carrier == TypeId::Text && (noted == "UUID" || noted == "JSON")) return type_from_name(noted);
+  if (carrier == Type::decimal(Type::kMaxDecimalWidth, 0) && noted == "HUGEINT") return TypeId::Int128;
+  if (!carrier.is_nested() || field.type()->num_fields() == 0) return carrier;
+  const auto& members = carrier.id() == TypeId::Map ? field.type()->field(0)->type()->fields() : field.type()->fields();
+  std::vector<Type> children;
+  for (const auto& member : members) children.push_back(noted_type(*member, carrier.children()[children.size()]));
+  if (carrier.id() == TypeId::List) return Type::list(children[0]);
+  if (carrier.id() == TypeId::Array) return Type::array(children[0], carrier.array_size());
+  return carrier.id() == TypeId::Map ? Type::map(children[0], children[1]) : Type::structure(carrier.names(), children);
 }
 
 ArrayPtr to_layout(const ArrayPtr& array, const TypePtr& target) {

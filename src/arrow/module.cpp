@@ -1,12 +1,14 @@
-// The module's entry, and all of ArrowIpc but the reading of files.
+// The module's entry, and all of ArrowIpc but the reading of files, and streams in memory.
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/dictionary.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
 
+#include "adopted_rows.h"
 #include "bridge.h"
 #include "file_reader.h"
+#include "stream.h"
 
 namespace dalang::ipc {
 namespace {
@@ -47,6 +49,11 @@ class Module : public ArrowIpc {
     sink(output.take());
   }
 
+  std::shared_ptr<const ColumnSource> adopt(ArrowArrayStream&& stream) override { return adopt_stream(stream); }
+  std::shared_ptr<const ColumnSource> adopt(ArrowSchema&& schema, ArrowArray&& array) override {
+    return adopt_array(schema, array);
+  }
+
   std::string serialize(const std::vector<Field>& fields, const Batch& batch) override {
     PendingBytes output;
     check(arrow::ipc::SerializeRecordBatch(*to_arrow(batch, to_arrow(fields)), arrow::ipc::IpcWriteOptions::Defaults(),
@@ -60,6 +67,23 @@ class Module : public ArrowIpc {
     const auto batch = check(arrow::ipc::ReadRecordBatch(to_arrow(fields), &no_dictionaries,
                                                          arrow::ipc::IpcReadOptions::Defaults(), &input));
     return from_arrow(*batch, types_of(fields));
+  }
+
+  Batch concatenate(const std::vector<Field>& fields, std::span<const Batch> batches) override {
+    const auto schema = to_arrow(fields);
+    arrow::RecordBatchVector all;
+    for (const Batch& batch : batches) all.push_back(to_arrow(batch, schema));
+    return from_arrow(*check(arrow::ConcatenateRecordBatches(all)), types_of(fields));
+  }
+
+  SharedBytes write_stream(const std::vector<Field>& fields, std::span<const Batch> batches) override {
+    return ipc::write_stream(fields, batches);
+  }
+
+  IpcRows read_stream(const SharedBytes& bytes) override { return ipc::read_stream(bytes, nullptr); }
+
+  std::vector<Batch> read_stream(const SharedBytes& bytes, const std::vector<Field>& fields) override {
+    return ipc::read_stream(bytes, &fields).batches;
   }
 };
 

@@ -112,11 +112,23 @@ JobState::JobState(std::shared_ptr<ContextState> context, Effect effect, JobScop
 void JobState::plan() {
   track(Report::Status::Planned, [&] {
     if (effect_) return effect_(*this, false);
-    Run run(*this, Purpose::Plan);
-    Attempt attempt(*this, run, {});
-    prepare(attempt);
-    adopt_explained(attempt, Report::Status::Planned);
+    plan_attempts([&](Attempt& attempt) {
+      prepare(attempt);
+      adopt_explained(attempt, Report::Status::Planned);
+    });
   });
+}
+
+void JobState::plan_attempts(const std::function<void(Attempt&)>& work) {
+  Run run(*this, Purpose::Plan);
+  for (AvoidedFeatures avoided;;) {
+    Attempt attempt(*this, run, avoided);
+    try {
+      return work(attempt);
+    } catch (const Error& error) {
+      if (!attempt.sessions.avoid_guesses_behind(error, avoided)) throw;
+    }
+  }
 }
 
 void JobState::run(bool delivers) {
@@ -150,10 +162,10 @@ void JobState::follow(JobState& nested, const std::function<void(JobState&)>& wo
 std::vector<Field> JobState::fields() {
   std::vector<Field> fields;
   track(Report::Status::Planned, [&] {
-    Run run(*this, Purpose::Plan);
-    Attempt attempt(*this, run, {});
-    lower(attempt, connect_on_use());
-    fields = attempt.program.results.at(0);
+    plan_attempts([&](Attempt& attempt) {
+      lower(attempt, connect_on_use());
+      fields = attempt.program.results.at(0);
+    });
   });
   if (fields.empty()) throw QueryError("the query's columns depend on the data, so only running it shows them.");
   return fields;
@@ -230,6 +242,9 @@ LoweringTools JobState::lowering(const Attempt& attempt, const Connection& conne
     };
   };
   LoweringTools tools{attempt.sessions.catalogs(), context_->plugins, *context_->database, connection, *views_};
+  tools.session = [this, &attempt](const std::string& kind) -> Session& {
+    return attempt.sessions.of(*std::ranges::find(context_->instances, kind, &RegisteredInstance::name));
+  };
   tools.explain = [this, reporting](const StepPtr& query, bool analyze) {
     Report explained;
     nest(query, views_, reporting(analyze, explained));

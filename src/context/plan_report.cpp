@@ -41,7 +41,8 @@ StageReport describe_stage(const Stage& stage) {
                      .high_rows = stage.rows.high,
                      .confidence = stage.rows.confidence,
                      .estimated_ms = stage.estimated_ms,
-                     .loop = stage.loop};
+                     .loop = stage.loop,
+                     .chains = stage.platform->chains(stage.fragment)};
   for (const auto& node : post_order(stage.fragment.root)) {
     if (!node->is<Input>()) report.operators.push_back(operator_name(node->op));
   }

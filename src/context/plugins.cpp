@@ -22,7 +22,10 @@ class Checker {
     if (!plugins_.insert(plugin_).second) throw UsageError("two plugins are called " + in_quotes(plugin_));
     for (const auto& engine : plugin.engines) add(engine);
     for (const auto& source : plugin.sources) add(source);
-    for (const auto& op : plugin.operators) add(op);
+    for (const auto& op : plugin.operators) {
+      add(op);
+      if (op.make_in_session && plugin.engines.empty()) fail("operator", op.name, "needs an engine in its plugin");
+    }
     for (const auto& objective : plugin.objectives) add(objective);
     for (const auto& mapping : plugin.mappings) {
       require_name("mapping", mapping.name);
@@ -58,7 +61,7 @@ class Checker {
   void add(const OperatorKind& op) {
     if (is_builtin_operator(op.name)) fail("operator", op.name, "is built in");
     claim("operator", op.name, operators_);
-    if (!op.make) fail("operator", op.name, "has no function");
+    if (!op.make && !op.make_in_session) fail("operator", op.name, "has no function");
   }
 
   void add(const Objective& objective) {

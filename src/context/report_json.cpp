@@ -39,6 +39,7 @@ Json stages_json(const PlanView& plan, bool with_intervals) {
     Json json = {{"id", stages.size()},    {"platform", stage.platform},
                  {"source", stage.source}, {"operators", stage.operators},
                  {"sql", stage.sql},       {"estimated_rows", whole(stage.estimated_rows)}};
+    if (!stage.chains.empty()) json["chains"] = stage.chains;
     if (with_intervals) {
       json["estimate"] = {
           {"low", whole(stage.low_rows)}, {"high", whole(stage.high_rows)}, {"confidence", rounded(stage.confidence)}};

@@ -46,6 +46,8 @@ void print_stage(const StageReport& stage, size_t id, bool has_run, std::string&
   }
   out += "  operators:\n";
   print_tree(stage.root, 2, out);
+  if (!stage.chains.empty()) out += "  chains:\n";
+  for (const auto& chain : stage.chains) out += fmt::format("    {}\n", printable(chain));
   if (!stage.sql.empty()) out += "  SQL:\n";
   for (const auto& line : split(stage.sql, '\n')) out += fmt::format("    {}\n", printable(line));
 }

@@ -95,6 +95,27 @@ std::string normal_key(std::string key) {
   return key;
 }
 
+/// Whether the key has the pattern's parts, with any name for each `*`.
+bool fits(const std::string& pattern, const std::string& key) {
+  const std::vector<std::string> parts = split(key, '.');
+  const auto agree = [](const std::string& wanted, const std::string& part) { return wanted == "*" || wanted == part; };
+  return join(parts, ".") == key && std::ranges::equal(split(pattern, '.'), parts, agree);
+}
+
+/// The key that a variable spells, for a pattern with one `*`. The name is in lower case.
+std::optional<std::string> key_of_variable(const std::string& pattern, const std::string& variable) {
+  if (std::ranges::count(pattern, '*') != 1) return std::nullopt;
+  const size_t star = pattern.find('*');
+  const std::string spelled = variable_name(pattern);
+  const size_t end = pattern.size() - star - 1;
+  const size_t start = spelled.size() - end - 1;
+  if (variable.size() < spelled.size() || !variable.starts_with(spelled.substr(0, start)) ||
+      !variable.ends_with(spelled.substr(start + 1))) {
+    return std::nullopt;
+  }
+  return std::string(pattern).replace(star, 1, to_lower(variable.substr(start, variable.size() - start - end)));
+}
+
 std::string target_key(const std::string& source) { return fmt::format("{}{}.target", kSources, source); }
 
 /// The source whose target the entry sets, if it does.
@@ -187,6 +208,12 @@ SettingsSchema::SettingsSchema(const std::vector<Plugin>& plugins, const Setting
     if (const auto source = attached_by(entry, entries)) targets[*source] = &entry;
   }
   for (const auto& [name, entry] : targets) add_source(plugins, name, *entry);
+  // Variables come second, since one may stand for a name that another layer spells in its own way.
+  for (const bool variables : {false, true}) {
+    for (const auto& entry : entries) {
+      if (entry.is_variable == variables) add_named_key(entry);
+    }
+  }
 
   for (const auto& [key, spec] : specs_) values_[key] = spec.default_value;
   for (const auto& entry : entries) values_[check(entry)] = entry.value;
@@ -199,7 +226,9 @@ void SettingsSchema::add_plugin(const Plugin& plugin) {
       add_spec(plugin, spec, specs_);
     }
   }
-  for (const auto& spec : plugin.settings) add_spec(plugin, spec, specs_);
+  for (const auto& spec : plugin.settings) {
+    spec.key.find('*') != std::string::npos ? patterns_.push_back(spec) : add_spec(plugin, spec, specs_);
+  }
   for (const auto& kind : plugin.sources) {
     // These keys exist only once a source is attached, but a fault in them should show at once.
     std::map<std::string, SettingSpec> own = {{"target", {}}, {"read_only", read_only_setting()}};
@@ -233,12 +262,27 @@ void SettingsSchema::add_source(const std::vector<Plugin>& plugins, const std::s
   }
 }
 
+void SettingsSchema::add_named_key(const Settings::Entry& entry) {
+  for (const SettingSpec& pattern : patterns_) {
+    const auto key = entry.is_variable ? key_of_variable(pattern.key, entry.key) : entry.key;
+    if (!key || !fits(pattern.key, *key)) continue;
+    const auto has_variable = [&](const auto& spec) { return variable_name(spec.first) == entry.key; };
+    if (!entry.is_variable || std::ranges::none_of(specs_, has_variable)) specs_.emplace(*key, pattern);
+  }
+}
+
+bool SettingsSchema::fits_pattern(const std::string& key) const {
+  return std::ranges::any_of(patterns_, [&](const SettingSpec& pattern) { return fits(pattern.key, key); });
+}
+
 Configuration SettingsSchema::configure(std::initializer_list<const Settings*> job) const {
   auto values = values_;
   for (const Settings* layer : job) {
     for (const auto& entry : layer->entries()) {
-      const std::string key = check(entry);
-      if (is_shared_by_jobs(key)) reject(entry, key + " is shared by all jobs of a context, and cannot be set for one");
+      const std::string key = fits_pattern(entry.key) ? entry.key : check(entry);
+      if (is_shared_by_jobs(key) || fits_pattern(key)) {
+        reject(entry, printable(key) + " is shared by all jobs of a context, and cannot be set for one");
+      }
       values[key] = entry.value;
     }
   }
@@ -255,7 +299,7 @@ std::optional<std::string> resource_key(const std::string& key) {
 std::string SettingsSchema::changeable_key(const std::string& key) const {
   std::string known = specs_.contains(key) ? key : to_lower(key);
   known = resource_key(key).value_or(known);
-  if (is_shared_by_jobs(known)) {
+  if (is_shared_by_jobs(known) || fits_pattern(known)) {
     if (known.ends_with(".target"))
       throw UsageError("a source is attached beforehand, with --attach NAME=TARGET or the settings.");
     throw UsageError(fmt::format("{0} is fixed at the start. Give --set {0}=VALUE, or put it in the settings{1}.",
@@ -300,6 +344,17 @@ std::string SettingsSchema::check(const Settings::Entry& entry) const {
 void SettingsSchema::reject_key(const Settings::Entry& entry) const {
   std::vector<std::string> known;
   for (const auto& [key, spec] : specs_) known.push_back(entry.is_variable ? variable_name(key) : key);
+  if (const auto parts = split(entry.key, '.'); parts.size() > 1) {
+    for (const SettingSpec& pattern : patterns_) {
+      std::vector<std::string> meant = split(pattern.key, '.');
+      if (meant[0] != parts[0]) continue;
+      for (size_t i = 0; i < meant.size(); ++i) {
+        const bool is_shown = i < parts.size() && parts[i].find_first_of(":@=") == std::string::npos;
+        if (meant[i] == "*") meant[i] = is_shown ? parts[i] : "NAME";
+      }
+      known.push_back(join(meant, "."));
+    }
+  }
   std::string message = fmt::format("unknown setting {}.", quoted_if_safe(entry.key));
   if (const auto source = source_in_key(entry.key); source && !specs_.contains(target_key(*source))) {
     message += fmt::format(" No source {} is attached.", quoted_if_safe(*source));

@@ -27,12 +27,16 @@ class SettingsSchema {
  private:
   void add_plugin(const Plugin& plugin);
   void add_source(const std::vector<Plugin>& plugins, const std::string& name, const Settings::Entry& entry);
+  /// Adds the key that the entry sets, if it fits a pattern.
+  void add_named_key(const Settings::Entry& entry);
+  bool fits_pattern(const std::string& key) const;
   /// The key that the entry sets, once its value is found to fit.
   std::string check(const Settings::Entry& entry) const;
   [[noreturn]] void reject_key(const Settings::Entry& entry) const;
 
   std::vector<SourceSpec> sources_;
   std::map<std::string, SettingSpec> specs_;
+  std::vector<SettingSpec> patterns_;  ///< Those with a `*` in their key.
   std::vector<std::string> rules_;
   std::map<std::string, std::string> values_;
 };

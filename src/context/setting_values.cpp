@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "dalang/text.h"
 
@@ -79,6 +80,25 @@ std::optional<int64_t> parse_milliseconds(std::string_view text) {
   return parse_quantity(text, {{"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"min", 60e3}, {"h", 3600e3}});
 }
 
+std::optional<std::vector<std::string>> parse_command(std::string_view text) {
+  std::vector<std::string> words;
+  if (trim(text).starts_with('[')) {
+    const auto list = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+    if (!list.is_array()) return std::nullopt;
+    for (const auto& word : list) {
+      if (!word.is_string()) return std::nullopt;
+      words.push_back(word.get<std::string>());
+    }
+  } else {
+    words = split(text, ',');
+  }
+  const auto has_zero = [](const std::string& word) { return word.find('\0') != std::string::npos; };
+  if (words.empty() || words[0].empty() || std::ranges::any_of(words, has_zero)) return std::nullopt;
+  return words;
+}
+
+std::string command_text(const std::vector<std::string>& words) { return nlohmann::json(words).dump(); }
+
 std::optional<std::string> expected_instead(const SettingSpec& spec, std::string_view value) {
   const auto in_range = [&](std::optional<int64_t> number) {
     return number && *number >= spec.min && *number <= spec.max;
@@ -100,6 +120,9 @@ std::optional<std::string> expected_instead(const SettingSpec& spec, std::string
       break;
     case SettingSpec::Kind::Number:
       if (!parse_number(value)) return "a number that is not negative, such as 0.25";
+      break;
+    case SettingSpec::Kind::Command:
+      if (!parse_command(value)) return R"(a program and its arguments, such as ["python", "-m", "dalang_worker"])";
       break;
     case SettingSpec::Kind::Choice:
       if (std::ranges::find(spec.choices, value) == spec.choices.end()) return join(spec.choices, " or ");

@@ -7,6 +7,7 @@
 #include "context/setting_values.h"
 #include "dalang/error.h"
 #include "dalang/text.h"
+#include "dalang/worker/wire.h"
 
 namespace dalang {
 namespace {
@@ -45,6 +46,7 @@ Settings& Settings::read_environment() {
     const size_t equals = variable.find('=');
     if (equals == std::string_view::npos) continue;
     const std::string name(variable.substr(0, equals));
+    if (name == worker::kWorkerVariable) continue;
     entries_.push_back({name, std::string(variable.substr(equals + 1)), "environment variable " + name, true});
   }
   return *this;
@@ -66,6 +68,18 @@ int64_t Configuration::bytes(const std::string& key) const { return checked(pars
 
 std::chrono::milliseconds Configuration::duration(const std::string& key) const {
   return std::chrono::milliseconds(checked(parse_milliseconds(text(key)), key));
+}
+
+std::vector<std::string> Configuration::command(const std::string& key) const {
+  return checked(parse_command(text(key)), key);
+}
+
+std::vector<std::string> Configuration::keys_after(const std::string& prefix) const {
+  std::vector<std::string> rests;
+  for (auto at = values_.lower_bound(prefix); at != values_.end() && at->first.starts_with(prefix); ++at) {
+    rests.push_back(at->first.substr(prefix.size()));
+  }
+  return rests;
 }
 
 Configuration Configuration::source(const std::string& name) const {

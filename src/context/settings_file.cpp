@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "context/setting_values.h"
 #include "context/wayang/import.h"
 #include "context/wayang/java_text.h"
 #include "dalang/error.h"
@@ -55,6 +56,15 @@ std::string text_of(const toml::node& node, const std::string& origin) {
   return join(items, ",");
 }
 
+/// A command's words may hold commas and blanks, which a plain list would lose.
+std::string command_of(const toml::array& list, const std::string& origin) {
+  std::vector<std::string> words;
+  for (const auto& item : list) {
+    if (!is_utf8(words.emplace_back(text_of(item, origin)))) throw UsageError(origin + ": a command must be UTF-8");
+  }
+  return command_text(words);
+}
+
 void add_table(const toml::table& table, const std::string& prefix, const std::string& file, Settings& settings) {
   for (const auto& [name, node] : table) {
     const std::string key = prefix + std::string(name.str());
@@ -62,7 +72,8 @@ void add_table(const toml::table& table, const std::string& prefix, const std::s
       add_table(*inner, key + ".", file, settings);
     } else {
       const std::string origin = fmt::format("{}, line {}", file, node.source().begin.line);
-      settings.set(key, text_of(node, origin), origin);
+      const bool is_command = node.is_array() && key.ends_with(".command");
+      settings.set(key, is_command ? command_of(*node.as_array(), origin) : text_of(node, origin), origin);
     }
   }
 }

@@ -35,11 +35,12 @@ class CountingReader : public BatchReader {
   std::unique_ptr<BatchReader> reader_;
 };
 
-void run_on_platform(StageRun& run) {
+void run_on_platform(StageRun& run, std::function<void(const std::exception_ptr&)> fail = {}) {
   std::vector<CountingReader> readers;
   readers.reserve(run.inputs.size());
   StageIo io{{}, run.output, run.stop.get_token()};
   io.writer = run.writer;
+  io.fail = std::move(fail);
   for (auto& input : run.inputs) {
     io.inputs.push_back(&readers.emplace_back(input, io.stop, run.waited));
     const int64_t version = input.producer->output.version();
@@ -200,7 +201,14 @@ void Execution::compute(StageRun& run) {
   const Handover& handover = supervision_.handover;
   if (const auto* held = root.as<Held>()) return give(handover.held.at(held->id), run.output);
   const auto* loop = root.as<Loop>();
-  if (loop == nullptr) return run_on_platform(run);
+  if (loop == nullptr) {
+    return run_on_platform(run, [this, &run](const std::exception_ptr& error) {
+      Lock lock(mutex_);
+      if (run.stop.stop_requested() || given_up_) return;
+      lock.unlock();
+      fail(error);
+    });
+  }
   const auto ended = handover.iterations.find(loop->id);
   drive_loop(run,
              {options_.storage, [this](StageRun& inner) { run_in_body(inner); },

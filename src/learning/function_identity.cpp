@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "dalang/dataflow/operators.h"
+#include "dalang/worker/function.h"
 #include "dataflow/loaded_module.h"
 #include "learning/hashing.h"
 
@@ -44,17 +45,29 @@ uint64_t code_of(const native::Kernel& kernel) {
                     kernel.body);
 }
 
+/// A pickle starts with its code, and may go on with megabytes of data.
+uint64_t code_of(const worker::Function& function) {
+  constexpr size_t kTellingBytes = 64 << 10;
+  const worker::Call& call = function.call;
+  uint64_t hash = hash_pair(stable_hash(call.name), stable_hash(call.label));
+  if (function.program) hash = hash_pair(hash, stable_hash(function.program->name));
+  if (!call.payload) return hash;
+  return hash_pair(hash, stable_hash(std::string_view(*call.payload).substr(0, kTellingBytes)));
+}
+
 }  // namespace
 
 uint64_t function_identity(const Extension& extension) {
   const CustomOperator& op = *extension.op;
   const uint64_t names = hash_pair(stable_hash(op.name), stable_hash(extension.hints.name));
-  return calls_user_function(op) ? hash_pair(names, code_of(*op.find<native::Kernel>())) : names;
+  if (!calls_user_function(op)) return names;
+  const auto* kernel = op.find<native::Kernel>();
+  return hash_pair(names, kernel != nullptr ? code_of(*kernel) : code_of(*op.find<worker::Function>()));
 }
 
 bool calls_user_function(const CustomOperator& op) {
   const auto* kernel = op.find<native::Kernel>();
-  return kernel != nullptr && kernel->calls_function;
+  return kernel != nullptr ? kernel->calls_function : op.find<worker::Function>() != nullptr;
 }
 
 }  // namespace dalang

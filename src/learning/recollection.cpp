@@ -97,7 +97,9 @@ std::optional<double> Recollection::recall_call(const NodePtr& node) {
     const bool needs_place = op.stays_because && extension.hints.name.empty();
     keys->second.call = key_of(Sighting::Kind::Call, needs_place ? known.rows.shape : function_identity(extension));
     // An operator without an estimator gives as many rows as it takes.
-    const bool streams = std::holds_alternative<native::Transform>(op.find<native::Kernel>()->body);
+    const auto* kernel = op.find<native::Kernel>();
+    const bool streams = kernel != nullptr ? std::holds_alternative<native::Transform>(kernel->body)
+                                           : op.order != CustomOperator::Order::None;
     if (streams && op.estimate && follows(known.provenance)) {
       keys->second.share = key_of(Sighting::Kind::Share, known.rows.exact);
     }

@@ -58,13 +58,24 @@ std::vector<PlatformChoice> involved_platforms(const NodePtr& root, const Memo& 
   bool embedded_involved = false;
   for (const PlatformChoice& choice : options.platforms) {
     const bool asked_for = choice.preferred || is_named(*choice.platform, hinted);
-    const bool useful = choice.embedded ? !embedded_involved || has_work(*choice.platform, memo)
+    const bool is_first = !embedded_involved && (choice.may_compute || &choice == options.platforms.data());
+    const bool useful = choice.embedded ? is_first || has_work(*choice.platform, memo)
                                         : choice.may_compute && !any_embedded_computes;
     if (!asked_for && !useful && !holders.contains(choice.platform->name())) continue;
     involved.push_back(choice);
     embedded_involved |= choice.embedded && choice.may_compute;
   }
   return involved;
+}
+
+void show_extensions(const Memo& memo, const std::vector<PlatformChoice>& platforms) {
+  Nodes extensions;
+  for (const Group& group : memo.groups()) {
+    std::ranges::copy_if(group.alternatives, std::back_inserter(extensions),
+                         [](const NodePtr& node) { return node->is<Extension>(); });
+  }
+  if (extensions.empty()) return;
+  for (const PlatformChoice& choice : platforms) choice.platform->foresee(extensions);
 }
 
 std::set<std::string> databases_among(const std::vector<PlatformChoice>& platforms) {
@@ -145,6 +156,7 @@ OptimizedPlan place(Plan plan, const OptimizerOptions& options) {
   memo.inflate(memo.add(root), enabled_mappings(options), context, budget);
 
   std::vector<PlatformChoice> platforms = involved_platforms(root, memo, options);
+  show_extensions(memo, platforms);
   const bool ships_keys = !options.disabled_rules.contains("key_shipping") &&
                           add_key_shipping(memo, estimator, plan.columns, databases_among(platforms), budget);
   const auto needs_control = [](const NodePtr& node) { return is_control(*node); };

@@ -10,8 +10,10 @@
 #include <unordered_set>
 
 #include "dalang/native/kernel.h"
+#include "dalang/plan/column_source.h"
 #include "dalang/plan/properties.h"
 #include "dalang/text.h"
+#include "dalang/worker/function.h"
 #include "dataflow/text_source.h"
 #include "program/convert.h"
 #include "program/explain_rows.h"
@@ -33,6 +35,23 @@
 namespace dalang {
 namespace {
 
+/// A worker's function sees its inputs' names, which are known only now, and which rewrites do not keep.
+std::shared_ptr<const CustomOperator> with_input_fields(const std::shared_ptr<const CustomOperator>& op,
+                                                        const std::vector<Relation>& inputs) {
+  const auto* function = op->find<worker::Function>();
+  if (function == nullptr || !function->inputs.empty()) return op;
+  auto named = std::make_shared<worker::Function>(*function);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::vector<Field> all = inputs[i].fields();
+    std::vector<Field>& read = named->inputs.emplace_back(op->reads.empty() ? all : std::vector<Field>());
+    if (op->reads.empty()) continue;
+    for (const size_t position : op->reads.at(i)) read.push_back(all.at(position));
+  }
+  auto copy = std::make_shared<CustomOperator>(*op);
+  *std::ranges::find_if(copy->implementations, [&](const auto& each) { return each.get() == function; }) = named;
+  return copy;
+}
+
 /// How often a loop that may end early is expected to run.
 constexpr int64_t kGuardedIterations = 10;
 
@@ -47,7 +66,8 @@ bool is_fenced(const Step& step) {
 
 bool is_collection(const Step& step) {
   const auto* kernel = step.custom ? step.custom->find<native::Kernel>() : nullptr;
-  return kernel != nullptr && std::holds_alternative<native::Collection>(kernel->body);
+  return kernel != nullptr &&
+         (std::holds_alternative<native::Collection>(kernel->body) || step.custom->find<ColumnSource>() != nullptr);
 }
 
 Relation hinted(Relation rows, const Hints& hints) {
@@ -186,7 +206,10 @@ class ProgramLowerer {
   }
 
   Relation lower_step(const Step& step) {
-    if (step.custom) return extension(step.custom, read_all(step), step.hints);
+    if (step.custom) {
+      const std::vector<Relation> inputs = read_all(step);
+      return extension(with_input_fields(step.custom, inputs), inputs, step.hints);
+    }
     if (step.op == "sql") return query(step);
     if (step.op == "cache") return cache(step);
     if (step.op == "loop") return loop(step);
@@ -201,11 +224,20 @@ class ProgramLowerer {
     return lower_values(declared_fields(arguments, tools_.connection), arguments.list("rows"), columns_);
   }
 
+  CustomOperator make_operator(const Step& step, const std::vector<std::vector<Field>>& inputs) const {
+    const OperatorKind& kind = *plugin_operator(step.op, tools_.plugins);
+    if (!kind.make_in_session) return kind.make(inputs, step.arguments);
+    const auto owner = std::ranges::find_if(tools_.plugins, [&](const Plugin& plugin) {
+      return std::ranges::count(plugin.operators, step.op, &OperatorKind::name) > 0;
+    });
+    return kind.make_in_session(tools_.session(owner->engines.front().kind), inputs, step.arguments);
+  }
+
   Relation apply(const Step& step, const std::vector<Relation>& inputs) {
     if (!is_builtin_operator(step.op)) {
       std::vector<std::vector<Field>> fields;
       for (const auto& input : inputs) fields.push_back(input.fields());
-      CustomOperator op = plugin_operator(step.op, tools_.plugins)->make(fields, step.arguments);
+      CustomOperator op = make_operator(step, fields);
       if (op.name.empty()) op.name = step.op;
       return extension(std::make_shared<const CustomOperator>(std::move(op)), inputs, step.hints);
     }

@@ -23,6 +23,8 @@ struct LoweringTools {
   std::function<Report(const StepPtr& query, bool analyze)> explain;
   /// The same for a write, which changes nothing.
   std::function<Report(const StatementWrite& write, bool analyze)> explain_write{};
+  /// The job's session on the embedded engine of this kind.
+  std::function<Session&(const std::string& kind)> session{};
 };
 
 struct LoweredProgram {

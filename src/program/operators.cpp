@@ -226,7 +226,9 @@ void check_step(const Step& step, const std::vector<Plugin>& plugins) {
   if (const auto found = builtin_operators().find(step.op); found != builtin_operators().end()) {
     return check_builtin(step, found->second);
   }
-  if (const auto* kind = plugin_operator(step.op, plugins)) return check_input_count(step, kind->inputs, kind->inputs);
+  if (const auto* kind = plugin_operator(step.op, plugins)) {
+    return check_input_count(step, kind->inputs, kind->takes_more_inputs ? kAny : kind->inputs);
+  }
 
   std::vector<std::string> names;
   for (const auto& [name, spec] : builtin_operators()) names.push_back(name);

@@ -68,6 +68,8 @@ struct StageIo {
   std::map<const Node*, FunctionFigures> functions;
   /// If set, the rows go to this writer of the platform's own source, which takes() the fragment, and not to `output`.
   Writer* writer = nullptr;
+  /// If set, it fails the job at once. It is for a stage that cannot throw until its other threads stop waiting.
+  std::function<void(const std::exception_ptr&)> fail{};
 };
 
 /// Thrown by a platform that finds, only on the data, that it cannot keep the plan's meaning. If no row has reached
@@ -92,6 +94,8 @@ class Platform {
   /// Why it cannot run this one operator exactly, or nothing if it can. Unknown means no.
   /// It is asked about a Scan only when the table is its own.
   virtual std::optional<std::string> refusal(const Node& node) = 0;
+  /// Shows it a plan's Extensions, if there are any, before it is asked what anything in that plan costs.
+  virtual void foresee(const Nodes& /*extensions*/) {}
   /// The ways to run an operator that it does not refuse: at least one.
   virtual std::vector<Method> methods(const NodePtr& node, Estimates& estimates) = 0;
   virtual Rates rates() = 0;
@@ -100,6 +104,8 @@ class Platform {
 
   /// What it would send to its engine, for `explain`.
   virtual std::string describe(const Fragment& fragment) = 0;
+  /// Also for `explain`: a line for each run of functions that it calls as one.
+  virtual std::vector<std::string> chains(const Fragment& /*fragment*/) { return {}; }
 
   /// Readies the platform for all of its fragments in the job, which outlive their runs.
   /// Returns how many of them may run at once: at least one.

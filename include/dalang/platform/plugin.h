@@ -80,6 +80,11 @@ struct OperatorKind {
   size_t inputs = 1;
   /// Makes the operator for inputs with these fields. Throws QueryError if they or the arguments do not fit.
   std::function<CustomOperator(const std::vector<std::vector<Field>>& inputs, const Arguments& arguments)> make;
+  bool takes_more_inputs = false;  ///< Whether `inputs` is only the least.
+  /// In place of `make`, for an operator that needs the job. `session` is the job's on the plugin's first engine.
+  std::function<CustomOperator(Session& session, const std::vector<std::vector<Field>>& inputs,
+                               const Arguments& arguments)>
+      make_in_session{};
 };
 
 struct Plugin {
