@@ -53,7 +53,7 @@ class Connection : public EmbeddedConnection {
       : database_(database),
         connection_(connect_to(database)),
         functions_(functions),
-        failures_(functions, connection_.get()),
+        failures_(functions, connection_.get(), stop),
         inputs_(inputs),
         scanners_(scanners),
         stop_(std::move(stop)),

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include "dalang/dataflow/function_stop.h"
 #include "dalang/text.h"
 #include "embedded/batch_exporter.h"
 #include "embedded/batch_importer.h"
@@ -53,8 +55,32 @@ bool is_plain_name(const std::string& lower) {
          lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
 }
 
+/// DuckDB exports a UUID and JSON as their text.
+bool can_be_parameter(const Type& type) {
+  if (type.is_nested()) return std::ranges::all_of(type.children(), can_be_parameter);
+  return type == TypeId::Uuid || type == TypeId::Json || type == type.carrier();
+}
+
+std::stop_token& current_stop() {
+  thread_local std::stop_token stop;
+  return stop;
+}
+
+/// For the length of one call. A function may run a query of its own.
+class CurrentStop {
+ public:
+  explicit CurrentStop(std::stop_token stop) : outer_(std::exchange(current_stop(), std::move(stop))) {}
+  CurrentStop(const CurrentStop&) = delete;
+  CurrentStop& operator=(const CurrentStop&) = delete;
+  ~CurrentStop() { current_stop() = std::move(outer_); }
+
+ private:
+  std::stop_token outer_;
+};
+
 Batch to_batch(const RegisteredFunction& registered, duckdb_data_chunk chunk) {
-  const std::vector<Type>& types = registered.function.parameters;
+  std::vector<Type> types;
+  for (const Type& type : registered.function.parameters) types.push_back(type.carrier());
   if (types.empty()) {
     return {export_array({.length = static_cast<int64_t>(duckdb_data_chunk_get_size(chunk)), .buffers = {nullptr}}),
             {}};
@@ -90,7 +116,9 @@ void note_connection(duckdb_init_info info) {
 void call(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
   const auto& registered = *static_cast<const RegisteredFunction*>(duckdb_scalar_function_get_extra_info(info));
   if (duckdb_data_chunk_get_size(input) == 0) return;
+  const idx_t connection_id = *static_cast<const idx_t*>(duckdb_scalar_function_get_state(info));
   try {
+    const CurrentStop stop(registered.owner.stop_of(connection_id));
     const Batch arguments = to_batch(registered, input);
     const Batch result = registered.function.call(arguments);
     if (result.rows() != arguments.rows()) {
@@ -99,7 +127,6 @@ void call(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector outp
     }
     copy_result(registered, result, output);
   } catch (...) {
-    const idx_t connection_id = *static_cast<const idx_t*>(duckdb_scalar_function_get_state(info));
     duckdb_scalar_function_set_error(info, registered.owner.keep_failure(connection_id).c_str());
   }
 }
@@ -116,6 +143,7 @@ void Functions::add(EmbeddedFunction function, EmbeddedConnection& catalog) {
   };
   if (!is_plain_name(name)) throw refuse("a name is letters, digits and underscores, and does not start with a digit");
   std::vector<Type> types = function.parameters;
+  std::erase_if(types, can_be_parameter);
   types.push_back(function.result);
   for (const Type& type : types) {
     if (type != type.carrier()) throw refuse(fmt::format("use {} in place of {}", type.carrier().sql(), type.sql()));
@@ -164,15 +192,25 @@ std::string Functions::keep_failure(idx_t connection_id) {
   return failure.text;
 }
 
-FunctionFailures::FunctionFailures(Functions& functions, duckdb_connection connection) : functions_(functions) {
+std::stop_token Functions::stop_of(idx_t connection_id) {
+  const std::scoped_lock lock(failures_mutex_);
+  const auto found = stops_.find(connection_id);
+  return found == stops_.end() ? std::stop_token() : found->second;
+}
+
+FunctionFailures::FunctionFailures(Functions& functions, duckdb_connection connection, std::stop_token stop)
+    : functions_(functions) {
   ClientContext context;
   duckdb_connection_get_client_context(connection, context.address());
   connection_id_ = duckdb_client_context_get_connection_id(context.get());
+  const std::scoped_lock lock(functions_.failures_mutex_);
+  functions_.stops_[connection_id_] = std::move(stop);
 }
 
 FunctionFailures::~FunctionFailures() {
   const std::scoped_lock lock(functions_.failures_mutex_);
   functions_.failures_.erase(connection_id_);
+  functions_.stops_.erase(connection_id_);
 }
 
 void FunctionFailures::rethrow(std::string_view message) const {
@@ -183,3 +221,5 @@ void FunctionFailures::rethrow(std::string_view message) const {
 }
 
 }  // namespace dalang::embedded
+
+std::stop_token dalang::function_stop_token() { return embedded::current_stop(); }

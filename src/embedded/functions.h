@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <stop_token>
 #include <thread>
 
 #include "dalang/platform/embedded.h"
@@ -24,6 +25,7 @@ class Functions {
 
   /// An exception cannot pass through DuckDB. This keeps the current one, and gives an error's text that refers to it.
   std::string keep_failure(idx_t connection_id);
+  std::stop_token stop_of(idx_t connection_id);
 
  private:
   friend class FunctionFailures;
@@ -44,12 +46,13 @@ class Functions {
   int64_t failure_count_ = 0;
   /// TRY drops any number of failures, but one that ends a query is the last on its thread. So only that one is kept.
   std::map<idx_t, std::map<std::thread::id, Failure>> failures_;
+  std::map<idx_t, std::stop_token> stops_;  ///< By connection, under the same mutex.
 };
 
-/// What functions threw in the queries of one connection.
+/// What functions threw in the queries of one connection. It also tells them of that connection's `stop`.
 class FunctionFailures {
  public:
-  FunctionFailures(Functions& functions, duckdb_connection connection);
+  FunctionFailures(Functions& functions, duckdb_connection connection, std::stop_token stop);
   FunctionFailures(const FunctionFailures&) = delete;
   FunctionFailures& operator=(const FunctionFailures&) = delete;
   ~FunctionFailures();

@@ -9,6 +9,7 @@ namespace {
 struct Exported {
   std::string format;
   std::string name;
+  std::string metadata;
   std::vector<ArrowSchema> children;
   std::vector<ArrowSchema*> pointers;
 
@@ -55,19 +56,36 @@ std::string format_of(const Type& type) {
   return plain.at(type.id());
 }
 
+/// Names, under the key "dalang.type", a type that a reader could not tell from the one that carries it.
+std::string metadata_of(const Type& type) {
+  if (type != TypeId::Uuid && type != TypeId::Json && type != TypeId::Int128) return {};
+  std::string bytes;
+  const auto add_count = [&](size_t count) {
+    const auto number = static_cast<int32_t>(count);
+    bytes.append(reinterpret_cast<const char*>(&number), sizeof(number));
+  };
+  add_count(1);
+  for (const std::string& text : {std::string("dalang.type"), type.sql()}) {
+    add_count(text.size());
+    bytes += text;
+  }
+  return bytes;
+}
+
 ArrowSchema export_field(const Field& field);
 
 ArrowSchema export_schema(std::string format, const std::string& name, bool nullable,
-                          const std::vector<Field>& children) {
+                          const std::vector<Field>& children, std::string metadata = {}) {
   auto exported = std::make_unique<Exported>();
   exported->format = std::move(format);
   exported->name = name;
+  exported->metadata = std::move(metadata);
   exported->children.reserve(children.size());
   for (const auto& child : children)
     exported->pointers.push_back(&exported->children.emplace_back(export_field(child)));
   return {.format = exported->format.c_str(),
           .name = exported->name.c_str(),
-          .metadata = nullptr,
+          .metadata = exported->metadata.empty() ? nullptr : exported->metadata.data(),
           .flags = nullable ? ARROW_FLAG_NULLABLE : 0,
           .n_children = static_cast<int64_t>(children.size()),
           .children = exported->pointers.data(),
@@ -77,7 +95,7 @@ ArrowSchema export_schema(std::string format, const std::string& name, bool null
 }
 
 ArrowSchema export_field(const Field& field) {
-  const Type type = field.type.carrier();
+  const Type& type = field.type;
   std::vector<Field> children;
   if (type.id() == TypeId::Map) {
     children.push_back({"entries", Type::structure({"key", "value"}, type.children()), false});
@@ -86,7 +104,8 @@ ArrowSchema export_field(const Field& field) {
   } else if (type.is_nested()) {
     children.push_back({"item", type.children()[0]});
   }
-  ArrowSchema schema = export_schema(format_of(type), field.name, field.nullable, children);
+  ArrowSchema schema =
+      export_schema(format_of(type.carrier()), field.name, field.nullable, children, metadata_of(type));
   if (type.id() == TypeId::Map) schema.children[0]->children[0]->flags = 0;  // Arrow forbids nullable keys.
   return schema;
 }
