@@ -1,0 +1,3 @@
+from dalang_worker.process import main
+
+main()
