@@ -1,0 +1,1 @@
+"""The steps of which the operators of `dalang.Dataset` are made."""
