@@ -126,7 +126,7 @@ def frozen(step: Step) -> tuple[bytes | Step, str | None]:
     try:
         payload = pickles.dump_function(step, step.meets_objects)
         if len(payload) <= _MOST_TRIED_BYTES:
-            pickles.load_function(payload)
+            pickles.try_loading(payload)
     except Exception as error:
         why = str(error) if isinstance(error, pickle.PicklingError) else message_of(error)
         return step, f"it cannot be pickled: {why}"
@@ -167,7 +167,7 @@ def described(field: pa.Field) -> Described:
         return Described(field.name, "ARRAY", [kind.list_size], [described(kind.value_field)])
     if is_.is_struct(kind):
         return Described(field.name, "STRUCT", [], list(map(described, kind)))
-    sql = sql_type(field)
+    sql = "ANY" if is_.is_null(kind) else sql_type(field)
     return Described(field.name, "TIMESTAMP WITH TIME ZONE" if sql == "TIMESTAMPTZ" else sql)
 
 

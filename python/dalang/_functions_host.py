@@ -22,6 +22,10 @@ class _Capsules:
         return self._schema, self._array
 
 
+def import_schema(schema: object) -> pa.Schema:
+    return pa.schema(_Capsules(schema))
+
+
 def import_batch(schema: pa.Schema, array: object) -> pa.RecordBatch:
     return pa.record_batch(_Capsules(schema.__arrow_c_schema__(), array))
 
@@ -51,13 +55,13 @@ class HostChain:
         for position, step in enumerate(steps):
             with failure.blaming(position):
                 loaded.append(pickles.load_function(step) if isinstance(step, bytes) else step)
-        self._input = pa.schema(_Capsules(input))
+        self._input = import_schema(input)
         self._last = len(steps) - 1
-        self._chain = Chain(loaded, [pa.schema(_Capsules(output)) for output in outputs])
+        self._chain = Chain(loaded, [import_schema(output) for output in outputs])
         self.take_figures = self._chain.take_figures
 
     def broadcast(self, function: int, position: int, fields: object, arrays: Sequence[object]) -> None:
-        schema = pa.schema(_Capsules(fields))
+        schema = import_schema(fields)
         rows = pa.Table.from_batches([import_batch(schema, array) for array in arrays], schema)
         self._chain.broadcast(function, position, rows)
 

@@ -6,16 +6,17 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Any, cast, get_args, get_origin
 
 import pyarrow as pa
 
 from dalang import _core, _functions
 from dalang._errors import UsageError
-from dalang._functions_host import export_batch, import_batch
+from dalang._functions_host import export_batch, import_batch, import_schema
 from dalang_worker import frames, values
 from dalang_worker.failure import Misfit
-from dalang_worker.values.hints import builder, positional
+from dalang_worker.values.hints import bare, builder, positional
 
 if TYPE_CHECKING:
     from dalang._context import Context
@@ -54,12 +55,14 @@ def add_function(
     if format == "row":
         given = [None] * len(fields) if parameters is None else parameters
         shapes = [hints[at] if at < len(hints) and hints[at] is not Any else each for at, each in enumerate(given)]
-        compute = functools.partial(_by_row, function, list(map(builder, shapes)), skip_nulls, result)
+        builders = [_decimal if bare(shape) is Decimal else builder(shape) for shape in shapes]
+        compute = functools.partial(_by_row, function, builders, skip_nulls, result)
     else:
         compute = functools.partial(_by_batch, function, cast(frames.Format, format), result)
-    arguments, answer = pa.schema(fields), pa.schema([result])
+    names, answer = [field.name for field in fields], pa.schema([result])
 
-    def call(array: object) -> object:
+    def call(schema: object, array: object) -> object:
+        arguments = pa.schema(field.with_name(each) for field, each in zip(import_schema(schema), names, strict=True))
         return export_batch(pa.RecordBatch.from_arrays([compute(import_batch(arguments, array))], schema=answer))
 
     described = list(map(_functions.described, fields))
@@ -80,22 +83,30 @@ def _parameter_fields(name: str, function: Body, given: Sequence[Any] | None, hi
         if given is None:
             raise UsageError(f"{name} does not say what it takes; pass parameters=['VARCHAR'], say") from None
     else:
+        if given is None and any(each.kind is each.VAR_POSITIONAL for each in signature.parameters.values()):
+            raise UsageError(f"{name} takes any number of arguments; pass parameters=['VARCHAR'], say")
         try:
             signature.bind(*(hints if given is None else given))
         except TypeError as error:
             raise UsageError(f"SQL cannot call {name} with these parameters: {error}") from None
     if given is not None:
-        return [values.as_field(f"argument {at + 1}", each) for at, each in enumerate(given)]
-    fields = []
-    for parameter, hint in zip(positional(signature), hints, strict=True):
-        field = values.field_of_hint(parameter.name, hint)
-        if field is None:
-            raise UsageError(
-                f"the parameter {parameter.name!r} of {name} has no known type; "
-                "give it a hint, or pass parameters=['VARCHAR'], say"
-            )
-        fields.append(field)
-    return fields
+        return [_parameter(f"argument {at + 1}", each, values.as_field) for at, each in enumerate(given)]
+    parameters = zip(positional(signature), hints, strict=True)
+    return [_parameter(parameter.name, hint, values.field_of_hint) for parameter, hint in parameters]
+
+
+def _parameter(name: str, given: Any, field_of: Callable[[str, Any], pa.Field | None]) -> pa.Field:
+    """The type null stands for any. No one DECIMAL holds all decimals, and SQL would round them to fit it."""
+    field = None if bare(given) in (Any, Decimal) else field_of(name, given)
+    return pa.field(name, pa.null()) if field is None else field
+
+
+def _decimal(value: Any) -> Any:
+    if value is None or isinstance(value, Decimal):
+        return value
+    if type(value) not in (int, float):
+        raise Misfit(f"it takes a Decimal, and was given {value!r}; cast that to a DECIMAL")
+    return Decimal(repr(value))
 
 
 def _by_row(

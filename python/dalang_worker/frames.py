@@ -83,7 +83,8 @@ def results_of(result: Any) -> Iterator[Any]:
 def column_of(name: str, column: Any) -> tuple[pa.Field, Any]:
     """An array, a series or a list, as an entry of Columns."""
     if _is_a(column, "polars", "Series"):
-        column = column.to_list() if column.dtype == sys.modules["polars"].Object else column.to_arrow()
+        # Arrow has neither of these.
+        column = column.to_list() if str(column.dtype) in ("Object", "Int128", "UInt128") else column.to_arrow()
     elif _is_a(column, "pandas", "Series", "Index"):
         if column.dtype == object:
             column = [None if isinstance(each, float) and each != each else each for each in column]
@@ -94,7 +95,7 @@ def column_of(name: str, column: Any) -> tuple[pa.Field, Any]:
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return pa.field(name, column.type), column
     if isinstance(column, str | bytes) or not isinstance(column, Sequence):
-        raise Misfit(f"{name!r} is a {type(column).__name__}; a column is an array, a series or a list")
+        raise Misfit(f"{name!r} is one {type(column).__name__}, and a column is an array, a series or a list")
     return pa.field(name, pa.null()), list(column)
 
 
@@ -110,7 +111,7 @@ def columns_of(result: Any) -> Columns:
     elif not isinstance(result, Mapping):
         if not (hasattr(result, "__arrow_c_stream__") and hasattr(result, "columns")):
             raise Misfit(
-                f"it returned {'None' if result is None else f'a {type(result).__name__}'}; a batch function returns "
+                f"it returned {'None' if result is None else f'one {type(result).__name__}'}; a batch function returns "
                 "or yields a pyarrow batch or table, a data frame, or a dict of columns"
             )
         table = result if isinstance(result, pa.RecordBatch | pa.Table) else pa.table(result)

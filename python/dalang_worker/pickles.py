@@ -13,7 +13,7 @@ import pickle
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import repeat
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -110,12 +110,22 @@ def _check_importable(module: str) -> None:
     _importable.add(package)
 
 
+_CACHED = type(lru_cache(len))
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    """A function under `functools.cache`, which cloudpickle would only name."""
+    return lru_cache(**parameters)(function)
+
+
 class _FunctionPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: Any, used: set[type] | WeakSet[type]) -> None:
         super().__init__(file, _PROTOCOL)
         self._used = used
 
     def reducer_override(self, value: Any) -> Any:
+        if type(value) is _CACHED and (value.__module__ == "__main__" or "<locals>" in value.__qualname__):
+            return _cached, (value.__wrapped__, value.cache_parameters())
         reduced = super().reducer_override(value)
         if isinstance(value, ModuleType):
             _check_importable(value.__name__)
@@ -196,6 +206,18 @@ def load_function(payload: bytes | memoryview) -> Any:
                 main.__dalang_spares__[name] = data
                 vars(main).pop(name, None)
     return pickle.loads(parcel.function)
+
+
+class _WithoutMain(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if module == "__main__":
+            raise pickle.PicklingError(f"it needs __main__.{name}, which is pickled only by its name")
+        return super().find_class(module, name)
+
+
+def try_loading(payload: bytes) -> None:
+    """Raises what a worker would raise on loading it, as far as this process can tell."""
+    _WithoutMain(io.BytesIO(pickle.loads(payload).function)).load()
 
 
 def _careful_dumps(value: Any) -> bytes:

@@ -7,7 +7,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "dalang/dataflow/function_stop.h"
+#include "dalang/dataflow/scalar_call.h"
 #include "dalang/dataflow/scalar_function.h"
 #include "dalang/text.h"
 #include "dalang/worker/function.h"
@@ -125,6 +125,7 @@ Type to_type(nb::handle described) {
   const auto kind = member<std::string>(described, "kind");
   const auto sizes = member<std::vector<int>>(described, "sizes");
   const std::vector<Field> members = to_fields(described.attr("members"));
+  if (kind == "ANY") return kAnyType;
   if (kind == "DECIMAL") return Type::decimal(sizes.at(0), sizes.at(1));
   if (kind == "LIST") return Type::list(members.at(0).type);
   if (kind == "ARRAY") return Type::array(members.at(0).type, static_cast<size_t>(sizes.at(0)));
@@ -203,15 +204,18 @@ Flow add_step(const std::vector<Flow>& inputs, nb::handle described) {
   return steps::add({.custom = std::make_shared<const CustomOperator>(std::move(op))}, inputs);
 }
 
-/// `call` takes the capsule of an array with the arguments, and gives that of one with the result.
+/// `call` takes the capsules of the arguments' schema and array, and gives that of an array with the result.
 void add_scalar_function(const ContextHandle& handle, std::string name, nb::handle parameters, nb::handle result,
                          nb::object call) {
   ScalarFunction function{.name = std::move(name), .result = to_type(result).carrier()};
   for (const auto& field : to_fields(parameters)) function.parameters.push_back(field.type);
   function.call = [body = share(std::move(call)), types = std::vector{function.result}](const Batch& arguments) {
+    const ScalarCall& current = current_scalar_call();
+    std::vector<Field> fields;
+    for (const Type& type : current.argument_types) fields.push_back({"", type});
     try {
-      return Interrupter(function_stop_token()).run([&] {
-        return from_capsule((*body)(array_capsule(arguments)), types);
+      return Interrupter(current.stop).run([&] {
+        return from_capsule((*body)(schema_capsule(fields), array_capsule(arguments)), types);
       });
     } catch (const PythonFailure& failure) {
       throw failure.raised;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "context/context_state.h"
-#include "dalang/dataflow/function_stop.h"
+#include "dalang/dataflow/scalar_call.h"
 #include "dalang/text.h"
 
 namespace dalang {
@@ -16,7 +16,7 @@ void Context::add_function(ScalarFunction function) {
     try {
       return body(arguments);
     } catch (...) {
-      if (function_stop_token().stop_requested()) throw Cancelled();
+      if (current_scalar_call().stop.stop_requested()) throw Cancelled();
       throw FunctionError(name);
     }
   };

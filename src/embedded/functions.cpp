@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "dalang/dataflow/function_stop.h"
+#include "dalang/dataflow/scalar_call.h"
 #include "dalang/text.h"
 #include "embedded/batch_exporter.h"
 #include "embedded/batch_importer.h"
@@ -61,31 +61,76 @@ bool can_be_parameter(const Type& type) {
   return type == TypeId::Uuid || type == TypeId::Json || type == type.carrier();
 }
 
-std::stop_token& current_stop() {
-  thread_local std::stop_token stop;
-  return stop;
+ScalarCall& current_call() {
+  thread_local ScalarCall call;
+  return call;
 }
 
 /// For the length of one call. A function may run a query of its own.
-class CurrentStop {
+class CallScope {
  public:
-  explicit CurrentStop(std::stop_token stop) : outer_(std::exchange(current_stop(), std::move(stop))) {}
-  CurrentStop(const CurrentStop&) = delete;
-  CurrentStop& operator=(const CurrentStop&) = delete;
-  ~CurrentStop() { current_stop() = std::move(outer_); }
+  explicit CallScope(ScalarCall call) : outer_(std::exchange(current_call(), std::move(call))) {}
+  CallScope(const CallScope&) = delete;
+  CallScope& operator=(const CallScope&) = delete;
+  ~CallScope() { current_call() = std::move(outer_); }
 
  private:
-  std::stop_token outer_;
+  ScalarCall outer_;
 };
 
-Batch to_batch(const RegisteredFunction& registered, duckdb_data_chunk chunk) {
-  std::vector<Type> types;
-  for (const Type& type : registered.function.parameters) types.push_back(type.carrier());
+LogicalType type_of(duckdb_data_chunk chunk, size_t column) {
+  return LogicalType(duckdb_vector_get_column_type(duckdb_data_chunk_get_vector(chunk, column)));
+}
+
+std::vector<Type> argument_types(const EmbeddedFunction& function, duckdb_data_chunk chunk) {
+  std::vector<Type> types = function.parameters;
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (types[i] != kAnyType) continue;
+    const std::optional<Type> type = from_duckdb(type_of(chunk, i).get());
+    if (!type || !(*type == TypeId::Null || can_be_parameter(*type))) {
+      throw QueryError(fmt::format("{} cannot take {} as argument {}. Cast it, to VARCHAR for instance.", function.name,
+                                   type ? type->sql() : "this type", i + 1));
+    }
+    types[i] = *type;
+  }
+  return types;
+}
+
+/// The same columns, with the carrier of the literal NULL in its place.
+Chunk with_typed_nulls(duckdb_data_chunk chunk, const std::vector<Type>& types) {
+  std::vector<LogicalType> owned;
+  std::vector<duckdb_logical_type> raw;
+  for (size_t i = 0; i < types.size(); ++i) {
+    const bool is_null = types[i] == TypeId::Null;
+    owned.push_back(is_null ? LogicalType(duckdb_create_logical_type(duckdb_type::Integer)) : type_of(chunk, i));
+    raw.push_back(owned.back().get());
+  }
+  Chunk typed(duckdb_create_data_chunk(raw.data(), raw.size()));
+  if (typed.get() == nullptr) throw std::bad_alloc();
+  const idx_t rows = duckdb_data_chunk_get_size(chunk);
+  duckdb_data_chunk_set_size(typed.get(), rows);
+  for (size_t i = 0; i < types.size(); ++i) {
+    duckdb_vector column = duckdb_data_chunk_get_vector(typed.get(), i);
+    if (types[i] != TypeId::Null) {
+      duckdb_vector_reference_vector(column, duckdb_data_chunk_get_vector(chunk, i));
+      continue;
+    }
+    duckdb_vector_ensure_validity_writable(column);
+    for (idx_t row = 0; row < rows; ++row) duckdb_validity_set_row_invalid(duckdb_vector_get_validity(column), row);
+  }
+  return typed;
+}
+
+Batch to_batch(const RegisteredFunction& registered, duckdb_data_chunk chunk, const std::vector<Type>& types) {
   if (types.empty()) {
     return {export_array({.length = static_cast<int64_t>(duckdb_data_chunk_get_size(chunk)), .buffers = {nullptr}}),
             {}};
   }
-  return export_chunk(chunk, types, registered.options.get());
+  std::vector<Type> carriers;
+  for (const Type& type : types) carriers.push_back(type.carrier());
+  if (std::ranges::count(types, TypeId::Null, &Type::id) == 0)
+    return export_chunk(chunk, carriers, registered.options.get());
+  return export_chunk(with_typed_nulls(chunk, types).get(), carriers, registered.options.get());
 }
 
 /// An imported chunk points into its batch, and DuckDB needs the result for longer.
@@ -118,8 +163,8 @@ void call(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector outp
   if (duckdb_data_chunk_get_size(input) == 0) return;
   const idx_t connection_id = *static_cast<const idx_t*>(duckdb_scalar_function_get_state(info));
   try {
-    const CurrentStop stop(registered.owner.stop_of(connection_id));
-    const Batch arguments = to_batch(registered, input);
+    const CallScope scope({registered.owner.stop_of(connection_id), argument_types(registered.function, input)});
+    const Batch arguments = to_batch(registered, input, current_call().argument_types);
     const Batch result = registered.function.call(arguments);
     if (result.rows() != arguments.rows()) {
       throw InternalError(
@@ -143,7 +188,7 @@ void Functions::add(EmbeddedFunction function, EmbeddedConnection& catalog) {
   };
   if (!is_plain_name(name)) throw refuse("a name is letters, digits and underscores, and does not start with a digit");
   std::vector<Type> types = function.parameters;
-  std::erase_if(types, can_be_parameter);
+  std::erase_if(types, [](const Type& type) { return type == kAnyType || can_be_parameter(type); });
   types.push_back(function.result);
   for (const Type& type : types) {
     if (type != type.carrier()) throw refuse(fmt::format("use {} in place of {}", type.carrier().sql(), type.sql()));
@@ -160,7 +205,9 @@ void Functions::add(EmbeddedFunction function, EmbeddedConnection& catalog) {
     const Handle<duckdb_scalar_function, duckdb_destroy_scalar_function> raw(duckdb_create_scalar_function());
     duckdb_scalar_function_set_name(raw.get(), name.c_str());
     for (const Type& type : registered->function.parameters) {
-      duckdb_scalar_function_add_parameter(raw.get(), to_duckdb(type, database_).get());
+      const LogicalType taken =
+          type == kAnyType ? LogicalType(duckdb_create_logical_type(duckdb_type::Any)) : to_duckdb(type, database_);
+      duckdb_scalar_function_add_parameter(raw.get(), taken.get());
     }
     duckdb_scalar_function_set_return_type(raw.get(), registered->result_type.get());
     duckdb_scalar_function_set_special_handling(raw.get());  // The function sees NULLs, and decides.
@@ -222,4 +269,4 @@ void FunctionFailures::rethrow(std::string_view message) const {
 
 }  // namespace dalang::embedded
 
-std::stop_token dalang::function_stop_token() { return embedded::current_stop(); }
+const dalang::ScalarCall& dalang::current_scalar_call() { return embedded::current_call(); }

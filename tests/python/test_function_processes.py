@@ -16,7 +16,7 @@ from tests.python.places import PLACES, run_script
 @pytest.mark.parametrize("place", PLACES)
 def test_classes_of_main_come_back_as_the_users_own(tmp_path, place):
     script = """
-    import collections, dataclasses, enum, sys
+    import collections, dataclasses, enum, functools, sys
     import dalang
 
     print("main")
@@ -37,6 +37,16 @@ def test_classes_of_main_come_back_as_the_users_own(tmp_path, place):
     def zero():
         return 0
 
+    @functools.cache
+    def fibonacci(n):
+        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+    class Singleton:
+        def __reduce__(self):
+            return "ONLY"
+
+    ONLY = Singleton()
+
     def refuse(point):
         raise Refusal(point)
 
@@ -51,6 +61,10 @@ def test_classes_of_main_come_back_as_the_users_own(tmp_path, place):
     assert sys.argv[1] in {stage.platform for stage in context.last_report.stages}
     SCALE = 10
     assert Point.scaled is method and points.collect()[0].scaled() == 10
+
+    assert context.collection([80]).map(fibonacci).collect() == [23416728348467685]
+    assert sys.argv[1] in {stage.platform for stage in context.last_report.stages}
+    assert context.collection([1]).map(lambda x: ONLY is not None).collect() == [True]
 
     Pair, (pair,) = local()
     assert type(pair) is Pair and pair.b is Kind.ODD

@@ -32,9 +32,25 @@ def one(context, expressions):
 def test_null_arrives_as_none_and_a_decimal_as_a_decimal(context):
     @context.add_function
     def shown(price: Decimal | None) -> str:
-        return repr(price and price.normalize())
+        return repr(price)
 
-    assert one(context, "shown(NULL), shown(12.50)") == ("None", "Decimal('12.5')")
+    assert one(context, "shown(NULL), shown(12.50), shown(3)") == ("None", "Decimal('12.50')", "Decimal('3')")
+    for digits in ("0." + "1" * 37, "9" * 36 + ".25"):
+        assert one(context, f"shown({digits})") == (f"Decimal('{digits}')",)
+
+
+def test_a_parameter_without_a_type_takes_any(context):
+    context.add_function("pair", lambda a, b: repr((a, b)), returns=str)
+    context.add_function("longest", lambda texts: texts.str.len(), returns=int, format="pandas")
+    assert one(context, "pair(NULL, 'a'), pair([1.5], DATE '2024-01-31'), longest('abc')") == (
+        "(None, 'a')",
+        "([Decimal('1.5')], datetime.date(2024, 1, 31))",
+        3,
+    )
+    rows = context.sql("SELECT pair(range::VARCHAR, NULL) FROM range(3000) ORDER BY range").collect()
+    assert rows == [(repr((str(n), None)),) for n in range(3000)]
+    with pytest.raises(dalang.QueryError, match=r"pair cannot take ENUM.* as argument 2\. Cast it"):
+        one(context, "pair(1, 'a'::ENUM('a'))")
 
 
 def test_the_ways_to_add_one(context):
@@ -157,7 +173,7 @@ def test_cancelling_stops_an_endless_call(context):
     [
         ((lambda: 1,), {"returns": int}, "no name of its own"),
         (("f", 1), {}, "needs a function"),
-        (("f", lambda n: n), {"returns": int}, "parameter 'n' of f has no known type"),
+        (("f", lambda *all: 1), {"returns": int}, "any number of arguments"),
         (("f", lambda n: n), {"parameters": [int]}, "result of f has no known type"),
         (("f", lambda n: n), {"parameters": [int, int], "returns": int}, "too many"),
         (("f", lambda n: n), {"parameters": "BIGINT", "returns": int}, "must be a list"),

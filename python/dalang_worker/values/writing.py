@@ -67,10 +67,12 @@ def to_arrow(values: Sequence[Any], field: pa.Field) -> pa.Array:
 
 
 def misfit(value: Any, field: pa.Field, remedy: str) -> Misfit:
-    return Misfit(
-        f"the {type(value).__name__} {_SHORT.repr(value)} does not fit the column {field.name!r} "
-        f"({sql_type(field)}): {remedy}"
-    )
+    return Misfit(f"{_shown(value)} does not fit the column {field.name!r} ({sql_type(field)}): {remedy}")
+
+
+def _shown(value: Any) -> str:
+    kind, text = type(value).__name__, _SHORT.repr(value)
+    return text if f"{kind}(" in text else f"the {kind} {text}"
 
 
 def bit_buffer(bits: Iterable[bool]) -> pa.Buffer:
@@ -207,9 +209,7 @@ def _members(rows: Sequence[Any], fields: list[pa.Field], whole: str, nullable: 
 
 def _values(row: Any, names: list[str], whole: str) -> Sequence[Any]:
     def wrong(remedy: str) -> Misfit:
-        return Misfit(
-            f"the {type(row).__name__} {_SHORT.repr(row)} does not fit {whole} ({', '.join(names)}): {remedy}"
-        )
+        return Misfit(f"{_shown(row)} does not fit {whole} ({', '.join(names)}): {remedy}")
 
     own = names_of(type(row))
     if isinstance(row, Mapping):
