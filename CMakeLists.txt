@@ -4,6 +4,7 @@ project(dalang VERSION ${DALANG_VERSION} LANGUAGES CXX)
 
 option(DALANG_TESTS "Build the C++ tests" ON)
 option(DALANG_EXAMPLES "Build the examples, and have targets for the benchmarks' programs" ON)
+option(DALANG_PYTHON "Build the module of the Python package" ON)
 option(DALANG_PCH "Precompile third-party headers" ON)
 set(DALANG_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
@@ -13,7 +14,7 @@ include(cmake/Dependencies.cmake)
 
 # The core. Its objects are a target of their own so that the tests can reach hidden symbols.
 dalang_sources(core_sources src/support src/plan src/platform src/embedded src/sql src/sqlgen src/optimizer
-               src/executor src/learning src/pin src/output src/xlsx src/program src/dataflow src/context)
+               src/executor src/learning src/pin src/output src/xlsx src/program src/dataflow src/worker src/context)
 add_library(dalang_core OBJECT ${core_sources})
 target_include_directories(dalang_core PUBLIC include PRIVATE src)
 target_link_libraries(dalang_core PUBLIC BoostPfr::headers fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
@@ -48,6 +49,9 @@ set_target_properties(dalang_cli PROPERTIES OUTPUT_NAME dalang)
 add_dependencies(dalang_cli dalang_arrow)
 
 include(cmake/Package.cmake)
+if(DALANG_PYTHON)
+  include(cmake/Python.cmake)
+endif()
 if(DALANG_EXAMPLES)
   include(cmake/Programs.cmake)
 endif()

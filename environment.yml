@@ -10,6 +10,7 @@ dependencies:
   - ninja=1.13.2
   - ccache=4.14
   - mold=2.40.4
+  - go-nocgo=1.26.3
   # Libraries
   - libduckdb=1.5.1
   - libarrow=23.0.1
@@ -28,6 +29,12 @@ dependencies:
   - zlib=1.3.2
   - zstd=1.5.7
   - libiconv=1.18
+  # The Python package and its wheel
+  - nanobind=2.12.0
+  - scikit-build-core=1.1.1
+  - cloudpickle=3.1.2
+  - auditwheel=6.6.0
+  - patchelf=0.19.2
   # Tests and benchmarks
   - gtest=1.18.0
   - postgresql=18.6
@@ -36,6 +43,8 @@ dependencies:
   - pip
   - python-duckdb=1.5.1
   - pyarrow-core=23.0.1
+  - pandas=3.0.6
+  - polars=1.44.2
   - psycopg=3
   - openpyxl=3.1.5
   - pytest=9.1.1

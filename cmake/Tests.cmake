@@ -32,3 +32,13 @@ dalang_precompile(dalang_api_tests <dalang/dalang.h> <gtest/gtest.h>)
 add_executable(dalang_runner tests/runner/main.cpp)
 target_link_libraries(dalang_runner PRIVATE dalang::dalang nlohmann_json::nlohmann_json)
 add_dependencies(dalang_runner dalang_arrow)
+
+# Each of these is a user's program that the tests start as a worker.
+file(GLOB worker_sources CONFIGURE_DEPENDS tests/workers/*.cpp)
+foreach(source IN LISTS worker_sources)
+  cmake_path(GET source STEM name)
+  add_executable(test_${name} ${source})
+  target_compile_options(test_${name} PRIVATE -O0)
+  target_link_libraries(test_${name} PRIVATE dalang::dalang)
+  add_dependencies(test_${name} dalang_arrow)
+endforeach()

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from tools.build import CLI_TARGET, build
+from tools.build import CLI_TARGET, PYTHON_TARGET, build
 from tools.lint import lint
 from tools.package import package
-from tools.paths import DALANG, DEFAULT_SHARED, ROOT, STATE
+from tools.paths import DALANG, DEFAULT_SHARED, PYTHON_MODULE, ROOT, STATE
 from tools.postgres import PostgresServer, stop_detached_servers
 from tools.process import DevError, note, run, run_main
 from tools.pypi import tpchgen
@@ -41,10 +41,12 @@ def _up(args: argparse.Namespace) -> None:
 
 
 def _prepare_exec(args: argparse.Namespace) -> None:
-    """Makes what `./dev exec` puts on PATH. The script itself then runs the command."""
+    """Makes what `./dev exec` offers. The script itself then runs the command."""
     tpchgen()
     if args.program == DALANG.name and not DALANG.exists():
         build([CLI_TARGET])
+    if args.program in ("python", "python3") and not PYTHON_MODULE.exists():
+        build([PYTHON_TARGET])
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -61,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
     options = command("build", "build into build/release", lambda args: build(args.targets))
     options.add_argument("targets", nargs="*", metavar="TARGET", help="Ninja targets; all by default")
 
-    options = command("test", "build, then run the C++ and Python tests", _test)
+    options = command("test", "build, then run the C++, Go and Python tests", _test)
     options.add_argument("filter", nargs="?", metavar="FILTER", help="run only tests whose name has this word")
     options.add_argument("--full", action="store_true", help="add the slow tests and an ASan and UBSan build")
     options.add_argument("--shared", type=Path, metavar="DIR", help="outside test data; ../shared if it exists")
@@ -70,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
     options.add_argument("--fix", action="store_true", help="reformat, and apply ruff's fixes")
     options.add_argument("--all", action="store_true", help="run clang-tidy on every file, not only changed ones")
 
-    command("package", "write an archive to dist/", lambda _: print(package()))
+    command("package", "write an archive and a wheel to dist/", lambda _: print(*package(), sep="\n"))
 
     options = command("bench", "run a benchmark against its targets", _bench)
     options.add_argument("name", choices=sorted(file.parent.name for file in ROOT.glob("bench/*/__main__.py")))
@@ -81,7 +83,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command("down", "stop the servers that were left up", lambda _: note(f"servers stopped: {stop_detached_servers()}"))
 
-    options = command("exec", "run a command in the environment, with dalang on PATH", _prepare_exec)
+    options = command("exec", "run a command in the environment, with dalang on PATH and importable", _prepare_exec)
     options.add_argument("program", metavar="CMD", help="a program, followed by its arguments")
 
     command("help", "show this list", lambda _: parser.print_help())

@@ -9,6 +9,7 @@ from tools.paths import ENV, ENV_BIN, RELEASE_BUILD, ROOT, SANITIZE_BUILD
 from tools.process import lock, run, usable_cores
 
 CLI_TARGET = "dalang_cli"
+PYTHON_TARGET = "dalang_python"
 TOOL_PREFIX = "x86_64-conda-linux-gnu-"
 
 # Flags from the caller's shell, such as those of an active conda environment, would change the build unseen.
@@ -24,7 +25,9 @@ class Variant:
 
 
 RELEASE = Variant(RELEASE_BUILD)
-SANITIZE = Variant(SANITIZE_BUILD, ("-DDALANG_SANITIZE=address,undefined", "-DDALANG_EXAMPLES=OFF"))
+SANITIZE = Variant(
+    SANITIZE_BUILD, ("-DDALANG_SANITIZE=address,undefined", "-DDALANG_EXAMPLES=OFF", "-DDALANG_PYTHON=OFF")
+)
 
 
 def build(targets: Sequence[str] = (), variant: Variant = RELEASE) -> None:

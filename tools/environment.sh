@@ -48,6 +48,9 @@ enter_environment() {
     create_environment "$root" >&2 </dev/null
   fi
   export PATH=$root/build/release/bin:$root/.dev/env/bin:$root/.dev/tpchgen/bin:$PATH
-  export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH}
+  export PYTHONPATH=$root:$root/build/release/python:$root/python${PYTHONPATH:+:$PYTHONPATH}
   export PYTHONNOUSERSITE=1
+  # The pinned Go, whatever the caller has, and no download of another.
+  export GOTOOLCHAIN=local CGO_ENABLED=0
+  unset GOROOT
 }

@@ -11,6 +11,11 @@ def project_files() -> list[Path]:
     return _listed("ls-files", "--cached", "--others", "--exclude-standard")
 
 
+def go_modules() -> list[Path]:
+    """The folders that have a go.mod, relative to the root."""
+    return [file.parent for file in project_files() if file.name == "go.mod"]
+
+
 def changed_files() -> list[Path]:
     """Files that differ from the upstream branch or, when level with it, from the commit before the last."""
     base = _base_commit()

@@ -1,8 +1,8 @@
-"""`./dev lint`: formatters and linters for C++, Python and shell."""
+"""`./dev lint`: formatters and linters for C++, Python, Go and shell."""
 
 import subprocess
 
-from tools.files import changed_files, project_files
+from tools.files import changed_files, go_modules, project_files
 from tools.paths import ROOT
 from tools.process import Command, DevError, note
 from tools.tidy import clang_tidy
@@ -15,12 +15,15 @@ def lint(*, fix: bool, everything: bool) -> None:
     """Runs every check, also after one has failed. Only clang-tidy, which is slow, keeps to changed files."""
     files = project_files()
     cpp = [file for file in files if file.suffix in _CPP_SUFFIXES]
-    scripts = [file for file in files if file.suffix == ".sh"]
+    scripts = [file for file in files if file.name.endswith((".sh", ".sh.in"))]
+    go = [file for file in files if file.suffix == ".go"]
     checks: dict[str, Command] = {
         "clang-format": ["clang-format", *(["-i"] if fix else ["--dry-run", "--Werror"]), *cpp],
         "ruff check": ["ruff", "check", "--quiet", *(["--fix"] if fix else [])],
         "ruff format": ["ruff", "format", "--quiet", *([] if fix else ["--diff"])],
         "mypy": ["mypy", "--no-error-summary"],
+        "gofmt": ["gofmt", "-w" if fix else "-d", *go],
+        **{f"go vet in {module}": ["go", "-C", module, "vet", "./..."] for module in go_modules()},
         "shellcheck": ["shellcheck", "--external-sources", *_SCRIPTS_WITHOUT_SUFFIX, *scripts],
     }
     failed = [name for name, command in checks.items() if not _passes(name, command)]

@@ -6,13 +6,18 @@ from pathlib import Path
 from tools.paths import ENV_BIN, STATE
 from tools.process import capture, lock, note
 
+_PYTHON = ENV_BIN / "python"
+# The versions of environment.yml.
+FRAME_LIBRARIES = ("pyarrow==23.0.1", "pandas==3.0.6", "polars==1.44.2")
+
 
 @dataclass(frozen=True)
 class Venv:
-    """A named set of pinned packages."""
+    """A named set of pinned packages, for the environment's Python or another."""
 
     name: str
     requirements: tuple[str, ...]
+    python: Path = _PYTHON
 
     def program(self, name: str) -> Path:
         """Returns the path of one of its programs, after installing the packages if their pins changed."""
@@ -20,13 +25,15 @@ class Venv:
         stamp = directory / "requirements.txt"
         wanted = "\n".join(self.requirements)
         with lock(self.name):
-            if not stamp.exists() or stamp.read_text() != wanted:
+            if not (stamp.exists() and stamp.read_text() == wanted and self._is_base_of(directory)):
                 note(f"installing {' '.join(self.requirements)} in .dev/{self.name}")
-                python = ENV_BIN / "python"
-                capture([python, "-m", "venv", "--clear", "--without-pip", directory])
-                capture([python, "-m", "pip", "--python", directory, "install", *self.requirements])
+                capture([self.python, "-m", "venv", "--clear", "--without-pip", directory])
+                capture([_PYTHON, "-m", "pip", "--python", directory, "install", *self.requirements])
                 stamp.write_text(wanted)
         return directory / "bin" / name
+
+    def _is_base_of(self, directory: Path) -> bool:
+        return (directory / "bin" / "python").resolve() == self.python.resolve()
 
 
 def tpchgen() -> Path:
@@ -43,3 +50,15 @@ def duckdb_peer() -> Path:
     """A Python with DuckDB and its PostgreSQL and SQLite extensions, for benchmarks only."""
     packages = ("duckdb", "duckdb-extension-postgres-scanner", "duckdb-extension-sqlite-scanner")
     return Venv("duckdb-peer", tuple(f"{package}==1.5.1" for package in packages)).program("python")
+
+
+def frame_peers() -> Path:
+    """A Python with the libraries that read PostgreSQL into data frames, for benchmarks only."""
+    return Venv("frame-peers", ("connectorx==0.4.6", "adbc-driver-postgresql==1.13.0", *FRAME_LIBRARIES)).program(
+        "python"
+    )
+
+
+def pyspark_peer() -> Path:
+    """A Python with PySpark, for benchmarks only."""
+    return Venv("pyspark-peer", ("pyspark==4.1.2",)).program("python")

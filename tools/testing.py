@@ -1,10 +1,12 @@
-"""`./dev test`: the C++ tests, then the Python tests against one PostgreSQL server."""
+"""`./dev test`: the C++ tests, the Go tests, then the Python tests against one PostgreSQL server."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
 from tools.build import RELEASE, SANITIZE, Variant, build
+from tools.files import go_modules
 from tools.paths import ROOT
 from tools.postgres import PostgresServer
 from tools.process import Command, DevError, capture, usable_cores
@@ -25,6 +27,7 @@ def run_tests(*, full: bool, name_filter: str | None, shared: Path | None) -> No
         if shared:
             env["TEST_SHARED_DIR"] = str(shared)
         outcomes = {f"ctest in build/{v.directory.name}": _ctest(v, name_filter, env) for v in variants}
+        outcomes |= {f"go test in {module}": _go_test(ROOT / module, name_filter) for module in go_modules()}
         outcomes["pytest"] = _pytest(full, name_filter, env)
 
     if failed := [suite for suite, passed in outcomes.items() if passed is False]:
@@ -43,6 +46,19 @@ def _ctest(variant: Variant, name_filter: str | None, env: dict[str, str]) -> bo
     options = ["--output-on-failure", "--no-tests=error", "--progress", "--parallel", str(usable_cores())]
     env = {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1", **env}
     return subprocess.run([*command, *options], env=env, check=False).returncode == 0
+
+
+def _go_test(module: Path, name_filter: str | None) -> bool | None:
+    """Returns whether the tests passed, or None if the filter selects none."""
+    if not any(module.rglob("*_test.go")):
+        return None
+    command = ["go", "test", "./..."]
+    if name_filter:
+        listing = subprocess.run([*command, "-list", name_filter], cwd=module, stdout=subprocess.PIPE, check=False)
+        if listing.returncode == 0 and not re.search(rb"^(Test|Example|Fuzz)", listing.stdout, re.MULTILINE):
+            return None
+        command += ["-run", name_filter]
+    return subprocess.run(command, cwd=module, check=False).returncode == 0
 
 
 def _pytest(full: bool, name_filter: str | None, env: dict[str, str]) -> bool | None:

@@ -1,0 +1,71 @@
+"""The wheel works where nothing of this checkout can be reached."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from email import message_from_bytes
+from pathlib import Path
+
+import pytest
+
+from tests.wheel.conftest import install
+from tools.paths import ENV, ROOT
+from tools.process import capture
+
+ORDERS = {
+    "dalang-first": "dalang pyarrow duckdb polars pandas",
+    "dalang-last": "pandas polars duckdb pyarrow ssl sqlite3 pyexpat dalang",
+    "after-global-symbols": "GLOBAL duckdb GLOBAL pyarrow GLOBAL ssl GLOBAL sqlite3 GLOBAL pyexpat dalang",
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_works_beside_other_copies_of_its_libraries(installed, python, pg, order):
+    pg.execute("CREATE TABLE prices (id bigint, price numeric(5, 2)); INSERT INTO prices VALUES (1, 9.5), (2, 0.25)")
+    output = installed.run("python", "-I", Path(__file__).with_name("beside.py"), pg.target, *ORDERS[order].split())
+    loaded = [Path(file) for file in json.loads(output)]
+    assert {"libdalang.so", "libdalang_arrow.so"} <= {file.name for file in loaded}
+    # On a machine with no other Python, the environment's own loads its libraries from there.
+    allowed = [python.parent.parent, *([ENV] if python.resolve().is_relative_to(ENV) else [])]
+    assert [file for file in loaded if file.is_relative_to(ROOT) and not any(map(file.is_relative_to, allowed))] == []
+
+
+def test_the_command_runs_however_it_is_reached(installed):
+    installed.run("dalang", "sql", "SELECT 42 AS n", "-o", "n.arrow")
+    link = installed.folder / "a link"
+    link.symlink_to(installed.scripts / "dalang")
+    for command in (["dalang"], [link], ["python", "-m", "dalang"]):
+        assert installed.run(*command, "sql", "FROM 'n.arrow'") == "n\n42\n"
+
+
+def test_the_command_starts_no_python(installed):
+    broken = {"PYTHONHOME": str(installed.folder), "HOME": str(installed.folder)}
+    done = subprocess.run([installed.scripts / "dalang", "sql", "FROM missing"], env=broken, capture_output=True)
+    assert (done.returncode, done.stderr[:7]) == (1, b"error: ")
+
+
+def test_needs_only_pyarrow_and_cloudpickle(wheel, python):
+    with zipfile.ZipFile(wheel) as archive:
+        (name,) = (name for name in archive.namelist() if name.endswith(".dist-info/METADATA"))
+        requirements = message_from_bytes(archive.read(name)).get_all("Requires-Dist")
+    assert sorted(re.match(r"\w+", each)[0] for each in requirements) == ["cloudpickle", "pyarrow"]
+    install(wheel, python, "--dry-run")
+
+
+def test_holds_types_and_licences_and_no_path_of_this_checkout(wheel):
+    assert re.fullmatch(r"dalang-[\d.]+-cp312-abi3-manylinux_2_\d+_\w+\.whl", wheel.name)
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+        assert [name for name in names if os.fsencode(ENV) in archive.read(name)] == []
+    assert {"dalang/py.typed", "dalang/_core.pyi", "dalang_worker/py.typed"} <= set(names)
+    assert {"LICENSE", "bundled/PACKAGES.txt"} <= {name.partition(".dist-info/licenses/")[2] for name in names}
+
+
+def test_auditwheel_agrees_with_the_tag(wheel, request):
+    if not request.config.getoption("--full"):
+        pytest.skip("runs with --full")
+    report = " ".join(capture([sys.executable, "-m", "auditwheel", "show", wheel]).split())
+    assert f'consistent with the following platform tag: "{wheel.stem.split("-")[-1]}"' in report
