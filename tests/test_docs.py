@@ -1,12 +1,15 @@
 """Runs the `dalang` commands in the docs' console blocks, in the demo's folder, and compares the output they show.
 
-A C++ block must be an excerpt of a test or an example, which are compiled and run.
+A page's Python blocks run there too, in order, as one script. A text block right after one shows what it prints.
+A C++ or Go block must be an excerpt of a test or an example, which are compiled and run. A Python block that is
+an excerpt of an example is not run again.
 """
 
 import re
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,7 +18,14 @@ from tests.support.waiting import PATIENCE_SECONDS
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```console\n(.*?)^```", re.MULTILINE | re.DOTALL)
-CPP_BLOCK = re.compile(r"^```cpp\n(.*?)^```", re.MULTILINE | re.DOTALL)
+COMPILED_BLOCK = re.compile(r"^```(cpp|go)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
+CODE_THAT_RUNS = {
+    "cpp": ("tests/api/*.cpp", "tests/workers/*.cpp", "examples/**/*.cpp"),
+    "go": ("sdk/**/*.go", "tests/**/*.go", "examples/**/*.go"),
+    "python": ("examples/**/*.py",),
+}
+END_OF_BLOCK = "\0"
 STEP = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
@@ -41,15 +51,37 @@ def squeezed(code):
     return "\n".join(line.strip() for line in code.splitlines() if line.strip())
 
 
+@cache
+def sources(language):
+    return [squeezed(file.read_text()) for pattern in CODE_THAT_RUNS[language] for file in ROOT.glob(pattern)]
+
+
+def is_excerpt(language, code):
+    return any(squeezed(code) in source for source in sources(language))
+
+
+def python_script(text):
+    """The page's Python blocks, each at its own lines, and the output that is shown for each, or None."""
+    script, shown = "", []
+    for block in PYTHON_BLOCK.finditer(text):
+        if block[2] is None and block[1].count("\n") > 1 and is_excerpt("python", block[1]):
+            continue
+        script += "\n" * (text.count("\n", 0, block.start(1)) - script.count("\n"))
+        script += f"{block[1]}print(end={END_OF_BLOCK!r}, flush=True)\n"
+        shown.append(block[2])
+    return script, shown
+
+
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = [
     pytest.param(steps, id=f"{page.name}:{line}") for page in PAGES for line, steps in examples(page.read_text())
 ]
 EXCERPTS = [
-    pytest.param(code, id=f"{page.name}-{number}")
+    pytest.param(language, code, id=f"{page.name}-{number}")
     for page in PAGES
-    for number, code in enumerate(CPP_BLOCK.findall(page.read_text()), 1)
+    for number, (language, code) in enumerate(COMPILED_BLOCK.findall(page.read_text()), 1)
 ]
+PYTHON_PAGES = [pytest.param(page, id=page.name) for page in PAGES if PYTHON_BLOCK.search(page.read_text())]
 
 
 @pytest.fixture(scope="module")
@@ -79,16 +111,41 @@ def test_example(dalang, demo_folder, pg, steps):
         assert not shown.strip() or matches(shown, run.stdout), report
 
 
-@pytest.mark.parametrize("code", EXCERPTS)
-def test_cpp_block_is_an_excerpt_of_code_that_runs(code):
-    sources = [*ROOT.glob("tests/api/*.cpp"), *ROOT.glob("examples/**/*.cpp")]
-    found = any(squeezed(code) in squeezed(source.read_text()) for source in sources)
-    assert found, code
+@pytest.mark.parametrize("page", PYTHON_PAGES)
+def test_python_blocks(dalang, demo_folder, pg, page):
+    script, shown_outputs = python_script(page.read_text())
+    shutil.copytree(demo_folder, dalang.folder, dirs_exist_ok=True)
+    (dalang.folder / "page.py").write_text(script)
+    run = subprocess.run(
+        [sys.executable, "page.py"],
+        cwd=dalang.folder,
+        env=dalang.environment({"PG_URL": pg.target}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+        check=False,
+    )
+    assert run.returncode == 0, f"page.py has the line numbers of {page.name}\n{run.stderr}"
+    for shown, printed in zip(shown_outputs, run.stdout.split(END_OF_BLOCK)[:-1], strict=True):
+        assert shown is None or matches(shown, printed), f"shown:\n{shown}\nprinted:\n{printed}"
+
+
+@pytest.mark.parametrize(("language", "code"), EXCERPTS)
+def test_compiled_block_is_an_excerpt_of_code_that_runs(language, code):
+    assert is_excerpt(language, code), code
 
 
 def test_the_docs_have_examples():
     assert EXAMPLES
     assert EXCERPTS
+    assert PYTHON_PAGES
+
+
+def test_python_blocks_keep_their_lines_and_their_output():
+    script, shown = python_script("a\n```python\nx = 1\n```\n\n```python\nprint(x)\n```\n\n```text\n1\n```\n")
+    assert [script.splitlines()[line - 1] for line in (3, 7)] == ["x = 1", "print(x)"]
+    assert shown == [None, "1\n"]
 
 
 def test_blocks_are_split_into_steps():
