@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import json
 import mmap
 import os
 import sys
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -19,28 +21,61 @@ _LEAST_MAPPED_BYTES = 1 << 16
 _MOST_KEPT_BYTES = 1 << 26
 _KEPT_AREAS = 4
 
+_Span = ctypes.c_size_t * 2
+_vmsplice = getattr(ctypes.CDLL(None), "vmsplice", None)
+
 
 class Wire:
     def __init__(self, requests: int, replies: int) -> None:
         self._requests, self._replies = requests, replies
         self._areas: list[mmap.mmap] = []
+        self._received: list[pa.Buffer] = []
 
     def receive(self) -> tuple[dict[str, Any], list[memoryview]]:
         """A head and its parts. Raises EOFError once the host has gone."""
+        self._received = []
         head = json.loads(bytes(self._read(int.from_bytes(self._read(4), "little"))))
-        return head, [self._read(size) for size in head.get("parts", ())]
+        parts = [self._read(size) for size in head.get("parts", ())]
+        self._received = [pa.py_buffer(part) for part in parts if len(part) >= _LEAST_MAPPED_BYTES]
+        return head, parts
 
     def send(self, head: dict[str, Any], *parts: Part) -> None:
         text = json.dumps(head | {"parts": [sum(map(len, part)) for part in parts]} if parts else head).encode()
-        left = [len(text).to_bytes(4, "little"), text, *(piece for part in parts for piece in part)]
+        copied = [len(text).to_bytes(4, "little"), text]
+        for piece in chain(*parts):
+            if len(piece) >= _LEAST_MAPPED_BYTES and self._is_received(piece):
+                self._write(copied)
+                copied = [piece.slice(self._lend(piece))]
+            else:
+                copied.append(piece)
+        self._write(copied)
+
+    def _write(self, pieces: list[Any]) -> None:
         first = 0
-        while first < len(left):
-            written = os.writev(self._replies, left[first : first + _MOST_BUFFERS_A_WRITE])
-            while first < len(left) and written >= len(left[first]):
-                written -= len(left[first])
+        while first < len(pieces):
+            written = os.writev(self._replies, pieces[first : first + _MOST_BUFFERS_A_WRITE])
+            while first < len(pieces) and written >= len(pieces[first]):
+                written -= len(pieces[first])
                 first += 1
             if written:
-                left[first] = memoryview(left[first])[written:]
+                pieces[first] = memoryview(pieces[first])[written:]
+
+    def _is_received(self, piece: Any) -> bool:
+        return isinstance(piece, pa.Buffer) and any(
+            0 <= piece.address - part.address < part.size for part in self._received
+        )
+
+    def _lend(self, piece: pa.Buffer) -> int:
+        """Puts the piece's own pages into the pipe, which is several times cheaper than a copy, and says how many bytes
+        went. They must not change until the host has read them. That holds for a column that a function only passed
+        on: it is read-only, and its area is next used for a request that follows this reply."""
+        lent = 0
+        while _vmsplice is not None and lent < len(piece):
+            count = _vmsplice(self._replies, _Span(piece.address + lent, len(piece) - lent), ctypes.c_size_t(1), 0)
+            if count <= 0:
+                break
+            lent += count
+        return lent
 
     def _read(self, size: int) -> memoryview:
         view = memoryview(bytearray(size) if size < _LEAST_MAPPED_BYTES else self._area(size))[:size]

@@ -134,6 +134,16 @@ def test_a_function_may_use_its_buffer_again(place, size):
     assert np.array_equal(result["n"].to_numpy(), np.repeat(range(4), size))
 
 
+def test_columns_that_are_passed_on_stay_beside_new_ones(place):
+    def squared(batch):
+        return {"n": batch["n"], "square": pc.multiply(batch["n"], batch["n"]), "again": batch["n"]}
+
+    result = numbers(place, 2_000_000).sort("n").map_batches(squared).to_arrow()
+    place.check()
+    n = np.arange(2_000_000)
+    assert result.equals(pa.table({"n": n, "square": n * n, "again": n}))
+
+
 def test_a_function_may_keep_its_batches(place):
     kept = []
 
