@@ -17,9 +17,9 @@ constexpr double kLeastSharedNs = 2e6;
 constexpr int64_t kGrowth = 16;
 constexpr int64_t kMostRows = 1 << 18;
 /// A call's rows should stay in the caches on their way.
-constexpr size_t kCallBytes = 1 << 20;
+constexpr size_t kCallBytes = 2 << 20;
 /// A batch with so many bytes is a call by itself, which saves copying it.
-constexpr size_t kLargeBytes = kCallBytes / 4;
+constexpr size_t kLargeBytes = kCallBytes / 8;
 constexpr size_t kMostCallsAhead = 8;
 /// Rows that trickle in are not kept waiting for more.
 constexpr auto kGatherTime = 20ms;
@@ -39,6 +39,12 @@ void CallPace::observe(int64_t rows, double ns) {
   row_ns_ = row_ns;
   if (ns < kCallNs) {
     rows_ = std::max(rows_.load(), std::min(rows * kGrowth, rows_within(kCallNs, row_ns)));
+    was_quick_ = true;
+  } else if (was_quick_ && ns > kGrowth * kCallNs) {
+    // The rows have become slow.
+    rows_ = rows_within(kCallNs, row_ns);
+    was_quick_ = false;
+    slow_row_ns_ = 0;
   } else if (rows >= rows_) {
     // The time may go into the call and not its rows, as for a remote model. Then more rows make each cheaper.
     constexpr double kGain = 0.75;

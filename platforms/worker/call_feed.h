@@ -25,6 +25,7 @@ class CallPace {
   std::mutex mutex_;
   std::atomic<int64_t> rows_;
   std::atomic<double> row_ns_ = 0;
+  bool was_quick_ = false;  ///< Whether a call has been short since `rows_` was last cut.
   double slow_row_ns_ = 0;  ///< Of the last full call that was too long.
 };
 

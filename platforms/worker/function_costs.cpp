@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dalang/native/kernel.h"
 #include "dalang/text.h"
 
 namespace dalang::worker {
@@ -17,7 +18,10 @@ constexpr double kPipeByteNs = 0.5;
 constexpr double kHostByteNs = 0.05;
 constexpr double kValueNs = 1;
 constexpr double kHoldNs = 2;
-constexpr double kCallBytes = 1 << 20;
+constexpr double kCallBytes = 2 << 20;
+/// A process does nothing for a function that `native` can run on threads. Only `native` is calibrated, though, and
+/// on a slow machine that would make workers look better.
+constexpr double kNativePreference = 20;
 
 /// Whether the plan will use workers for the function, whatever they cost.
 bool needs_worker(const Extension& extension, const Function& function) {
@@ -118,7 +122,9 @@ Cost FunctionCosts::of(const NodePtr& node, Estimates& estimates) {
   Cost cost = follows_chain ? of_cut(input, estimates) : Cost{};
   const double cores = rates().cores;
   const double rows = estimates.rows(input).expected;
-  const double work_ns = rows * row_ns(*node);
+  const bool is_needless =
+      extension->op->find<native::Kernel>() != nullptr && !needs_worker(*extension, *fusion_.function_of(*node));
+  const double work_ns = rows * row_ns(*node) * (is_needless ? kNativePreference : 1);
   const double lanes = std::clamp(std::floor(rows), 1.0, cores);
   cost.cpu_ns += work_ns;
   cost.serial_ns = work_ns / lanes - work_ns / cores;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "dalang/dataflow/travel.h"
 #include "dalang/text.h"
 
 namespace dalang::worker {
@@ -42,6 +43,9 @@ std::optional<std::string> FunctionSession::refusal(const Node& node) {
   const auto* extension = node.as<Extension>();
   if (extension == nullptr) return "it runs no relational operators";
   if (pool_ == nullptr) return "it has no function of this language";
+  if (extension->op->find<PortableFunction>() != nullptr && !extension->op->stays_because) {
+    return "a C++ function needs worker::serve_if_worker() in main(), and an operator that goes element by element";
+  }
   return extension->op->stays_because.value_or("it has no function for a worker");
 }
 

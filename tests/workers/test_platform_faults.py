@@ -1,6 +1,8 @@
 """Workers that crash, hang or send nonsense, and plans and settings that name them wrongly."""
 
+import contextlib
 import json
+import os
 import signal
 
 import pytest
@@ -49,6 +51,16 @@ def test_a_program_that_is_no_worker(trial, options, message):
 def test_a_crash(trial, arguments, message):
     result = trial.run(numbers(1_000_000), call("same"), call("crash", **arguments))
     result.failed(f'the function of same or crash failed: the worker "trial" {message}')
+
+
+def test_a_crash_is_reported_while_the_input_stalls(trial, dalang):
+    os.mkfifo(dalang.folder / "lines")
+    with trial.start({"op": "read_text", "path": "lines"}, call("crash")) as process:
+        with open(dalang.folder / "lines", "wb", buffering=0) as lines:
+            with contextlib.suppress(BrokenPipeError):
+                lines.write(b"a line\n" * 1_000_000)
+            assert process.wait(PATIENCE_SECONDS) == 1
+        assert b"exited with status 3" in process.stderr.read()
 
 
 def test_a_hang_ends_at_the_timeout(trial):
