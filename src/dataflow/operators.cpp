@@ -8,6 +8,7 @@
 #include "dalang/dataset.h"
 #include "dalang/text.h"
 #include "dataflow/expansions.h"
+#include "dataflow/worker_copies.h"
 #include "program/steps.h"
 
 namespace dalang {
@@ -100,7 +101,10 @@ std::vector<std::string> sort_keys(const ElementType& type, bool descending) {
 
 }  // namespace
 
-Flow add_operator(CustomOperator op, const std::vector<Flow>& inputs) { return add_step(std::move(op), {}, inputs); }
+Flow add_operator(CustomOperator op, const std::vector<Flow>& inputs) {
+  offer_to_workers(op);
+  return add_step(std::move(op), {}, inputs);
+}
 
 Flow add_collection(std::shared_ptr<ContextState> context, const ElementType& type, native::Collection collection) {
   const auto rows = static_cast<double>(collection.elements.size);
