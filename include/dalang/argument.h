@@ -13,11 +13,16 @@
 
 namespace DALANG_API dalang {
 
-/// NULL, a boolean, a number, text, or a list of these.
+/// NULL, a boolean, a number, text, a value of another SQL type, or a list of these.
 class Argument {
  public:
   using List = std::vector<Argument>;
-  using Variant = std::variant<std::nullptr_t, bool, int64_t, double, std::string, List>;
+  struct Typed {
+    std::string type;
+    std::string text;
+    bool operator==(const Typed&) const = default;
+  };
+  using Variant = std::variant<std::nullptr_t, bool, int64_t, double, std::string, List, Typed>;
 
   // NOLINTBEGIN(google-explicit-constructor): plain values are arguments
   Argument(std::nullptr_t = nullptr) {}
@@ -38,6 +43,10 @@ class Argument {
   template <class T>
   Argument(const std::vector<T>& items) : value_(List(items.begin(), items.end())) {}
   // NOLINTEND(google-explicit-constructor)
+
+  /// What `text` gives when it is cast to `type`: `typed("DATE", "2024-01-31")`, `typed("DECIMAL(3,2)", "9.99")`.
+  /// Throws UsageError unless `type` is words, with one or two numbers in brackets at most.
+  static Argument typed(std::string type, std::string text);
 
   const Variant& value() const { return value_; }
   bool operator==(const Argument&) const = default;

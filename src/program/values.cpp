@@ -82,6 +82,7 @@ ExprPtr nested_constant(const Argument& value, const Type& type) {
 ExprPtr constant(const Argument& value, const Type& type) {
   if (value == Argument()) return make_literal({}, type);
   if (type.is_nested()) return nested_constant(value, type);
+  if (const auto* typed = std::get_if<Argument::Typed>(&value.value())) return constant(typed->text, type);
   if (type.is_exact_number()) return exact_number(value, type);
   const auto* flag = std::get_if<bool>(&value.value());
   if (flag != nullptr && type == TypeId::Boolean) return make_literal(Int128{*flag ? 1 : 0}, type);

@@ -32,6 +32,7 @@ std::string literal_sql(const Argument& value) {
           [](double number) { return fmt::format("CAST('{}' AS DOUBLE)", number); },
           [](const std::string& text) { return text_sql(text); },
           [](const Argument::List& list) { return list_sql(list); },
+          [](const Argument::Typed& typed) { return fmt::format("CAST({} AS {})", text_sql(typed.text), typed.type); },
       },
       value.value());
 }

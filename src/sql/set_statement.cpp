@@ -20,6 +20,7 @@ std::string setting_text(const Argument& value) {
     return join(items, ",");
   };
   return std::visit(Overloaded{[](std::nullptr_t) { return std::string(); }, of_list,
+                               [](const Argument::Typed& typed) { return typed.text; },
                                [](const auto& plain) { return fmt::to_string(plain); }},
                     value.value());
 }

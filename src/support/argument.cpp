@@ -22,7 +22,24 @@ const T& held(const Argument& argument, std::string_view name, std::string_view 
   throw QueryError(fmt::format("the argument \"{}\" must be {}.", name, kind));
 }
 
+bool is_type_name(std::string_view type) {
+  const auto consists_of = [](std::string_view text, std::string_view characters) {
+    return !trim(text).empty() && text.find_first_not_of(characters) == std::string_view::npos;
+  };
+  const size_t open = type.find('(');
+  if (!consists_of(to_lower(type.substr(0, open)), "abcdefghijklmnopqrstuvwxyz0123456789_ ")) return false;
+  if (open == std::string_view::npos) return true;
+  return type.ends_with(')') && consists_of(type.substr(open + 1, type.size() - open - 2), "0123456789, ");
+}
+
 }  // namespace
+
+Argument Argument::typed(std::string type, std::string text) {
+  if (!is_type_name(type)) throw UsageError(fmt::format("\"{}\" is not the name of a scalar type", printable(type)));
+  Argument argument;
+  argument.value_ = Typed{std::move(type), std::move(text)};
+  return argument;
+}
 
 int64_t Argument::checked(uint64_t number) {
   if (number > INT64_MAX) throw UsageError(fmt::format("the argument {} does not fit in 64 signed bits", number));

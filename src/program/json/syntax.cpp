@@ -104,7 +104,19 @@ class StrictParser final : public nlohmann::json_sax<Json> {
   std::string key_;
 };
 
+std::optional<Argument> read_typed(const Json& type, const Json& text) {
+  if (!type.is_string() || !text.is_string()) return {};
+  try {
+    return Argument::typed(type.get<std::string>(), text.get<std::string>());
+  } catch (const UsageError&) {
+    return {};
+  }
+}
+
 std::optional<Argument> read_tagged(const Json& object) {
+  if (object.size() == 2 && object.contains("type") && object.contains("text")) {
+    return read_typed(object.at("type"), object.at("text"));
+  }
   if (object.size() != 1 || !object.front().is_string()) return {};
   const auto& text = object.front().get_ref<const std::string&>();
   if (object.contains("bytes")) return from_hex(text);
@@ -126,6 +138,10 @@ struct ArgumentWriter {
   }
   std::string operator()(const std::string& text) const {
     return is_utf8(text) ? Json(text).dump() : fmt::format(R"({{"bytes": "{}"}})", value_text(text, TypeId::Blob));
+  }
+  std::string operator()(const Argument::Typed& typed) const {
+    if (!is_utf8(typed.text)) throw UsageError("the text of one of its values is not UTF-8.");
+    return fmt::format(R"({{"type": {}, "text": {}}})", Json(typed.type).dump(), Json(typed.text).dump());
   }
   std::string operator()(const Argument::List& list) const {
     // One more level may be needed for a value that JSON lacks.
@@ -167,7 +183,7 @@ Argument read_argument(const Json& json, const std::string& what) {
   }
   if (auto value = read_tagged(json)) return *std::move(value);
   throw QueryError(what + R"( has an object, which must be {"double": "NaN"}, "Infinity" or "-Infinity", or )"
-                          R"({"bytes": "HEX"}.)");
+                          R"({"bytes": "HEX"}, or {"type": "DATE", "text": "2024-01-31"} with any scalar type.)");
 }
 
 std::string argument_json(const Argument& argument, size_t depth) {
