@@ -43,6 +43,11 @@ class Statement {
   /// before it have run. Its rows, if any, go to `output`, or else are dropped. Only Job::run() has the statement's
   /// effect, while Job::plan() checks it. `settings` are as for Context::job(). Throws UsageError.
   Job job(const std::optional<Output>& output = {}, const Settings& settings = {}) const;
+  /// The same, but its rows go to a receiver. Throws UsageError if it gives none.
+  Job job_into(Sink::MakeReceiver receiver, const Settings& settings = {}) const;
+  /// The same statement as a part of the transaction that `begin`, the BEGIN of another script, starts. So a program
+  /// can add statements to a transaction one at a time. Throws UsageError if it cannot stand in a transaction.
+  Statement inside(const Statement& begin) const;
 
  private:
   std::shared_ptr<const StatementState> state_;

@@ -21,11 +21,17 @@ struct StatementState {
   std::shared_ptr<const Bindings> bindings;
   ScriptPiece piece;
   Statement::Kind kind = Statement::Kind::Query;
-  StatementForm form;                       ///< For a query or a definition.
-  std::string label;                        ///< What errors call it. Empty if it is all of its script.
-  std::shared_ptr<TransactionBlock> block;  ///< Null outside BEGIN ... COMMIT.
+  StatementForm form;                        ///< For a query or a definition.
+  std::string label;                         ///< What errors call it. Empty if it is all of its script.
+  std::shared_ptr<TransactionBlock> block;   ///< Null outside BEGIN ... COMMIT.
+  const char* bar_to_transaction = nullptr;  ///< Why it cannot be added to an open one, if it cannot.
 
   Table with_bindings(std::string sql) const { return context.sql(std::move(sql), *bindings); }
+  JobScope scope(const Settings& settings) const {
+    JobScope scope = context.state()->definitions.scope(settings);
+    if (block) scope.transaction = block->transaction();
+    return scope;
+  }
   std::optional<StatementAction> action(std::string sql, EmbeddedConnection& connection) const {
     return read_action(with_bindings(std::move(sql)).flow().step, *context.state()->database, connection);
   }
@@ -85,6 +91,7 @@ void read(StatementState& statement, const Arguments& parameters, TransactionChe
   const auto action = action_verb(text) ? statement.action(text.original(), connection) : std::nullopt;
   if (action) {
     statement.kind = kind_of(*action);
+    statement.bar_to_transaction = bar_to_transaction(*action);
   } else {
     statement.form = read_statement(text.original(), parameters, connection);
     if (!std::holds_alternative<QueryStatement>(statement.form)) statement.kind = Statement::Kind::Definition;
@@ -160,6 +167,18 @@ Job action_job(const StatementState& statement, JobScope scope) {
       statement.action(statement.piece.in_place(), *connection).value());
 }
 
+Job query_job(const StatementState& statement, decltype(Sink::target) target, const Settings& settings) {
+  JobScope scope = statement.scope(settings);
+  const Sink sink{statement.with_bindings(statement.piece.in_place()).flow(), std::move(target)};
+  return Job(
+      std::make_unique<JobState>(statement.context.state(), std::vector{sink}, std::move(scope), statement.label));
+}
+
+void require_rows(const Statement& statement) {
+  if (statement.gives_rows()) return;
+  throw UsageError(fmt::format("the statement at line {} gives no rows. Run its job().", statement.line()));
+}
+
 }  // namespace
 
 Settings& Settings::read_script(std::string_view script, const Arguments& parameters) {
@@ -177,7 +196,7 @@ size_t Statement::line() const { return state_->piece.line; }
 Statement::Kind Statement::kind() const { return state_->kind; }
 
 Table Statement::table() const {
-  if (!gives_rows()) throw UsageError(fmt::format("the statement at line {} gives no rows. Run its job().", line()));
+  require_rows(*this);
   if (state_->block) {
     throw UsageError(
         fmt::format("the query at line {} is inside a transaction, so only its job() can run it.", line()));
@@ -186,18 +205,29 @@ Table Statement::table() const {
 }
 
 Job Statement::job(const std::optional<Output>& output, const Settings& settings) const {
-  const std::shared_ptr<ContextState>& context = state_->context.state();
-  JobScope scope = context->definitions.scope(settings);
-  if (state_->block) scope.transaction = state_->block->transaction();
-  if (kind() == Kind::Definition) {
-    const auto effect = [state = state_](JobState& job, bool applies) { take_effect(*state, job, applies); };
-    return Job(std::make_unique<JobState>(context, effect, std::move(scope), state_->label));
+  if (gives_rows()) {
+    if (!output) return job_into([] { return std::make_unique<DroppedRows>(); }, settings);
+    return query_job(*state_, *output, settings);
   }
-  if (!gives_rows()) return action_job(*state_, std::move(scope));
-  const Table rows = state_->with_bindings(state_->piece.in_place());
-  const Sink sink =
-      output ? rows.to_output(*output) : Sink{rows.flow(), [] { return std::make_unique<DroppedRows>(); }};
-  return Job(std::make_unique<JobState>(context, std::vector{sink}, std::move(scope), state_->label));
+  JobScope scope = state_->scope(settings);
+  if (kind() != Kind::Definition) return action_job(*state_, std::move(scope));
+  const auto effect = [state = state_](JobState& job, bool applies) { take_effect(*state, job, applies); };
+  return Job(std::make_unique<JobState>(state_->context.state(), effect, std::move(scope), state_->label));
+}
+
+Job Statement::job_into(Sink::MakeReceiver receiver, const Settings& settings) const {
+  require_rows(*this);
+  return query_job(*state_, std::move(receiver), settings);
+}
+
+Statement Statement::inside(const Statement& begin) const {
+  if (!begin.state_->block || begin.state_->context.state() != state_->context.state()) {
+    throw UsageError("a statement can only join a transaction that a BEGIN of its own context starts.");
+  }
+  if (state_->bar_to_transaction != nullptr) throw UsageError(state_->bar_to_transaction);
+  auto joined = std::make_shared<StatementState>(*state_);
+  joined->block = begin.state_->block;
+  return Statement(std::move(joined));
 }
 
 std::vector<Statement> Context::statements(std::string_view script, const Bindings& bindings,

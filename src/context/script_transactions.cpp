@@ -15,6 +15,15 @@ namespace {
 
 }  // namespace
 
+const char* bar_to_transaction(const StatementAction& action) {
+  if (std::holds_alternative<FileWrite>(action)) {
+    return "a transaction spans one database, and cannot take a file back. Put this COPY after the COMMIT.";
+  }
+  const auto* step = std::get_if<TransactionStep>(&action);
+  if (step == nullptr || *step != TransactionStep::Begin) return nullptr;
+  return "a transaction is open already, and they do not nest.";
+}
+
 void TransactionBlock::begin() {
   auto transaction = std::make_shared<ScriptTransaction>();
   const std::scoped_lock lock(mutex_);
@@ -29,11 +38,9 @@ std::shared_ptr<ScriptTransaction> TransactionBlock::transaction() const {
 std::shared_ptr<TransactionBlock> TransactionChecker::add(const QueryText& statement,
                                                           const std::optional<StatementAction>& action) {
   if (!action) return open_;
+  if (const char* bar = bar_to_transaction(*action); open_ && bar != nullptr) refuse(statement, bar);
   if (const auto* step = std::get_if<TransactionStep>(&*action)) return add_step(statement, *step);
   if (!open_) return nullptr;
-  if (std::holds_alternative<FileWrite>(*action)) {
-    refuse(statement, "a transaction spans one database, and cannot take a file back. Put this COPY after the COMMIT.");
-  }
   if (const auto* write = std::get_if<StatementWrite>(&*action)) add_write(statement, *write);
   return open_;
 }
@@ -43,7 +50,6 @@ std::shared_ptr<TransactionBlock> TransactionChecker::add_step(const QueryText& 
     if (!open_) refuse(statement, "there is no transaction to end: no BEGIN comes before this in the script.");
     return std::exchange(open_, nullptr);
   }
-  if (open_) refuse(statement, "a transaction is open already, and they do not nest.");
   begin_ = statement;
   written_ = nullptr;
   return open_ = std::make_shared<TransactionBlock>();

@@ -22,6 +22,9 @@ class TransactionBlock {
   std::shared_ptr<ScriptTransaction> transaction_ = std::make_shared<ScriptTransaction>();
 };
 
+/// Why the action cannot stand in an open transaction, or null if it can.
+const char* bar_to_transaction(const StatementAction& action);
+
 /// Follows a script's statements before any runs. It throws QueryError, with the place.
 class TransactionChecker {
  public:
