@@ -64,6 +64,12 @@ class Context {
   Table read_xlsx(const std::filesystem::path& path, const Arguments& options = {}) const;
   /// An Arrow IPC file, which is how objects are stored: `read_arrow(path).as<T>()` undoes `write(path)`.
   Table read_arrow(const std::filesystem::path& path) const;
+  /// Arrow data in memory. It takes over the stream, reads it to its end now, and holds its arrays without a copy until
+  /// nothing uses them; any thread may then release them. Structs are rows, and any other type is one column.
+  /// Throws SourceError if the stream fails, and DataError for a type that SQL lacks.
+  Table from_arrow(ArrowArrayStream&& stream) const;
+  /// The same for one array.
+  Table from_arrow(ArrowSchema&& schema, ArrowArray&& array) const;
   /// The lines of a file, a folder or a glob, without their ends.
   Dataset<std::string> read_text(const std::filesystem::path& path) const;
 

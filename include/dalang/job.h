@@ -26,6 +26,8 @@ class ResultReceiver {
   virtual void receive(const std::vector<Field>& fields, BatchReader& batches) = 0;
   /// Takes back what it received, before the job is planned again. False if it cannot.
   virtual bool restart() = 0;
+  /// If restart() never fails, the job need not hold rows back while it may still be planned again.
+  virtual bool always_restarts() const { return false; }
   /// Called once every result of the job is complete.
   virtual void commit() {}
 };

@@ -1,6 +1,7 @@
 // The producer for each body of a kernel, and those that connect them.
 #pragma once
 
+#include "dalang/plan/column_source.h"
 #include "producer.h"
 
 namespace dalang::native {
@@ -20,6 +21,9 @@ struct Setup {
 ProducerPtr make_producer(const Collection& body, const Setup& setup);
 ProducerPtr make_producer(const TextFiles& body, const Setup& setup);
 ProducerPtr make_producer(const BatchSource& body, const Setup& setup);
+/// Gives those of the source's fields that `columns` stand for.
+ProducerPtr make_column_reader(const Runtime& runtime, const ColumnSource& source, std::vector<size_t> fields,
+                               const std::vector<Column>& columns);
 ProducerPtr make_producer(const Transform& body, const Setup& setup);
 ProducerPtr make_producer(const Accumulate& body, const Setup& setup);
 ProducerPtr make_producer(const Match& body, const Setup& setup);

@@ -60,6 +60,12 @@ class Builder {
       return in_order(make_input(runtime_, input->slot, fragment_.inputs[input->slot]), input->columns);
     }
     if (const auto* reuse = node.as<Reuse>()) return build_reuse(node, *reuse);
+    if (const auto* extension = node.as<Extension>()) {
+      if (const auto* source = extension->op->find<ColumnSource>()) {
+        const auto fields = positions_in(extension->columns, make_refs(node.columns));
+        return in_order(make_column_reader(runtime_, *source, fields, node.columns), node.columns);
+      }
+    }
     const Kernel* kernel = kernel_of(node);
     if (kernel == nullptr) throw InternalError("native was given a " + operator_name(node.op));
     return build_extension(node, *node.as<Extension>(), *kernel);

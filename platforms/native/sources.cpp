@@ -67,6 +67,25 @@ class BatchSourceProducer final : public BatchProducer {
   const BatchSource& body_;
 };
 
+class ColumnReader final : public BatchProducer {
+ public:
+  ColumnReader(const Runtime& runtime, const ColumnSource& source, std::vector<size_t> fields,
+               const std::vector<Column>& columns)
+      : BatchProducer(runtime, {}, nullptr, channel_fields(columns)), source_(source), fields_(std::move(fields)) {}
+
+  void emit(const Deliver& deliver) override {
+    read_all(*source_.read(fields_), [&](Batch batch) {
+      runtime().check_stop();
+      deliver(std::move(batch));
+    });
+  }
+  uint64_t version() const override { return 1; }
+
+ private:
+  const ColumnSource& source_;
+  std::vector<size_t> fields_;
+};
+
 class Selection final : public BatchProducer {
  public:
   Selection(const Runtime& runtime, const Label& reader, ProducerPtr source, std::vector<size_t> positions,
@@ -133,6 +152,11 @@ ProducerPtr make_producer(const Collection& body, const Setup& setup) {
 
 ProducerPtr make_producer(const BatchSource& body, const Setup& setup) {
   return std::make_shared<BatchSourceProducer>(body, setup);
+}
+
+ProducerPtr make_column_reader(const Runtime& runtime, const ColumnSource& source, std::vector<size_t> fields,
+                               const std::vector<Column>& columns) {
+  return std::make_shared<ColumnReader>(runtime, source, std::move(fields), columns);
 }
 
 ProducerPtr make_input(const Runtime& runtime, size_t slot, const FragmentInput& input) {

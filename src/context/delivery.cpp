@@ -15,7 +15,7 @@ class ToReceiver : public Delivery {
 
   void receive(const ResultStream& result) override { receiver_->receive(result.fields, result.reader); }
   bool restart() override { return receiver_->restart(); }
-  bool hands_rows_on() const override { return true; }
+  bool hands_rows_on() const override { return !receiver_->always_restarts(); }
   void commit() override { receiver_->commit(); }
 
  private:

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "context/arrow_stream.h"
 #include "context/job_state.h"
+#include "dalang/batch_stream.h"
 #include "dalang/text.h"
 
 namespace dalang {
@@ -41,11 +41,19 @@ void Rows::print() const {
   to_output({Format::Table}).job().run();
 }
 
-ArrowArrayStream Rows::arrow_stream() const { return export_stream(flow_); }
-
-std::vector<Field> Rows::fields() const {
-  return JobState(flow_.context, {to_output({})}, flow_.context->definitions.scope()).fields();
+ArrowArrayStream Rows::arrow_stream() const {
+  const auto stream = std::make_shared<BatchStream>(flow_);
+  return export_stream(stream->fields(), [stream] { return stream->next(); });
 }
+
+std::vector<Field> Rows::fields() const { return fields({}); }
+
+std::vector<Field> Rows::fields(const std::stop_token& stop) const {
+  JobState job(flow_.context, {to_output({})}, flow_.context->definitions.scope());
+  const std::stop_callback cancel(stop, [&] { job.cancel(); });
+  return job.fields();
+}
+
 std::string Rows::explain() const { return to_output({}).job().explain(); }
 
 }  // namespace dalang

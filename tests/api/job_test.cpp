@@ -169,6 +169,19 @@ TEST(ArrowStream, GivesTheSchemaAndAllRowsAndOutlivesItsContext) {
   EXPECT_EQ(all, numbers(100'000));
 }
 
+TEST(ArrowStream, BecomesATableThatManyJobsRead) {
+  const Context context;
+  ArrowArrayStream stream = Context().collection(numbers(100'000)).arrow_stream();
+  const Table rows = context.from_arrow(std::move(stream));
+  EXPECT_EQ(rows.collect<int64_t>(), numbers(100'000));
+  const Table below =
+      context.sql("FROM t WHERE value < $n", {{"t", rows}, {"n", Argument::typed("DECIMAL(2,1)", "2.5")}});
+  EXPECT_EQ(below.collect<int64_t>(), numbers(3));
+  EXPECT_THROW(context.from_arrow(ArrowArrayStream{}), UsageError);
+  EXPECT_THROW(context.from_arrow(context.sql("SELECT error('late ' || max(range)) FROM range(9)").arrow_stream()),
+               SourceError);
+}
+
 TEST(ArrowStream, ReportsErrorsAndStopsWhenReleased) {
   const Context context;
   EXPECT_THROW(context.sql("FROM nowhere").arrow_stream(), QueryError);

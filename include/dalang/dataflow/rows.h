@@ -30,6 +30,7 @@ class Rows {
 
   /// The names and types of the columns. It asks the sources, but reads no rows. Throws Error.
   std::vector<Field> fields() const;
+  std::vector<Field> fields(const std::stop_token& stop) const;
   /// The plan that would compute the rows, as text. Throws Error.
   std::string explain() const;
 

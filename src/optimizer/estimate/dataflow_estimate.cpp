@@ -1,6 +1,7 @@
 // Estimates for custom operators, hints and loops.
 #include <cmath>
 
+#include "dalang/plan/column_source.h"
 #include "dalang/plan/custom.h"
 #include "optimizer/estimate/estimator.h"
 #include "optimizer/estimate/expression_profile.h"
@@ -22,9 +23,21 @@ NodePtr first_marked_input(const NodePtr& node) {
   return nullptr;
 }
 
+Profile source_profile(const ColumnSource& source, const Extension& extension, const Node& node) {
+  Profile result{Cardinality::exact(static_cast<double>(source.rows()))};
+  for (const size_t field : positions_in(extension.columns, make_refs(node.columns))) {
+    const Column& column = extension.columns[field];
+    ColumnProfile& profile = result.columns[column.id];
+    profile = column_profile(column.type, source.statistics(field), result.rows, 0);
+    profile.origin = extension.columns[0].id;
+  }
+  return result;
+}
+
 }  // namespace
 
 Profile Estimator::estimate_extension(const Extension& extension, const Node& node) {
+  if (const auto* source = extension.op->find<ColumnSource>()) return source_profile(*source, extension, node);
   std::vector<Cardinality> inputs;
   for (const auto& input : node.inputs) inputs.push_back(rows(input));
   const auto& selectivity = extension.hints.selectivity;

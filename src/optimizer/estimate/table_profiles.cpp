@@ -84,32 +84,7 @@ ColumnProfile field_profile(const SourceTable& table, const TableStatistics& sta
   static const ColumnStatistics nothing;
   const Type& type = table.fields[field].type;
   const ColumnStatistics& known = statistics.columns.empty() ? nothing : statistics.columns[field];
-  ColumnProfile column = unknown_column(type, statistics.rows.expected);
-  column.null_fraction = std::clamp(known.null_fraction.value_or(0), 0.0, 1.0);
-  if (type.fixed_bytes() == 0 && known.average_bytes) column.bytes = *known.average_bytes + 4;
-  if (known.min && known.max && std::isfinite(*known.max - *known.min) && *known.min <= *known.max) {
-    column.min = known.min;
-    column.max = known.max;
-  }
-
-  column.key_size = key_size(table, field);
-  column.measured = column.key_size == 1 || known.distinct || type == TypeId::Boolean;
-  if (column.key_size == 1) {
-    column.distinct = std::max(column.table_rows * (1 - column.null_fraction), 1.0);
-  } else if (type == TypeId::Boolean) {
-    column.distinct = 2;
-  } else if (known.distinct) {
-    column.distinct = std::clamp(*known.distinct, 1.0, column.distinct);
-    if (*known.distinct >= statistics.rows.high) column.key_size = 1;
-  } else if (column.min && is_discrete(type)) {
-    const double span = *column.max - *column.min + 1;
-    // A range with just one value for each row is no chance: the rows are numbered.
-    column.measured = std::abs(span - column.distinct) <= kNumberingSlack * span;
-    column.distinct = std::clamp(span, 1.0, column.distinct);
-  }
-  column.domain = column.table_distinct = column.distinct;
-  column.distribution = Distribution::of(known, type, column.distinct);
-  return column;
+  return column_profile(type, known, statistics.rows, key_size(table, field));
 }
 
 using TableField = std::pair<const SourceTable*, size_t>;
@@ -153,6 +128,36 @@ std::vector<std::pair<TableField, TableField>> joined_fields(const Nodes& nodes)
 }
 
 }  // namespace
+
+ColumnProfile column_profile(const Type& type, const ColumnStatistics& known, const Cardinality& rows,
+                             size_t key_size) {
+  ColumnProfile column = unknown_column(type, rows.expected);
+  column.null_fraction = std::clamp(known.null_fraction.value_or(0), 0.0, 1.0);
+  if (type.fixed_bytes() == 0 && known.average_bytes) column.bytes = *known.average_bytes + 4;
+  if (known.min && known.max && std::isfinite(*known.max - *known.min) && *known.min <= *known.max) {
+    column.min = known.min;
+    column.max = known.max;
+  }
+
+  column.key_size = key_size;
+  column.measured = column.key_size == 1 || known.distinct || type == TypeId::Boolean;
+  if (column.key_size == 1) {
+    column.distinct = std::max(column.table_rows * (1 - column.null_fraction), 1.0);
+  } else if (type == TypeId::Boolean) {
+    column.distinct = 2;
+  } else if (known.distinct) {
+    column.distinct = std::clamp(*known.distinct, 1.0, column.distinct);
+    if (*known.distinct >= rows.high) column.key_size = 1;
+  } else if (column.min && is_discrete(type)) {
+    const double span = *column.max - *column.min + 1;
+    // A range with just one value for each row is no chance: the rows are numbered.
+    column.measured = std::abs(span - column.distinct) <= kNumberingSlack * span;
+    column.distinct = std::clamp(span, 1.0, column.distinct);
+  }
+  column.domain = column.table_distinct = column.distinct;
+  column.distribution = Distribution::of(known, type, column.distinct);
+  return column;
+}
 
 TableProfiles::TableProfiles(const Nodes& nodes, const OptimizerOptions& options) {
   const std::vector<TableUse> uses = table_uses(nodes);

@@ -6,6 +6,9 @@
 
 namespace dalang {
 
+/// What `known` says of a column of a table with these rows. `key_size` is as in ColumnProfile.
+ColumnProfile column_profile(const Type& type, const ColumnStatistics& known, const Cardinality& rows, size_t key_size);
+
 class TableProfiles {
  public:
   /// Fetches the statistics. `nodes` are all of the plan's, in post-order.
