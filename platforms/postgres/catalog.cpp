@@ -278,6 +278,10 @@ TablePtr PostgresCatalog::with_row_identity(const TablePtr& table) {
   return identified;
 }
 
+void PostgresCatalog::expect_write(const TablePtr& table) {
+  targets_.want_lock(as_postgres(*table), WriteTargets::Need::Changes);
+}
+
 std::shared_ptr<Writer> PostgresCatalog::open_writer(const WriteRequest& request) {
   return std::make_shared<PostgresWriter>(request, source_, pool_, targets_);
 }

@@ -18,6 +18,7 @@ class PostgresCatalog final : public Catalog {
   std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override;
   std::vector<std::optional<Cardinality>> probe(const std::vector<FilterProbe>& probes) override;
   TablePtr with_row_identity(const TablePtr& table) override;
+  void expect_write(const TablePtr& table) override;
   std::shared_ptr<Writer> open_writer(const WriteRequest& request) override;
 
   StatisticsReader& statistics_reader() { return statistics_; }

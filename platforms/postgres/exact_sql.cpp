@@ -14,7 +14,6 @@ namespace {
 
 constexpr int kFirstVersionWithTrimScale = 130'000;
 constexpr int kFirstVersionWithInputTests = 160'000;
-constexpr int kShownCharacters = 60;
 
 constexpr std::string_view kLastDayOfTimestamps = "'294247-01-10'";
 constexpr std::string_view kUuid = "'^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$'";

@@ -322,6 +322,7 @@ std::optional<Lease> Pool::spare() {
 bool Pool::has_one_snapshot() const { return transaction_->has_one_snapshot(); }
 
 void Pool::lock(const Statements& locks) {
+  if (transaction_->is_dry()) return;
   if (!has_one_snapshot()) {
     run(fmt::format("{}; {}; {}", join(locks, "; "), kLeaveSavepoint, kSetSavepoint));
   } else if (!transaction_->has_written()) {

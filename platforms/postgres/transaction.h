@@ -22,12 +22,14 @@ class PostgresTransaction final : public Transaction {
   PostgresTransaction& operator=(const PostgresTransaction&) = delete;
 
   void serve_one_job() override { has_one_snapshot_ = true; }
+  void serve_dry_run() override { is_dry_ = true; }
   void verify(const std::stop_token& stop) override;
   void commit() override;
 
   /// A table must be locked before the snapshot that it is read in, and later jobs may write tables that are not known
   /// yet. So unless there is just one job, each statement has a snapshot of its own.
   bool has_one_snapshot() const { return has_one_snapshot_; }
+  bool is_dry() const { return is_dry_; }
   bool has_written() const { return has_written_; }
   void note_write() { has_written_ = true; }
 
@@ -42,6 +44,7 @@ class PostgresTransaction final : public Transaction {
   std::shared_ptr<KeptConnections> kept_;
   Loan held_;
   bool has_one_snapshot_ = false;
+  bool is_dry_ = false;
   bool has_written_ = false;
 };
 

@@ -48,7 +48,11 @@ std::optional<Type> stored_type(const Type& type) {
   }
 }
 
-std::string declaration(const Type& type) { return WrittenColumn::made_for(type).declaration; }
+WrittenColumn made_for(const StagedColumn& column) {
+  return WrittenColumn::made_for(column.target.type, column.length.value_or(0));
+}
+
+std::string declaration(const StagedColumn& column) { return made_for(column).declaration; }
 
 /// The server would cut it short.
 void check_length(const std::string& table, const std::string& name) {
@@ -76,7 +80,7 @@ WritePlan new_table(const WriteRequest& request, const Source& source, Pool& poo
                  .table = quote_name(schema) + "." + quote_name(request.name.text)};
   for (const StagedColumn& column : plan.write.columns) {
     check_length(plan.write.table, column.target.name);
-    plan.columns.push_back(WrittenColumn::made_for(column.target.type));
+    plan.columns.push_back(made_for(column));
   }
   plan.definition = fmt::format("CREATE TABLE {} ({})", plan.table, plan.write.definition(declaration));
   return plan;
@@ -95,8 +99,9 @@ class Reshaping {
       if (std::ranges::count(positions_, position) == 0) changes_.push_back("DROP " + quote_name(old_[position].name));
     }
     for (size_t i = 0; i < positions_.size(); ++i) {
-      plan_.columns.push_back(positions_[i] ? kept(i, *positions_[i]) : added(plan_.write.columns[i].target));
+      plan_.columns.push_back(positions_[i] ? kept(i, *positions_[i]) : added(plan_.write.columns[i]));
     }
+    if (const auto key = plan_.write.key_constraint()) changes_.push_back("ADD " + *key);
     if (!changes_.empty()) plan_.definition = fmt::format("ALTER TABLE {} {}", plan_.table, join(changes_, ", "));
   }
 
@@ -109,37 +114,66 @@ class Reshaping {
   }
 
   /// A table is altered while it is empty, which one that others refer to may never be.
-  bool may_change(size_t position) const {
-    return plan_.facts.is_owned && !plan_.facts.is_referenced && plan_.facts.columns[position].is_bare;
+  bool may_be_altered() const { return plan_.facts.is_owned && !plan_.facts.is_referenced; }
+
+  /// Why a column cannot be changed.
+  std::string_view hindrance(std::string_view dependents) const {
+    if (!plan_.facts.is_owned) return "the role does not own the table";
+    return plan_.facts.is_referenced ? "a foreign key refers to the table" : dependents;
   }
+
+  void warn(const std::string& what) { plan_.warnings.push_back(printable(plan_.write.table + " " + what)); }
 
   /// The server adds columns only at the end, so one can move only by being dropped. If that would lose anything, all
   /// stay where they are.
   void forget_misplaced_columns() {
     auto misplaced = positions_.begin();
     for (std::optional<size_t> last; misplaced != positions_.end() && *misplaced > last;) last = *misplaced++;
-    const auto is_free = [&](std::optional<size_t> position) { return !position || may_change(*position); };
-    if (std::all_of(misplaced, positions_.end(), is_free)) std::fill(misplaced, positions_.end(), std::nullopt);
+    const auto is_free = [&](std::optional<size_t> position) {
+      return !position || (may_be_altered() && plan_.facts.columns[*position].is_bare);
+    };
+    if (std::all_of(misplaced, positions_.end(), is_free)) return std::fill(misplaced, positions_.end(), std::nullopt);
+    warn(fmt::format("keeps the order of its columns, with new ones at the end, because {}. Insert into it by name.",
+                     hindrance("one that would have to move has an index, a constraint, a view or the like")));
   }
 
-  WrittenColumn added(const Field& field) {
+  WrittenColumn added(const StagedColumn& column) {
+    const Field& field = column.target;
     check_length(plan_.write.table, field.name);
-    changes_.push_back(fmt::format("ADD {} {}", quote_name(field.name), declaration(field.type)));
-    return WrittenColumn::made_for(field.type);
+    changes_.push_back(
+        fmt::format("ADD {} {}{}", quote_name(field.name), declaration(column), field.nullable ? "" : " NOT NULL"));
+    return made_for(column);
   }
 
   WrittenColumn kept(size_t column, size_t position) {
-    Field& target = plan_.write.columns[column].target;
+    StagedColumn& staged = plan_.write.columns[column];
+    Field& target = staged.target;
     const Field& old = old_[position];
+    const WrittenColumn& stored = plan_.facts.columns[position];
+    const std::string name = quote_name(old.name);
+    if (old.nullable && !target.nullable) changes_.push_back(fmt::format("ALTER {} SET NOT NULL", name));
+
     const Type& given = plan_.write.fields[column].type;
+    const bool keeps_length = !staged.length || staged.length == stored.most_characters().value_or(0);
+    const bool is_as_asked = (old.type == target.type || old.type == given) && keeps_length;
     const bool may_fit = list_depth(given) == list_depth(old.type) && converts(innermost(given), innermost(old.type));
-    target.name = old.name;
-    if (old.type == target.type || old.type == given || (may_fit && !may_change(position))) {
-      target.type = old.type;
-      return plan_.facts.columns[position];
+    rename(target, old.name);
+    if (!is_as_asked && (!may_fit || (may_be_altered() && stored.may_be_retyped))) {
+      changes_.push_back(fmt::format("ALTER {} TYPE {} USING NULL", name, declaration(staged)));
+      return made_for(staged);
     }
-    changes_.push_back(fmt::format("ALTER {} TYPE {} USING NULL", quote_name(old.name), declaration(target.type)));
-    return WrittenColumn::made_for(target.type);
+    if (!is_as_asked) {
+      warn(fmt::format("keeps its column {} as {} instead of {}, because {}.", name, stored.declaration,
+                       declaration(staged), hindrance("a view or another object depends on it")));
+    }
+    target.type = old.type;
+    return stored;
+  }
+
+  /// A column keeps its spelling, which others' SQL relies on.
+  void rename(Field& target, const std::string& name) {
+    std::ranges::replace(std::get<CreateRows>(plan_.write.what).primary_key, target.name, name);
+    target.name = name;
   }
 
   WritePlan& plan_;
@@ -158,15 +192,13 @@ Need need_of(const WriteRequest& request) {
 
 /// COPY would take a value for an identity column where INSERT does not.
 void refuse_computed_columns(const WritePlan& plan) {
-  const auto* change = std::get_if<ChangeRows>(&plan.write.what);
   for (size_t i = 0; i < plan.columns.size(); ++i) {
-    const auto& [target, field, position, action] = plan.write.columns[i];
-    if (action && change->actions[*action].kind == ChangeRows::Action::Kind::Repeat) continue;
+    if (!plan.write.stores(i)) continue;
     const bool is_identity = plan.columns[i].is_always_identity && !plan.empties;
     if (!is_identity && !plan.columns[i].is_generated) continue;
-    refuse_write(plan.write.table,
-                 fmt::format("its column {} is {}, and takes no values. Leave it out.", quote_name(target.name),
-                             is_identity ? "GENERATED ALWAYS AS IDENTITY" : "generated"));
+    refuse_write(plan.write.table, fmt::format("its column {} is {}, and takes no values. Leave it out.",
+                                               quote_name(plan.write.columns[i].target.name),
+                                               is_identity ? "GENERATED ALWAYS AS IDENTITY" : "generated"));
   }
 }
 
@@ -177,14 +209,12 @@ WritePlan WritePlan::of(const WriteRequest& request, const Source& source, Pool&
   const PostgresTable& table = as_postgres(*request.existing);
   const TargetFacts& facts = targets.want_lock(table, need_of(request));
   WritePlan plan{.write = {request, "", stored_type}, .table = table.sql, .facts = facts};
+  plan.empties = plan.write.replaces_rows();
   if (std::holds_alternative<CreateRows>(request.what)) {
-    plan.empties = true;
     Reshaping(plan).apply();
   } else {
-    const auto* insert = std::get_if<InsertRows>(&request.what);
-    plan.empties = insert != nullptr && insert->replaces;
-    for (const auto& [target, field, position, action] : plan.write.columns) {
-      plan.columns.push_back(position ? facts.columns[*position] : WrittenColumn::made_for(target.type));
+    for (const StagedColumn& column : plan.write.columns) {
+      plan.columns.push_back(column.position ? facts.columns[*column.position] : made_for(column));
     }
   }
   if (plan.empties && !facts.cascades_to.empty()) {

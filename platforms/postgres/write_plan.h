@@ -25,6 +25,7 @@ struct WritePlan {
   std::vector<WrittenColumn> columns;  ///< For each of the write's.
   bool empties = false;                ///< Whether the table's rows are deleted first.
   std::string definition;              ///< The CREATE TABLE or ALTER TABLE that follows, if any.
+  std::vector<std::string> warnings;   ///< What a replace has to leave as it is.
 };
 
 }  // namespace dalang::postgres

@@ -50,7 +50,7 @@ class KeptRows final : public BatchReader {
 
 std::vector<CopiedColumn> copied_columns(const WritePlan& plan) {
   std::vector<CopiedColumn> columns;
-  for (const auto& [target, field, position, action] : plan.write.columns) {
+  for (const auto& [target, field, position, action, length] : plan.write.columns) {
     const WrittenColumn& column = plan.columns[columns.size()];
     columns.push_back({target.type, position ? column.least_scale(plan.write.fields[field].type, target.type) : 0});
   }

@@ -73,10 +73,12 @@ TargetFacts WriteTargets::read_facts(const PostgresTable& table) {
 
 const TargetFacts& WriteTargets::want_lock(const PostgresTable& table, Need need) {
   auto found = targets_.find(table.oid);
+  // To lock again would first let go of the locks, and so let another writer in between the read and the write.
+  if (found != targets_.end() && found->second.need >= need) return found->second.facts;
   if (found == targets_.end()) {
     found = targets_.emplace(table.oid, Target{table.name, table.sql, table.is_heap, need, read_facts(table)}).first;
   }
-  found->second.need = std::max(found->second.need, need);
+  found->second.need = need;
   is_locked_ = false;
   return found->second.facts;
 }

@@ -34,7 +34,7 @@ std::optional<std::string> PostgresWriter::staged_values() const {
   const CheckedWrite& write = plan_.write;
   const auto given = [](size_t field) { return "q." + StagingSql::column_name(field); };
   std::vector<std::string> values;
-  for (const auto& [target, field, position, action] : write.columns) {
+  for (const auto& [target, field, position, action, length] : write.columns) {
     std::optional<std::string> value = fmt::format("{}::{}", given(field), staged_type(target.type));
     if (position) value = ExactSql(plan_, values.size(), source_, pool_.server()).converted(given(field));
     if (!value) return std::nullopt;

@@ -14,6 +14,8 @@ class PostgresWriter final : public Writer {
   void write(BatchReader& rows) override;
   bool takes(const Fragment& fragment) override;
   WriteCounts counts() const override { return counts_; }
+  std::string table() const override { return plan_.write.table; }
+  std::vector<std::string> warnings() const override { return plan_.warnings; }
 
   /// Runs a stage whose fragment it takes().
   void run_stage(const Fragment& fragment, StageIo& io);

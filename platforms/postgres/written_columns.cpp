@@ -27,11 +27,20 @@ WITH RECURSIVE t(attnum, type, modifier, element, depth) AS (
   FROM t JOIN pg_type p ON p.oid = type WHERE typtype = 'd' OR typinput = 'array_in'::regproc)
 SELECT DISTINCT ON (attnum) format_type(atttypid, atttypmod), type, modifier, element, format_type(type, -1),
        format_type(type, modifier), attgenerated <> '', attidentity = 'a',
-       NOT attnotnull AND attinhcount = 0 AND attacl IS NULL AND col_description(attrelid, attnum) IS NULL AND
+       NOT attnotnull AND attacl IS NULL AND col_description(attrelid, attnum) IS NULL AND
        NOT EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = attrelid
-                   AND refobjsubid = attnum) AND
+                   AND refobjsubid = attnum),
+       attinhcount = 0 AND attgenerated = '' AND attidentity = '' AND
        NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = attrelid
-                   AND objsubid = attnum AND deptype = 'i')
+                   AND objsubid = attnum AND deptype = 'i') AND
+       NOT EXISTS (SELECT FROM pg_depend d WHERE refclassid = 'pg_class'::regclass AND refobjid = attrelid
+                   AND refobjsubid = attnum AND NOT CASE classid
+                     WHEN 'pg_class'::regclass THEN objsubid = 0
+                     WHEN 'pg_constraint'::regclass
+                       THEN EXISTS (SELECT FROM pg_constraint WHERE oid = d.objid AND contype <> 'f')
+                     WHEN 'pg_attrdef'::regclass
+                       THEN EXISTS (SELECT FROM pg_attrdef WHERE oid = d.objid AND adnum = attnum)
+                     ELSE classid = 'pg_statistic_ext'::regclass END)
 FROM t JOIN pg_attribute USING (attnum) WHERE attrelid = to_regclass({0}) ORDER BY attnum, depth DESC)";
 
 bool has_precision(Int128 micros, int32_t digits) {
@@ -93,7 +102,7 @@ bool are_in_calendar(const ColumnView& values, int64_t rows, const Type& type) {
 
 }  // namespace
 
-WrittenColumn WrittenColumn::made_for(const Type& type) {
+WrittenColumn WrittenColumn::made_for(const Type& type, size_t length) {
   const Type& scalar = innermost(type);
   WrittenColumn column{.scalar = wire_type(scalar)->oid, .scalar_name = std::string(wire_type(scalar)->name)};
   if (scalar == TypeId::Text) column = {.scalar = kText, .scalar_name = "text"};
@@ -102,6 +111,12 @@ WrittenColumn WrittenColumn::made_for(const Type& type) {
   if (scalar.id() == TypeId::Decimal) {
     column.modifier = (scalar.width() << 16 | scalar.scale()) + kHeaderBytes;
     column.sized_name = fmt::format("numeric({},{})", scalar.width(), scalar.scale());
+  }
+  if (length > 0) {
+    column = {.scalar = kVarchar,
+              .modifier = static_cast<int32_t>(length) + kHeaderBytes,
+              .scalar_name = "character varying",
+              .sized_name = fmt::format("character varying({})", length)};
   }
   column.declaration = column.sized_name + (type.is_nested() ? "[]" : "");
   if (type.is_nested()) column.element = column.scalar;
@@ -194,7 +209,8 @@ std::vector<WrittenColumn> read_written_columns(const Result& rows) {
                        .sized_name = std::string(rows.bytes(row, 5)),
                        .is_generated = rows.flag(row, 6),
                        .is_always_identity = rows.flag(row, 7),
-                       .is_bare = rows.flag(row, 8)});
+                       .is_bare = rows.flag(row, 8) && rows.flag(row, 9),
+                       .may_be_retyped = rows.flag(row, 9)});
   }
   return columns;
 }

@@ -29,11 +29,13 @@ struct WrittenColumn {
   bool is_always_identity = false;
   /// Whether nothing hangs on it: no index, constraint, default, view, grant or comment.
   bool is_bare = true;
+  /// Whether all that hangs on it goes along to another type, as a view, a policy or a foreign key does not.
+  bool may_be_retyped = true;
 
   bool operator==(const WrittenColumn&) const = default;
 
-  /// A column that we make for values of a type that has a wire type, or for lists of them.
-  static WrittenColumn made_for(const Type& type);
+  /// A column that we make for values of a type that has a wire type, or for lists of them. Text may have a `length`.
+  static WrittenColumn made_for(const Type& type, size_t length = 0);
 
   /// The most characters of a varchar(n) or char(n).
   std::optional<size_t> most_characters() const;

@@ -64,6 +64,11 @@ void Connection::serve(const JobEnvironment& job) {
   helpers_.serve(job);
 }
 
+void Connection::serve_dry_run() {
+  std::error_code ignored;
+  if (std::filesystem::exists(path_, ignored)) access_ = Access::Read;
+}
+
 sqlite3* Connection::handle() {
   if (!handle_) {
     try {
@@ -101,9 +106,7 @@ void Connection::start_writing() {
   new_file_ = NewDatabaseFile::claim(source_, path_, {lock_timeout_, job_stop_});
   new_file_ ? open(new_file_->draft(), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) : open(path_, SQLITE_OPEN_READWRITE);
   // Foreign keys wait for the commit, since a replaced table is empty in between.
-  const std::string begin =
-      fmt::format("PRAGMA foreign_keys = {}; BEGIN IMMEDIATE; PRAGMA defer_foreign_keys = true", checks_foreign_keys_);
-  if (!run(tuning() + begin)) fail();
+  if (!run(tuning() + "BEGIN IMMEDIATE; PRAGMA defer_foreign_keys = true")) fail();
 }
 
 void Connection::open(const std::filesystem::path& given, int flags) {
@@ -145,8 +148,8 @@ void Connection::open(const std::filesystem::path& given, int flags) {
 std::string Connection::tuning() const {
   return fmt::format(
       "PRAGMA mmap_size = {0}; PRAGMA cache_size = -{1}; PRAGMA temp.cache_size = -{1}; PRAGMA threads = {2}; "
-      "PRAGMA analysis_limit = {3}; ",
-      kMappedBytes, kCacheKibibytes, std::max<int64_t>(threads_ - 1, 0), kAnalyzedRows);
+      "PRAGMA analysis_limit = {3}; PRAGMA foreign_keys = {4}; ",
+      kMappedBytes, kCacheKibibytes, std::max<int64_t>(threads_ - 1, 0), kAnalyzedRows, checks_foreign_keys_);
 }
 
 bool Connection::run(const std::string& statements) {

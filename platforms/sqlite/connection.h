@@ -56,6 +56,9 @@ class Connection {
   /// Takes the settings and the token of the job that uses it from now on.
   void serve(const JobEnvironment& job);
 
+  /// Before its first use: makes it a reader, unless the file is missing, which only a writer takes for an empty one.
+  void serve_dry_run();
+
   /// The attached name.
   const std::string& source() const { return source_; }
   bool is_writing() const { return access_ == Access::Write; }

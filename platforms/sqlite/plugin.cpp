@@ -15,6 +15,7 @@ constexpr std::string_view kPrefix = "sqlite:";
 struct SqliteTransaction final : Transaction {
   explicit SqliteTransaction(std::shared_ptr<Connection> connection) : connection(std::move(connection)) {}
 
+  void serve_dry_run() override { connection->serve_dry_run(); }
   void verify(const std::stop_token& stop) override { connection->verify(stop); }
   void commit() override { connection->commit(); }
 

@@ -38,14 +38,17 @@ void JobState::finish(Attempt& attempt) {
     attempt.program = {};
     attempt.sessions.close_sources_except(run.writes.sources());
   }
-  for (auto& [sink, table] : attempt.tables) table.finish();
+  const auto finish_delivery = [&](Delivery& delivery) {
+    delivery.finish();
+    const std::scoped_lock lock(mutex_);
+    std::ranges::move(delivery.warnings(), std::back_inserter(report_.warnings));
+  };
+  for (auto& [sink, table] : attempt.tables) finish_delivery(table);
   describe_writes(attempt);
   for (size_t i = 0; i < run.deliveries.size(); ++i) {
     if (!run.deliveries[i]) continue;
-    run.deliveries[i]->finish();
+    finish_delivery(*run.deliveries[i]);
     if (run.written.contains(i)) run.written[i].inserted = attempt.result_rows.at(i);
-    const std::scoped_lock lock(mutex_);
-    std::ranges::move(run.deliveries[i]->warnings(), std::back_inserter(report_.warnings));
   }
 }
 

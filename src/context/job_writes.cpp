@@ -31,6 +31,7 @@ JobWrites::JobWrites(std::vector<WriteTarget> targets, const ContextState& conte
     if (transactions_.contains(target.source->name)) continue;
     Transaction& begun = begin(target, job);
     if (script == nullptr) begun.serve_one_job();
+    if (!applies) begun.serve_dry_run();
   }
   if (script != nullptr && applies) script->adopt(transactions_);
 }

@@ -5,14 +5,13 @@
 
 #include <algorithm>
 
+#include "dalang/platform/database_file.h"
 #include "dalang/text.h"
 
 namespace dalang {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int kMostLinks = 40;
 
 bool is_read_only(const std::string& source, const ContextState& context) {
   return context.settings.source(source).flag("read_only");
@@ -23,15 +22,9 @@ bool is_read_only(const std::string& source, const ContextState& context) {
       fmt::format("cannot write to {}: the source {} is attached read-only.", printable(target), printable(source)));
 }
 
-/// Without links, also where the last leads to no file yet.
-fs::path resolved(fs::path path) {
-  std::error_code error;
-  path = fs::absolute(path, error);
-  for (int links = 0; links < kMostLinks && fs::is_symlink(path, error); ++links) {
-    path = path.parent_path() / fs::read_symlink(path, error);
-  }
-  const fs::path canonical = fs::weakly_canonical(path, error);
-  if (!error) path = canonical;
+/// Without links, and without a slash at its end.
+fs::path resolved(const fs::path& given) {
+  const fs::path path = resolved_path(given);
   return path.has_filename() ? path : path.parent_path();
 }
 

@@ -95,7 +95,8 @@ StepPtr TableDelivery::spell(const std::function<Plan(const StepPtr&)>& bind) {
 }
 
 void TableDelivery::prepare(const std::vector<Field>& fields) {
-  if (!fields.empty()) open_writer(fields);
+  if (!fields.empty()) return open_writer(fields);
+  if (table_.existing) session_.catalog().expect_write(table_.existing);
 }
 
 void TableDelivery::open_writer(const std::vector<Field>& fields) {
@@ -160,10 +161,14 @@ void TableDelivery::finish() {
   is_written_ = true;
 }
 
+std::vector<std::string> TableDelivery::warnings() const {
+  return writer_ ? writer_->warnings() : std::vector<std::string>();
+}
+
 std::optional<WriteReport> TableDelivery::report() const {
   if (!recipe_) return std::nullopt;
   const WriteCounts counts = is_written_ ? writer_->counts() : WriteCounts();
-  return WriteReport{.target = table_.name,
+  return WriteReport{.target = writer_ ? writer_->table() : table_.name,
                      .action = action_,
                      .inserted = counts.inserted,
                      .updated = counts.updated,

@@ -34,6 +34,7 @@ class TableDelivery final : public Delivery {
   bool restart() override { return !is_written_; }
   void finish() override;
   void commit() override {}
+  std::vector<std::string> warnings() const override;
 
   /// Nothing if there is nothing to do.
   std::optional<WriteReport> report() const;

@@ -74,7 +74,7 @@ WriteRecipe::What what_of(const TableTarget& target, const WrittenTable& table, 
   std::vector<std::string> updated;
   for (const Field& field : fields) {
     columns.push_back({field.name, columns.size()});
-    if (std::ranges::count(keys, field.name) == 0) updated.push_back(field.name);
+    updated.push_back(field.name);  // Also the keys, so that rows of nothing else cannot repeat one unnoticed.
   }
   if (upserts) return UpsertRows{std::move(columns), keys, std::move(updated)};
   return InsertRows{std::move(columns), target.mode == WriteMode::Replace};

@@ -60,9 +60,9 @@ size_t StagingSql::staged_for(const std::string& name, std::optional<int32_t> ac
   return found - write_.columns.begin();
 }
 
-std::vector<std::string> StagingSql::comparable_keys(const UpsertRows& upsert) const {
+std::vector<std::string> StagingSql::comparable_keys(const std::vector<std::string>& names) const {
   std::vector<std::string> keys;
-  for (const auto& key : upsert.keys) {
+  for (const auto& key : names) {
     const size_t column = staged_for(key, std::nullopt);
     keys.push_back(comparable(column, staged_value(column)));
   }
@@ -93,7 +93,7 @@ std::string StagingSql::first_of_each_key(const UpsertRows& upsert) const {
   return fmt::format(
       "(SELECT * FROM (SELECT s.*, row_number() OVER (PARTITION BY {} ORDER BY s.{}) AS nth FROM {} AS s) AS s "
       "WHERE {}) AS s",
-      join(comparable_keys(upsert), ", "), names_.arrival, names_.staged, join(kept, " OR "));
+      join(comparable_keys(upsert.keys), ", "), names_.arrival, names_.staged, join(kept, " OR "));
 }
 
 StagingSql::Update StagingSql::update_of(const std::vector<Assignment>& assignments,
@@ -201,8 +201,13 @@ std::string StagingSql::repeated(const std::vector<std::string>& keys) const {
 
 std::optional<std::string> StagingSql::repeat_query() const {
   std::vector<RepeatSearch> searches;
-  if (const auto* upsert = std::get_if<UpsertRows>(&write_.what); upsert != nullptr && !upsert->updated.empty()) {
-    searches.push_back({"NULL", staged_values(upsert->keys.size()), repeated(comparable_keys(*upsert))});
+  const auto search_keys = [&](const std::vector<std::string>& keys) {
+    if (!keys.empty()) searches.push_back({"NULL", staged_values(keys.size()), repeated(comparable_keys(keys))});
+  };
+  const auto* upsert = std::get_if<UpsertRows>(&write_.what);
+  if (upsert != nullptr && !upsert->updated.empty()) search_keys(upsert->keys);
+  if (const auto* create = std::get_if<CreateRows>(&write_.what); create != nullptr && !write_.existing) {
+    search_keys(create->primary_key);
   }
   const auto* change = std::get_if<ChangeRows>(&write_.what);
   for (int32_t action = 0; change != nullptr && action < std::ssize(change->actions); ++action) {

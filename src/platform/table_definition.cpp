@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <charconv>
 #include <span>
 
 #include "dalang/text.h"
@@ -76,6 +78,36 @@ bool is_generated(SchemaTokens column) {
   return std::ranges::any_of(column, [](const SchemaToken& token) { return token.depth == 1 && token.is("as"); });
 }
 
+bool has_not_null(SchemaTokens column) {
+  const auto is_it = [](const SchemaToken& a, const SchemaToken& b) {
+    return a.depth == 1 && a.is("not") && b.is("null");
+  };
+  return std::ranges::adjacent_find(column, is_it) != column.end();
+}
+
+/// 0 if it is none.
+size_t number_in(const SchemaToken& token) {
+  size_t number = 0;
+  std::from_chars(token.text.data(), token.text.data() + token.text.size(), number);
+  return number;
+}
+
+/// The `n` of a declaration that ends in `(n)`, or 0.
+size_t declared_length(SchemaTokens declaration) {
+  return declaration.size() > 3 && declaration.last(3)[0].is("(") ? number_in(declaration.last(2)[0]) : 0;
+}
+
+/// The limit if the constraint is length_check() for the column, as DuckDB spells that again, and else 0.
+size_t checked_length(SchemaTokens constraint, std::string_view column) {
+  constexpr size_t kColumn = 5;
+  constexpr size_t kLimit = 9;
+  constexpr std::array<std::string_view, 12> kShape = {"check", "(", "(", "length", "(", "",
+                                                       ")",     "<", "=", "",       ")", ")"};
+  const auto fits = [](const SchemaToken& token, std::string_view word) { return word.empty() || token.names(word); };
+  const bool is_it = std::ranges::equal(constraint, kShape, fits) && constraint[kColumn].names(column);
+  return is_it ? number_in(constraint[kLimit]) : 0;
+}
+
 /// The columns and then the constraints of a CREATE TABLE. A comma or the closing parenthesis follows each.
 std::vector<SchemaTokens> items_of(SchemaTokens tokens) {
   const auto ends_item = [](const SchemaToken& token) {
@@ -112,26 +144,44 @@ std::vector<size_t> generated_columns(std::string_view sql) {
   return positions;
 }
 
+std::string length_check(const std::string& column, size_t length) {
+  return fmt::format("CHECK (length({}) <= {})", quote_name(column), length);
+}
+
 TableDefinition::TableDefinition(std::string_view sql, const CheckedWrite& write) : write_(write) {
   const std::vector<SchemaToken> tokens = tokens_of(sql);
   const std::vector<SchemaTokens> items = items_of(tokens);
   if (items.size() < write.existing->fields.size()) {
     refuse_write(write.table, "its definition cannot be read. Drop the table first.");
   }
-  for (const SchemaTokens item : items) {
-    if (columns_.size() == write.existing->fields.size()) {
+  const std::vector<Field>& fields = write.existing->fields;
+  for (const SchemaTokens item : std::span(items).first(fields.size())) {
+    const auto rest = std::find_if(item.begin() + 1, item.end(), starts_constraint);
+    const SchemaTokens declaration(item.begin() + 1, rest);
+    columns_.push_back({text_of(declaration), text_of({rest, item.end()}), is_generated(item), has_not_null(item),
+                        declared_length(declaration)});
+  }
+  for (const SchemaTokens item : std::span(items).subspan(fields.size())) {
+    const auto limited =
+        std::ranges::find_if(fields, [&](const Field& field) { return checked_length(item, field.name) > 0; });
+    if (limited == fields.end()) {
       constraints_.push_back(text_of(item));
       continue;
     }
-    const auto rest = std::find_if(item.begin() + 1, item.end(), starts_constraint);
-    columns_.push_back({text_of({item.begin() + 1, rest}), text_of({rest, item.end()}), is_generated(item)});
+    DefinedColumn& column = columns_[limited - fields.begin()];
+    column.declaration += " " + text_of(item);
+    column.length = checked_length(item, limited->name);
   }
   const SchemaTokens options(&items.back().back() + 2, &tokens.back() + 1);
   options_ = text_of(options.first(options.size() - (tokens.back().is(";") ? 1 : 0)));
 }
 
 bool TableDefinition::is_kept() const {
-  return write_.keeps_columns() && std::ranges::none_of(columns_, &DefinedColumn::is_generated);
+  if (write_.columns.size() != columns_.size() || write_.key_constraint()) return false;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (predecessor(i) != i || !keeps_declaration(i) || gains_not_null(i)) return false;
+  }
+  return true;
 }
 
 std::optional<size_t> TableDefinition::predecessor(size_t column) const {
@@ -143,21 +193,35 @@ std::optional<size_t> TableDefinition::predecessor(size_t column) const {
   return std::nullopt;
 }
 
-std::string TableDefinition::declaration(size_t column, const Declaration& fresh) const {
-  const Type& type = write_.columns[column].target.type;
+bool TableDefinition::keeps_declaration(size_t column) const {
+  const StagedColumn& staged = write_.columns[column];
   const auto old = predecessor(column);
-  return old && write_.existing->fields[*old].type == type ? columns_[*old].declaration : fresh(type);
+  return old && write_.existing->fields[*old].type == staged.target.type &&
+         (!staged.length || staged.length == columns_[*old].length);
 }
 
-std::string TableDefinition::reshaped(const Declaration& fresh) const {
+bool TableDefinition::gains_not_null(size_t column) const {
+  const Field& target = write_.columns[column].target;
+  if (target.nullable) return false;
+  const auto old = predecessor(column);
+  if (!old) return true;
+  return !columns_[*old].is_not_null && std::ranges::count(write_.kept_key(), write_.existing->fields[*old].name) == 0;
+}
+
+std::string TableDefinition::declaration(size_t column, const ColumnDeclaration& fresh) const {
+  return keeps_declaration(column) ? columns_[predecessor(column).value()].declaration : fresh(write_.columns[column]);
+}
+
+std::string TableDefinition::reshaped(const ColumnDeclaration& fresh) const {
   std::vector<std::string> items;
   for (size_t i = 0; i < write_.columns.size(); ++i) {
     const auto old = predecessor(i);
-    items.emplace_back(trim(fmt::format("{} {} {}", quote_name(write_.columns[i].target.name), declaration(i, fresh),
-                                        old ? columns_[*old].constraints : "")));
+    items.emplace_back(trim(fmt::format("{} {}{} {}", quote_name(write_.columns[i].target.name), declaration(i, fresh),
+                                        gains_not_null(i) ? " NOT NULL" : "", old ? columns_[*old].constraints : "")));
   }
   std::ranges::copy_if(constraints_, std::back_inserter(items),
                        [&](const std::string& constraint) { return !uses_lost_column(constraint); });
+  if (const auto key = write_.key_constraint()) items.push_back(*key);
   return fmt::format("({}){}{}", join(items, ", "), options_.empty() ? "" : " ", options_);
 }
 

@@ -11,11 +11,8 @@
 namespace dalang {
 namespace {
 
-constexpr size_t kShownBytes = 60;
 /// Of a table without a key, so many columns name a row.
 constexpr size_t kShownColumns = 3;
-
-bool is_plain_list(const Type& type) { return type.id() == TypeId::List && !type.children()[0].is_nested(); }
 
 /// DuckDB gives a bare NULL the type INTEGER, so only the values tell whether that fits.
 bool may_fit(const Type& from, const Type& to) {
@@ -35,21 +32,10 @@ size_t position_in(const SourceTable& table, const std::string& name) {
   refuse_write(table.name, fmt::format("it has no column {}.{}", quote_name(name), did_you_mean(name, names)));
 }
 
-std::string shown(const Value& value, const Type& type) {
-  if (type == TypeId::TimestampS || type == TypeId::TimestampMs || type == TypeId::TimestampNs) {
-    if (const auto micros = convert_exactly(value, type, TypeId::Timestamp)) return shown(*micros, TypeId::Timestamp);
-    if (type != TypeId::TimestampNs) return "a timestamp";
-    const auto nanos = static_cast<int64_t>(std::get<Int128>(value));
-    const int64_t seconds = floor_divide(nanos, 1'000'000'000);
-    return fmt::format("{}.{:09}", value_text(Int128{seconds} * kMicrosPerSecond, TypeId::Timestamp),
-                       nanos - Int128{seconds} * 1'000'000'000);
-  }
-  std::string text = value_text(value, type);
-  if (!std::holds_alternative<std::string>(value)) return text;
-  if (text.size() <= kShownBytes) return quote_text(text);
-  text.resize(kShownBytes);
-  while (!is_utf8(text)) text.pop_back();
-  return quote_text(text) + "...";
+std::string quoted_list(const std::vector<std::string>& names) {
+  std::vector<std::string> quoted;
+  std::ranges::transform(names, std::back_inserter(quoted), quote_name);
+  return join(quoted, ", ");
 }
 
 class ConvertedReader final : public BatchReader {
@@ -86,6 +72,15 @@ struct RequestCheck {
       for (auto& name : *list) made.fields[spell(made, name)].nullable = false;
     }
     for (size_t i = 0; i < made.fields.size(); ++i) write.columns.push_back({made.fields[i], i, i});
+    for (const auto& [field, length] : create.lengths) write.columns.at(field).length = length;
+    const std::vector<std::string> kept = write.kept_key();
+    if (kept.empty() || create.primary_key.empty()) return;
+    if (!std::ranges::is_permutation(kept, create.primary_key, equals_ignoring_case)) {
+      refuse_write(write.table,
+                   fmt::format("it has another primary key, ({}), which it would keep. Drop the table first.",
+                               quoted_list(kept)));
+    }
+    create.primary_key.clear();
   }
 
   void operator()(InsertRows& insert) const {
@@ -157,6 +152,32 @@ struct RequestCheck {
 
 }  // namespace
 
+bool is_plain_list(const Type& type) { return type.id() == TypeId::List && !type.children()[0].is_nested(); }
+
+std::string shown_value(const Value& value, const Type& type) {
+  if (type == TypeId::TimestampS || type == TypeId::TimestampMs || type == TypeId::TimestampNs) {
+    const auto micros = convert_exactly(value, type, TypeId::Timestamp);
+    if (micros) return shown_value(*micros, TypeId::Timestamp);
+    if (type != TypeId::TimestampNs) return "a timestamp";
+    const auto nanos = static_cast<int64_t>(std::get<Int128>(value));
+    const int64_t seconds = floor_divide(nanos, 1'000'000'000);
+    return fmt::format("{}.{:09}", value_text(Int128{seconds} * kMicrosPerSecond, TypeId::Timestamp),
+                       nanos - Int128{seconds} * 1'000'000'000);
+  }
+  std::string text = value_text(value, type);
+  if (!std::holds_alternative<std::string>(value)) return text;
+  if (utf8_length(text) <= kShownCharacters) return quote_text(text);
+  text.resize(kShownCharacters);
+  while (!is_utf8(text)) text.pop_back();
+  return quote_text(text) + "...";
+}
+
+std::pair<std::string, std::string> unfit_value_message(std::string_view table, std::string_view column,
+                                                        std::string_view declaration) {
+  return {fmt::format("cannot write {}: its column {} ({}) cannot hold ", table, quote_name(column), declaration),
+          " exactly."};
+}
+
 CheckedWrite::CheckedWrite(const WriteRequest& request, const std::string& new_name, const StoredType& stored_type)
     : WriteRequest(request), table(existing ? existing->name : new_name) {
   if (!existing && !std::holds_alternative<CreateRows>(what)) refuse_write(table, "there is no such table.");
@@ -167,22 +188,43 @@ bool CheckedWrite::only_adds() const {
   return std::holds_alternative<CreateRows>(what) || (std::holds_alternative<InsertRows>(what) && columns[0].position);
 }
 
-bool CheckedWrite::keeps_columns() const {
-  return existing && std::ranges::equal(existing->fields, columns, [](const Field& old, const StagedColumn& column) {
-           return equals_ignoring_case(old.name, column.target.name) && old.type == column.target.type;
-         });
+bool CheckedWrite::replaces_rows() const {
+  const auto* insert = std::get_if<InsertRows>(&what);
+  return insert != nullptr ? insert->replaces : existing && std::holds_alternative<CreateRows>(what);
 }
 
-std::string CheckedWrite::definition(const std::function<std::string(const Type&)>& declaration) const {
+bool CheckedWrite::stores(size_t column) const {
+  const auto& action = columns[column].action;
+  if (action && std::get<ChangeRows>(what).actions[*action].kind == ChangeRows::Action::Kind::Repeat) return false;
+  return columns[column].position.has_value();
+}
+
+std::vector<std::string> CheckedWrite::kept_key() const {
+  if (!existing) return {};
+  const auto primary = std::ranges::find_if(existing->indexes, &Index::primary);
+  if (primary == existing->indexes.end()) return {};
+  std::vector<std::string> names;
+  for (const size_t field : primary->fields) {
+    const std::string& name = names.emplace_back(existing->fields[field].name);
+    const auto continues = [&](const Field& given) { return equals_ignoring_case(given.name, name); };
+    if (std::ranges::none_of(fields, continues)) return {};
+  }
+  return names;
+}
+
+std::optional<std::string> CheckedWrite::key_constraint() const {
+  const std::vector<std::string>& key = std::get<CreateRows>(what).primary_key;
+  return key.empty() ? std::nullopt : std::optional("PRIMARY KEY (" + quoted_list(key) + ")");
+}
+
+std::string CheckedWrite::definition(const ColumnDeclaration& declaration) const {
   std::vector<std::string> parts;
   parts.reserve(columns.size() + 1);
   for (const auto& column : columns) {
-    const auto& [name, type, nullable] = column.target;
-    parts.push_back(fmt::format("{} {}{}", quote_name(name), declaration(type), nullable ? "" : " NOT NULL"));
+    parts.push_back(fmt::format("{} {}{}", quote_name(column.target.name), declaration(column),
+                                column.target.nullable ? "" : " NOT NULL"));
   }
-  std::vector<std::string> key;
-  std::ranges::transform(std::get<CreateRows>(what).primary_key, std::back_inserter(key), quote_name);
-  if (!key.empty()) parts.push_back(fmt::format("PRIMARY KEY ({})", join(key, ", ")));
+  if (const auto key = key_constraint()) parts.push_back(*key);
   return join(parts, ", ");
 }
 
@@ -206,19 +248,15 @@ std::unique_ptr<BatchReader> CheckedWrite::converted(BatchReader& rows) const {
 }
 
 std::pair<std::string, std::string> CheckedWrite::rejection(size_t column, std::string_view declaration) const {
-  return {fmt::format("cannot write {}: its column {} ({}) cannot hold ", table,
-                      quote_name(columns[column].target.name), declaration),
-          " exactly."};
+  return unfit_value_message(table, columns[column].target.name, declaration);
 }
 
 void CheckedWrite::reject(size_t column, const Value& value, const Type& type, std::string_view declaration) const {
   const auto [before, after] = rejection(column, declaration);
-  throw DataError(printable(before + shown(value, type) + after));
+  throw DataError(printable(before + shown_value(value, type) + after));
 }
 
 std::vector<Field> CheckedWrite::shown_keys(std::optional<int32_t> action) const {
-  const auto* upsert = std::get_if<UpsertRows>(&what);
-  const auto& all = existing->fields;
   std::vector<Field> keys;
   if (action) {
     for (const auto& column : columns) {
@@ -226,6 +264,14 @@ std::vector<Field> CheckedWrite::shown_keys(std::optional<int32_t> action) const
     }
     return keys;
   }
+  if (const auto* create = std::get_if<CreateRows>(&what)) {
+    for (const auto& name : create->primary_key) {
+      keys.push_back(columns[std::ranges::find(fields, name, &Field::name) - fields.begin()].target);
+    }
+    return keys;
+  }
+  const auto* upsert = std::get_if<UpsertRows>(&what);
+  const auto& all = existing->fields;
   for (const auto& name : upsert != nullptr ? upsert->keys : std::get<ChangeRows>(what).keys) {
     keys.push_back(all[position_in(*existing, name)]);
   }
@@ -244,10 +290,10 @@ void CheckedWrite::reject_repeat(const std::vector<std::optional<std::string>>& 
   for (const Field& key : shown_keys(action)) {
     const auto& text = row.at(parts.size() + 1);
     const bool is_bare = !text || key.type.is_number();
-    parts.push_back(
-        fmt::format("{} = {}", quote_name(key.name), is_bare ? text.value_or("NULL") : shown(*text, TypeId::Text)));
+    parts.push_back(quote_name(key.name) + " = " +
+                    (is_bare ? text.value_or("NULL") : shown_value(*text, TypeId::Text)));
   }
-  const std::string_view problem = action || std::holds_alternative<UpsertRows>(what)
+  const std::string_view problem = action || !std::holds_alternative<ChangeRows>(what)
                                        ? "the rows have a duplicate key:"
                                        : "a duplicate key in the source matches one of its rows more than once:";
   throw DataError(

@@ -13,6 +13,7 @@
 #include "sql/listings.h"
 #include "sql/lower_expression.h"
 #include "sql/lower_plan.h"
+#include "sql/own_names.h"
 #include "sql/parameters.h"
 #include "sql/resolver.h"
 #include "sql/script.h"
@@ -90,6 +91,7 @@ class Binder {
     }
 
     Json bound = bound_plan();
+    refuse_identity_in_values(bound, references_);
     restore_described_names(bound);
     if (scope_.is_view) refuse_collated_columns();
     const std::vector<Field> result = result_fields();
@@ -206,8 +208,9 @@ class Binder {
         throw;
       } catch (const Error&) {
         const auto position = error_offset(bound);
+        const std::string message = without_stand_ins(std::string(trim(text_of(bound, "error_message"))));
         throw text_.error_at(position ? std::optional(text_.original_offset(*position)) : std::nullopt,
-                             without_stand_ins(std::string(trim(text_of(bound, "error_message")))));
+                             scope_.origin ? without_own_names(message) : message);
       }
     }
   }

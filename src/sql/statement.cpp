@@ -92,6 +92,38 @@ std::string with_parameters_as_names(const QueryText& text, const Json& error) {
   return sql;
 }
 
+/// The number of cells in the row whose parenthesis is at `next`, which it moves past the row.
+size_t take_row(const std::vector<Token>& tokens, size_t& next) {
+  size_t cells = 1;
+  int depth = 0;
+  do {
+    const Token& token = tokens[next++];
+    if (token.is('(') || token.is('[') || token.is('{')) ++depth;
+    if (token.is(')') || token.is(']') || token.is('}')) --depth;
+    if (depth == 1 && token.is(',') && next < tokens.size() && !tokens[next].is(')')) ++cells;
+  } while (depth > 0 && next < tokens.size());
+  return cells;
+}
+
+/// Throws for the first row of a VALUES list that is longer or shorter than those before it. DuckDB gives no place.
+void refuse_uneven_rows(const QueryText& text) {
+  const auto& tokens = text.tokens();
+  for (size_t values = 0; values < tokens.size(); ++values) {
+    if (!tokens[values].is_word("values")) continue;
+    std::optional<size_t> width;
+    for (size_t next = values + 1; next < tokens.size() && tokens[next].is('('); ++next) {
+      const size_t start = tokens[next].start;
+      const size_t cells = take_row(tokens, next);
+      if (width && cells != *width) {
+        throw text.error_at(start, fmt::format("the rows of VALUES must be equally long, but this one has {} after {}.",
+                                               cells, *width));
+      }
+      width = cells;
+      if (next == tokens.size() || !tokens[next].is(',')) break;
+    }
+  }
+}
+
 /// The syntax tree, or an error that says that the statement is no SELECT.
 Json parse(const QueryText& text, EmbeddedConnection& connection) {
   Json tree = serialize(connection, "json_serialize_sql", text.original());
@@ -101,6 +133,7 @@ Json parse(const QueryText& text, EmbeddedConnection& connection) {
     if (is_parsed(tree)) return tree;
   }
   const std::string message(text_of(tree, "error_message"));
+  if (message.starts_with("VALUES lists must all")) refuse_uneven_rows(text);
   const auto position = error_offset(tree);
   throw text.error_at(position ? std::optional(byte_offset(text.original(), *position)) : std::nullopt, message);
 }

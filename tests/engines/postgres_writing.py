@@ -31,10 +31,18 @@ class Writing:
 
     def counts(self, statement, *options):
         """The rows inserted, updated and deleted. It asserts that they took the route."""
-        result = self.run(statement, *options).succeeded()
-        (write,) = result.stats["writes"]
-        assert write["in_place"] == self.in_place, result
-        if self.in_place:
-            assert [stage["platform"] for stage in result.stats["stages"]] == ["postgres"], result
-            assert not any(transfer["rows"] for transfer in result.stats["transfers"]), result
-        return write["inserted"], write["updated"], write["deleted"]
+        (counts,) = self.counts_of_each([statement], *options)
+        return counts
+
+    def counts_of_each(self, statements, *options):
+        """The same for several writes, in one process."""
+        result = self.run(";".join(statements), *options).succeeded()
+        counts = []
+        for stats in result.stats["statements"]:
+            (write,) = stats["writes"]
+            assert write["in_place"] == self.in_place, result
+            if self.in_place:
+                assert [stage["platform"] for stage in stats["stages"]] == ["postgres"], result
+                assert not any(transfer["rows"] for transfer in stats["transfers"]), result
+            counts.append((write["inserted"], write["updated"], write["deleted"]))
+        return counts

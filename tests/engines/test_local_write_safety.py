@@ -1,6 +1,7 @@
 """SQLite and DuckDB files under kills and other writers, and files that do not exist yet."""
 
 import json
+import os
 import signal
 from contextlib import contextmanager
 
@@ -164,3 +165,19 @@ def test_a_new_file_follows_a_link_and_needs_its_folder(missing):
     missing.sql("CREATE TABLE db.t AS SELECT 1 AS n").succeeded()
     assert missing.path.is_symlink()
     assert missing.table() == [(1,)]
+
+
+def test_a_load_takes_no_more_memory_as_it_grows(missing, request):
+    limits = settings("threads=2", "memory.limit=200MB")
+
+    def peak_megabytes(rows):
+        load = f"CREATE TABLE db.t{rows} AS SELECT range AS id, repeat('x', 80) || range AS v FROM range({rows})"
+        with missing.dalang.start("sql", load, *missing.source, *limits) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss >> 10
+
+    if not request.config.getoption("--full"):
+        pytest.skip("it writes 1 GB: run it with --full")
+    # The second has 600 MB more rows.
+    assert peak_megabytes(8_000_000) < peak_megabytes(2_000_000) + 150

@@ -160,12 +160,13 @@ def test_foreign_server_still_gets_an_equality(db):
     assert "'oak'" in plan.partition("Remote SQL")[2]
 
 
-@pytest.mark.parametrize("declared", ["citext", "text COLLATE folding"])
-def test_a_merge_join_finds_each_spelling(dalang, pg, declared):
+@pytest.mark.parametrize(("declared", "exact"), [("citext", "text_ops"), ("text COLLATE folding", 'COLLATE "default"')])
+def test_a_merge_join_finds_each_spelling(dalang, pg, declared, exact):
+    """The server sorts rows of one column by the first key alone. The index makes that the key that ignores case."""
     pg.execute(
         "CREATE EXTENSION citext",
         "CREATE COLLATION folding (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
-        f"CREATE TABLE a (k {declared}, n int); CREATE TABLE b (k {declared}); CREATE INDEX ON a (k)",
+        f"CREATE TABLE a (k {declared}, n int); CREATE TABLE b (k {declared}); CREATE INDEX ON a (k, k {exact})",
         "INSERT INTO a SELECT unnest('{ab,aB,Ab,AB}'::text[]); INSERT INTO b SELECT unnest('{Ab,ab,AB,aB}'::text[])",
         *(f"ALTER DATABASE {pg.name} SET enable_{way} = off" for way in ("hashjoin", "nestloop", "hashagg", "seqscan")),
     )

@@ -84,10 +84,15 @@ def test_a_write_that_the_server_declines_leaves_the_transaction_as_it_was(dalan
     [
         ("UPDATE pg.counter SET n = n + 1", [(1, 11), (2, 1)]),
         ("CREATE OR REPLACE TABLE pg.counter AS SELECT id, n + 1 AS n FROM pg.counter", [(1, 11), (2, 1)]),
+        (
+            "CREATE OR REPLACE TABLE pg.counter AS "
+            "PIVOT (SELECT id, n + 1 AS more, 'n' AS name FROM pg.counter) ON name USING max(more)",
+            [(1, 11), (2, 1)],
+        ),
         ("INSERT INTO pg.counter VALUES (2, 5) ON CONFLICT (id) DO UPDATE SET n = excluded.n", [(1, 10), (2, 5)]),
         ("INSERT INTO pg.counter SELECT max(id) + 1, 0 FROM pg.counter", [(1, 10), (2, 0), (3, 0)]),
     ],
-    ids=["update", "replace", "upsert", "insert"],
+    ids=["update", "replace", "pivot", "upsert", "insert"],
 )
 def test_a_second_writer_waits_and_loses_nothing(dalang, counter, statement, expected, frame, options):
     with counter.connect() as first:

@@ -16,7 +16,14 @@ MERGE = """MERGE INTO pg.stock t USING pg.incoming s ON t.id = s.id
 UPSERTED = [(1, "nail", "0.25"), (2, "screw", "0.50"), (3, "bolt", "1.10"), (4, "nut", None)]
 
 
-@pytest.fixture(params=Writing.ROUTES)
+def pytest_generate_tests(metafunc):
+    """Without temporary tables both ways end in the same statements, so only `--full` takes both."""
+    if "writing" in metafunc.fixturenames:
+        routes = [route for route in Writing.ROUTES if route != "copy_no_temp" or metafunc.config.getoption("--full")]
+        metafunc.parametrize("writing", routes, indirect=True)
+
+
+@pytest.fixture
 def writing(request, dalang, pg):
     pg.execute(
         "CREATE TABLE stock (id int PRIMARY KEY, name varchar(8) NOT NULL DEFAULT 'new', price numeric(6,2))",
@@ -39,9 +46,12 @@ def columns(pg, table):
 
 
 def test_insert_update_and_delete(writing, pg):
-    assert writing.counts("INSERT INTO pg.stock (id, price) SELECT id + 10, price FROM pg.incoming") == (3, 0, 0)
-    assert writing.counts("UPDATE pg.stock SET price = price * 2 WHERE name <> 'nail'") == (0, 4, 0)
-    assert writing.counts("DELETE FROM pg.stock WHERE id IN (SELECT id FROM pg.incoming)") == (0, 0, 2)
+    writes = [
+        "INSERT INTO pg.stock (id, price) SELECT id + 10, price FROM pg.incoming",
+        "UPDATE pg.stock SET price = price * 2 WHERE name <> 'nail'",
+        "DELETE FROM pg.stock WHERE id IN (SELECT id FROM pg.incoming)",
+    ]
+    assert writing.counts_of_each(writes) == [(3, 0, 0), (0, 4, 0), (0, 0, 2)]
     assert stock(pg) == [(1, "nail", "0.25"), (12, "new", "1.00"), (13, "new", "2.20"), (14, "new", None)]
 
 
@@ -107,10 +117,10 @@ def test_a_replace_keeps_what_hangs_on_the_table(writing, pg):
     assert len(stock(pg)) == 3
 
 
-def test_a_replace_changes_columns_that_nothing_hangs_on(writing, pg):
+def test_a_replace_changes_columns(writing, pg):
     pg.execute("CREATE TABLE t (a int PRIMARY KEY, b int, c text, d date)", "INSERT INTO t VALUES (7, 7, 'x', NULL)")
     writing.counts("CREATE OR REPLACE TABLE pg.t AS SELECT id AS a, price AS b, name AS e, id AS c FROM pg.incoming")
-    assert columns(pg, "t") == "a integer, b double precision, e text, c bigint"
+    assert columns(pg, "t") == "a bigint, b double precision, e text, c bigint"
     assert rows_of(pg, "SELECT * FROM t WHERE a = 3") == [(3, 1.1, "bolt", 3)]
     writing.run("CREATE OR REPLACE TABLE pg.t AS SELECT a, e AS b FROM pg.t").succeeded()
     assert rows_of(pg, "SELECT * FROM t WHERE a = 3") == [(3, "bolt")]
@@ -151,8 +161,8 @@ def test_computed_columns(writing, pg):
     pg.execute(
         "CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY, n int, twice int GENERATED ALWAYS AS (2 * n) STORED)"
     )
-    assert writing.counts("INSERT INTO pg.t (n) SELECT id FROM pg.incoming ORDER BY id DESC") == (3, 0, 0)
-    assert writing.counts("UPDATE pg.t SET n = 10 WHERE id = 3") == (0, 1, 0)
+    writes = ["INSERT INTO pg.t (n) SELECT id FROM pg.incoming ORDER BY id DESC", "UPDATE pg.t SET n = 10 WHERE id = 3"]
+    assert writing.counts_of_each(writes) == [(3, 0, 0), (0, 1, 0)]
     writing.run("INSERT INTO pg.t (id) SELECT id FROM pg.incoming").failed('"id"', "IDENTITY")
     writing.run("UPDATE pg.t SET twice = 1").failed('"twice"', "generated")
     writing.run("INSERT INTO pg.t DEFAULT VALUES").succeeded()
@@ -200,8 +210,7 @@ def test_a_role_needs_only_the_privileges_of_its_write(writing, pg):
         assert PASSWORD not in result.stderr
         assert result.stats["retryable"] is False
     pg.execute(f"GRANT INSERT (id), UPDATE (price) ON stock TO {pg.reader}")
-    assert writing.counts(insert) == (1, 0, 0)
-    assert writing.counts(update) == (0, 1, 0)
+    assert writing.counts_of_each([insert, update]) == [(1, 0, 0), (0, 1, 0)]
     assert stock(pg) == [*STOCK, (4, "new", "9.00")]
 
 
@@ -232,9 +241,7 @@ def test_keys_and_changes_are_told_apart_in_each_type(dalang, pg, declared, old,
     upsert = "INSERT INTO pg.t FROM pg.s ON CONFLICT (k) DO UPDATE SET v = excluded.v"
     for route in Writing.ROUTES:
         pg.execute(f"TRUNCATE t; INSERT INTO t VALUES ('{old}', '{old}')")
-        writing = Writing(dalang, pg, route)
-        assert writing.counts(upsert) == (1, 1, 0)
-        assert writing.counts(upsert) == (0, 0, 0)
+        assert Writing(dalang, pg, route).counts_of_each([upsert, upsert]) == [(1, 1, 0), (0, 0, 0)]
         assert sorted(rows_of(pg, "SELECT t::text FROM t")) == sorted(rows_of(pg, "SELECT s::text FROM s"))
 
 
@@ -262,3 +269,28 @@ def test_what_is_no_table_is_refused(dalang, pg):
         ("CREATE OR REPLACE TABLE pg.s AS SELECT 1 AS a", "sequence"),
     ]:
         dalang.sql(statement, *attach(pg=pg.target)).failed(problem)
+
+
+@pytest.mark.parametrize(
+    ("dependent", "declared"),
+    [
+        ("CREATE INDEX ON t (abs(n)); ALTER TABLE t ADD CHECK (n > 0), ALTER n SET DEFAULT 1", "bigint"),
+        ("CREATE POLICY p ON t USING (n > 0)", "integer"),
+        (
+            "CREATE TABLE parent (n int PRIMARY KEY); INSERT INTO parent VALUES (1); "
+            "ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES parent",
+            "integer",
+        ),
+        ("ALTER TABLE t ALTER n SET NOT NULL, ALTER n ADD GENERATED BY DEFAULT AS IDENTITY", "integer"),
+        (
+            "DROP TABLE t; CREATE TABLE t (n int) PARTITION BY LIST (n); CREATE TABLE p PARTITION OF t DEFAULT",
+            "integer",
+        ),
+    ],
+    ids=["index", "policy", "foreign key", "identity", "partition key"],
+)
+def test_a_replace_changes_a_type_if_the_server_can(dalang, pg, dependent, declared):
+    pg.execute("CREATE TABLE t (n int)", dependent)
+    result = dalang.sql("CREATE OR REPLACE TABLE pg.t AS SELECT 1::BIGINT AS n", *attach(pg=pg.target)).succeeded()
+    assert (columns(pg, "t"), rows_of(pg, "TABLE t")) == (f"n {declared}", [(1,)])
+    assert ("keeps its column" in result.problems) == (declared == "integer")

@@ -71,7 +71,10 @@ def test_an_upsert_matches_by_the_primary_key(dalang, db):
 def test_an_upsert_with_keys_of_its_own(dalang, db):
     upsert(dalang, db, "SELECT 'a' AS code, 1 AS n", "db.t").failed("needs keys")
     upsert(dalang, db, "SELECT 'a' AS code, 1 AS n", "db.t", keys=["cod"]).failed('no column "cod"', "code")
+    twice = "FROM (VALUES ('twin'), ('twin')) t(code)"
+    upsert(dalang, db, twice, "db.t", keys=["code"]).failed("duplicate key", "twin")
     upsert(dalang, db, "SELECT 'a' AS code, 1 AS n", "db.t", keys=["CODE"]).succeeded()
+    upsert(dalang, db, twice, "db.t").failed("duplicate key", "twin")
     # The keys have become the table's primary key.
     upsert(dalang, db, "SELECT 2 AS n, 'a' AS code", "db.t").succeeded()
     assert read(dalang, db, "t") == [("a", "2")]
@@ -129,7 +132,9 @@ def test_other_columns_get_their_defaults_and_numbers_convert(dalang, db):
 )
 def test_what_does_not_fit_changes_nothing(dalang, db, query, fragments):
     write(dalang, db, query, "db.stock", "replace").failed(*fragments)
-    assert read(dalang, db, "stock") == STOCK
+    with db.connect() as connection:
+        rows = connection.execute("SELECT * FROM stock ORDER BY id").fetchall()
+    assert rows == [(1, "nail", 0.25), (2, "screw", 0.5)]
 
 
 def test_one_failing_sink_undoes_the_others(dalang, db, tmp_path):
@@ -211,15 +216,24 @@ def test_each_type_reads_back_the_same_or_is_refused(dalang, request, kind):
         rows = ", ".join("({}, '{}')".format(i, text.replace("'", "''")) for i, text in enumerate(values))
         return f"SELECT i, v::{TYPES[name][0]} AS v FROM (VALUES (-1, NULL), {rows}) t(i, v)"
 
-    for name, (type_, values) in TYPES.items():
+    queries = {}
+    for name, (_, values) in TYPES.items():
         held = HELD[kind].get(name, len(values))
         if held < len(values):
             write(dalang, db, query(name, values[held : held + 1]), f"db.t_{name}").failed('column "v"')
         if held > 0:
-            for mode in ("create", "replace"):
-                write(dalang, db, query(name, values[:held]), f"db.t_{name}", mode).succeeded()
-            expected = read(dalang, db, f"({query(name, values[:held])})")
-            assert read(dalang, db, f"(SELECT i, v::{type_} FROM t_{name})") == expected, name
+            queries[name] = query(name, values[:held])
+    for mode in ("create", "replace"):
+        writes = plan(*((rows, f"db.t_{name}", mode) for name, rows in queries.items()))
+        dalang.run("run", "-", *attach(db=db.target), stdin=writes).succeeded()
+
+    def shown(sources):
+        selects = (f"SELECT '{name}', i, v::{TYPES[name][0]} AS v FROM {rows} ORDER BY i" for name, rows in sources)
+        return dalang.sql(";".join(selects), *attach(db=db.target)).succeeded().stdout.splitlines()
+
+    expected = shown((name, f"({rows})") for name, rows in queries.items())
+    assert len(expected) > 3 * len(queries)
+    assert shown((name, f"t_{name}") for name in queries) == expected
 
 
 @pytest.mark.parametrize(
@@ -252,7 +266,9 @@ def test_postgres_never_cuts_or_rounds(dalang, pg, declared, kept, changed):
     )
     write(dalang, pg, f"SELECT {kept} AS amount", "db.t", "append").succeeded()
     write(dalang, pg, f"SELECT {changed} AS amount", "db.t", "append").failed("column", "amount")
-    assert read(dalang, pg, "t") == read(dalang, pg, f"(SELECT {kept})")
+    both = dalang.sql(f"FROM t; SELECT {kept} AS amount", *attach(db=pg.target)).succeeded().stdout
+    _, stored, given = both.split("amount\n")
+    assert stored.strip() == given.strip()
 
 
 def test_postgres_takes_every_type_beside_one_that_needs_text(dalang, pg):
@@ -372,8 +388,9 @@ def test_sqlite_file_that_another_program_reads(dalang, lite):
 
 def test_duckdb_file_that_another_program_reads(dalang, duck):
     duck.execute("CREATE TABLE t (doc JSON)")
+    impatient = settings("sources.db.lock_timeout=50ms")
     with duckdb.connect(duck.path, read_only=True):
-        write(dalang, duck, "SELECT '1' AS doc", "db.t", "append").failed("duck.db", "lock")
+        write(dalang, duck, "SELECT '1' AS doc", "db.t", "append", *impatient).failed("duck.db", "lock")
     write(dalang, duck, "SELECT '{' AS doc", "db.t", "append").failed('"doc"', "JSON")
 
 

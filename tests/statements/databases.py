@@ -1,7 +1,7 @@
 """One database of each kind that takes writes, reached without dalang."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import date
 from decimal import Decimal
 
@@ -38,6 +38,16 @@ class Target:
     def rows(self, query):
         with closing(self._connect()) as connection:
             return in_order(connection.execute(query).fetchall())
+
+    @contextmanager
+    def in_use(self):
+        """Another program uses the table `t` in a way that holds up writers, but no readers."""
+        opened = duckdb.connect(self.target.partition(":")[2], True) if self.kind == "duckdb" else self._connect()
+        with closing(opened) as connection:
+            if self.kind != "duckdb":
+                connection.execute("BEGIN")
+                connection.execute("DELETE FROM t")
+            yield
 
     def tables(self):
         query = "SELECT table_name FROM information_schema.tables WHERE table_schema IN ('public', 'main')"

@@ -43,6 +43,8 @@ IN_PLACE = [
 ANYWHERE = [
     "INSERT INTO db.t VALUES (7, 'g', '70', '7.70', '2024-07-07', 'true'), (8, 8, 8e0, 8, DATE '2024-08-08', 0)",
     "INSERT INTO db.t (id, qty, name) VALUES (7, DEFAULT, 'a'), (8, 1, DEFAULT), (9, DEFAULT, (SELECT 'c'))",
+    "INSERT INTO db.t (id, name, paid, day) VALUES (7, 1.50, 1, NULL), (8, 2, 0.0, NULL), (9, -3.125, NULL, NULL)",
+    "UPDATE db.t SET qty = 2.*id WHERE id IN (SELECT min(COLUMNS('^id')) FROM (SELECT s.*, 1 FROM db.s))",
     "INSERT INTO db.t (VALUES (7, 'a', DEFAULT, NULL, NULL, NULL))",
     "INSERT INTO db.t (id) (SELECT 7) UNION ALL (SELECT 8)",
     "INSERT OR IGNORE INTO db.t (id, name) VALUES (1, 'no'), (7, 'yes')",
@@ -57,6 +59,10 @@ ANYWHERE = [
     "WHEN MATCHED THEN UPDATE SET qty = CAST(n AS INTEGER) WHEN NOT MATCHED THEN INSERT (id, name) VALUES (k, n)",
     "MERGE INTO db.t USING (SELECT 1 AS id, 'z' AS name UNION ALL SELECT 9, 'y') USING (id) "
     "WHEN MATCHED THEN UPDATE BY NAME WHEN NOT MATCHED THEN INSERT BY NAME WHEN NOT MATCHED BY SOURCE THEN DELETE",
+    'MERGE INTO db.t USING (SELECT 1 AS k, 9 AS "null") s ON id = k '
+    'WHEN MATCHED THEN UPDATE SET qty = NULL WHEN NOT MATCHED THEN INSERT (id, qty) VALUES (k, "null")',
+    "MERGE INTO db.t USING (SELECT 1 AS k) s ON id = k WHEN MATCHED THEN UPDATE SET name = to_json({a: 1}) "
+    "WHEN NOT MATCHED THEN INSERT (id, name) VALUES (k, to_json({A: 1}))",
     "MERGE INTO db.t USING db.s a JOIN db.s b ON a.id = b.id + 1 ON t.id = a.id "
     "WHEN MATCHED THEN UPDATE SET name = b.name WHEN NOT MATCHED BY SOURCE THEN UPDATE SET name = 'alone'",
     "MERGE INTO db.t USING db.s ON t.id BETWEEN s.id AND s.id + 0 AND t.qty > 0 "

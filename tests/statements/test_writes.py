@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.command import attach
+from tests.support.command import attach, settings
 
 STOCK = ["CREATE TABLE t (id INTEGER PRIMARY KEY, qty INTEGER)", "INSERT INTO t VALUES (1, 10), (2, 20)"]
 UNCHANGED = [(1, 10), (2, 20)]
@@ -112,6 +112,28 @@ def test_parameters_are_values_of_their_columns(dalang, db):
     assert db.rows("SELECT * FROM t") == [(4, "007", "2024-02-29"), (8, "'); --!", "2025-01-01")]
 
 
+@pytest.mark.parametrize(
+    "source", ["'codes.csv'", "$path", "read_csv('codes.csv', rejects = 'bad.csv', max_rejects = 1)"]
+)
+def test_a_column_of_text_takes_the_cells_of_a_file_as_they_stand(dalang, sqlite, source):
+    sqlite.execute("CREATE TABLE t (id INTEGER, code TEXT, flag TEXT)")
+    bad_line = "3\n" if "rejects" in source else ""
+    (dalang.folder / "codes.csv").write_text(f"id,code,it's\n1,1.10,TRUE\n{bad_line}2,1e3,false\n")
+    insert = f"INSERT INTO db.t SELECT * FROM {source}"
+    stats = dalang.sql(insert, *sqlite.attached, "--param", "path=codes.csv").succeeded().stats
+    assert sqlite.rows("SELECT * FROM t") == [(1, "1.10", "TRUE"), (2, "1e3", "false")]
+    assert (stats["rows_read"], stats["rows_rejected"]) == (2, 1 if bad_line else 0)
+
+
+def test_partitions_and_typed_headers_go_into_text_too(dalang, sqlite):
+    sqlite.execute("CREATE TABLE t (code TEXT, year TEXT)")
+    (dalang.folder / "year=2024").mkdir()
+    (dalang.folder / "year=2024/a.csv").write_text("code\n1.10\n")
+    (dalang.folder / "typed.csv").write_text("code:double,year:int\n2.50,2025\n")
+    dalang.sql("INSERT INTO db.t FROM './*/*.csv'; INSERT INTO db.t FROM 'typed.csv'", *sqlite.attached).succeeded()
+    assert sqlite.rows("SELECT * FROM t") == [("1.10", "2024"), ("2.5", "2025")]
+
+
 def as_text(target):
     return target.rows("SELECT CAST(v AS VARCHAR) FROM t")
 
@@ -194,6 +216,18 @@ def test_a_table_is_declared_and_filled_at_once(dalang, db):
         ("UPDATE db.tt SET qty = 1", ["no table", "db.t"]),
         ("UPDATE ONLY db.t SET qty = 1", ["ONLY"]),
         ("INSERT INTO db.t VALUES (3), (4)", ["1 value for 2 columns", "column 26"]),
+        ("INSERT INTO db.t VALUES (3, abs(1)), ([4, 4]), (5, 6)", ["has 1 after 2", "column 38"]),
+        ("DELETE FROM db.t WHERE rowid = 1", ['"rowid"', "column 24"]),
+        ("DELETE FROM db.t WHERE COLUMNS(*) IS NULL", ["only for queries", "column 24"]),
+        ("UPDATE db.t SET qty = sum(qty)", ["aggregate function"]),
+        ("UPDATE db.t SET qty = t + 1", ["whole row"]),
+        (
+            "MERGE INTO db.t USING db.t s ON t.id = s.id WHEN MATCHED AND t IS DISTINCT FROM s THEN DELETE",
+            ["whole row"],
+        ),
+        ("INSERT INTO db.t VALUES (1, 1) ON CONFLICT DO UPDATE SET qty = exclude.qty", ['"exclude"', "column 64"]),
+        ("INSERT INTO db.t VALUES (1, 1) ON CONFLICT DO UPDATE SET qty = value", ['"value"', "column 64"]),
+        ("CREATE TABLE db.u (a VARCHAR(0))", ["length", "column 30"]),
         ("INSERT INTO db.t SELECT 1, 2 FROM db.absent", ["no table", "column 35"]),
         ("INSERT INTO db.t SELECT 3, DATE '2024-01-01'", ['"qty"', "Cast it"]),
         ("INSERT INTO db.t VALUES (3, 1) RETURNING id", ["RETURNING", "column 32"]),
@@ -221,6 +255,7 @@ def test_a_fault_is_named_with_its_place(dalang, sqlite, statement, fragments):
     sqlite.execute(*STOCK)
     result = dalang.sql(statement, *sqlite.attached).failed(*fragments)
     assert "dalang_" not in result.stderr
+    assert "dalang row" not in result.stderr
     assert (sqlite.tables(), sqlite.rows("SELECT * FROM t")) == (["t"], UNCHANGED)
 
 
@@ -231,6 +266,31 @@ def test_explain_changes_nothing(dalang, db, explain):
     assert dalang.sql(script, *db.attached).succeeded().stdout.count("scan db.") >= 2
     assert db.rows("SELECT * FROM t") == UNCHANGED
     assert not (dalang.folder / "out.csv").exists()
+
+
+def test_explain_waits_for_no_lock(dalang, db):
+    db.execute(*STOCK)
+    options = [*db.attached, *settings("sources.db.lock_timeout=50ms")]
+    with db.in_use():
+        dalang.sql("EXPLAIN DELETE FROM db.t; EXPLAIN ANALYZE UPDATE db.t SET qty = 1", *options).succeeded()
+        dalang.sql("DELETE FROM db.t", *options).failed("lock")
+
+
+def test_the_identity_of_a_row_gets_into_no_value(dalang, db):
+    db.execute("CREATE TABLE t (id INTEGER, seen TEXT)", "INSERT INTO t VALUES (1, NULL)")
+    dalang.sql("UPDATE db.t SET seen = to_json(t)", *db.attached).failed("whole row")
+    dalang.sql(
+        "UPDATE db.t SET seen = (SELECT to_json(t) FROM db.t) || t FROM (SELECT '!' AS t)", *db.attached
+    ).succeeded()
+    assert db.rows("SELECT * FROM t") == [(1, '{"id":1,"seen":null}!')]
+
+
+def test_excluded_has_the_digits_of_its_column(dalang, db):
+    db.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, total DECIMAL(6, 2))", "INSERT INTO t VALUES (1, 0.1)")
+    add = "INSERT INTO db.t SELECT 1, {}::DOUBLE ON CONFLICT DO UPDATE SET total = total + excluded.total"
+    dalang.sql(add.format(0.2), *db.attached).succeeded()
+    dalang.sql(add.format(0.205), *db.attached).failed('"total"', "0.205")
+    assert db.rows("SELECT * FROM t") == [(1, 0.3)]
 
 
 def test_a_generated_column_takes_no_value(dalang, db):

@@ -58,11 +58,19 @@ class Catalog {
     return std::vector<std::optional<Cardinality>>(probes.size());
   }
 
+  /// After a job has failed, the features to avoid if a guess may be the cause, such as the types of a file's first
+  /// rows. The job is then planned again, as after a decline.
+  virtual std::vector<std::string> guesses_behind(const Error& /*error*/) { return {}; }
+
   // These are asked only in a session that has a transaction. writes.h has the whole contract.
 
   /// A table that find() gave, with more fields at its end whose values tell each row from all others while the
-  /// transaction lasts. Throws QueryError if its rows cannot be changed.
+  /// transaction lasts. Messages leave these out if their names start with `dalang `, and that of the last with
+  /// `dalang row`. Throws QueryError if its rows cannot be changed.
   virtual TablePtr with_row_identity(const TablePtr& table) { throw QueryError(table->name + " takes no writes"); }
+  /// Says that a table will be written whose writer can only be opened once the rows have been read. A source that
+  /// locks tables one by one must have this one locked before that.
+  virtual void expect_write(const TablePtr& /*table*/) {}
   /// Checks that the write can be done, but changes nothing yet. Throws QueryError and SourceError.
   virtual std::shared_ptr<Writer> open_writer(const WriteRequest& /*request*/) {
     throw QueryError("the source takes no writes");

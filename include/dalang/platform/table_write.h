@@ -14,6 +14,17 @@ bool converts(const Type& from, const Type& to);
 /// `value`, which is not NULL, as one of another scalar type. Nothing if it would then read as another value.
 std::optional<Value> convert_exactly(const Value& value, const Type& from, const Type& to);
 
+/// Whether it is a list of scalars.
+bool is_plain_list(const Type& type);
+
+/// A message shows so much of a text.
+inline constexpr size_t kShownCharacters = 60;
+/// A value that is not NULL, for a message. Text is in quotes, and cut short.
+std::string shown_value(const Value& value, const Type& type);
+/// The message for a value that a column cannot hold, in the two parts around the value. `declaration` is its type.
+std::pair<std::string, std::string> unfit_value_message(std::string_view table, std::string_view column,
+                                                        std::string_view declaration);
+
 /// A column of the rows once they are converted.
 struct StagedColumn {
   /// The table's column that takes it. For one that is not stored, such as a row's identity, the name is empty.
@@ -21,7 +32,11 @@ struct StagedColumn {
   size_t field = 0;                ///< Of the request's rows.
   std::optional<size_t> position;  ///< In the table, if it is stored.
   std::optional<int32_t> action;   ///< For ChangeRows: it is NULL in the rows of all other actions.
+  std::optional<size_t> length;    ///< For CreateRows: its entry in `lengths`.
 };
+
+/// Spells a new column's type for CREATE TABLE.
+using ColumnDeclaration = std::function<std::string(const StagedColumn&)>;
 
 /// A request that fits its table. For ChangeRows, `existing` is the table without the fields of its identity.
 struct CheckedWrite : WriteRequest {
@@ -29,16 +44,24 @@ struct CheckedWrite : WriteRequest {
   using StoredType = std::function<std::optional<Type>(const Type&)>;
 
   /// Throws QueryError, naming the column, if the rows cannot be stored. The names of columns in `what` get the
-  /// table's spelling. `new_name` is the qualified name of a table that does not exist yet.
+  /// table's spelling, and a primary key that the table has already is taken out. `new_name` is the qualified name of a
+  /// table that does not exist yet.
   CheckedWrite(const WriteRequest& request, const std::string& new_name, const StoredType& stored_type);
 
   /// Whether the converted rows are just added to the table, so that they need no staging: CreateRows, and InsertRows
   /// with a value for some column.
   bool only_adds() const;
-  /// For CreateRows: whether the table has these columns in this order, so that only its rows change.
-  bool keeps_columns() const;
+  /// Whether the table exists, and its rows are deleted first.
+  bool replaces_rows() const;
+  /// Whether the table takes the values of one of `columns`. Those of a Repeat action only name a key.
+  bool stores(size_t column) const;
+
+  /// For CreateRows: the columns of the table's primary key, if it has one and the rows have them all.
+  std::vector<std::string> kept_key() const;
+  /// For CreateRows: `PRIMARY KEY (a, b)` for a key that is to be made, or else nothing.
+  std::optional<std::string> key_constraint() const;
   /// For CreateRows: what stands in the parentheses of CREATE TABLE.
-  std::string definition(const std::function<std::string(const Type&)>& declaration) const;
+  std::string definition(const ColumnDeclaration& declaration) const;
   /// The quoted names of the stored `columns`, with commas.
   std::string column_list() const;
 
@@ -131,7 +154,7 @@ class StagingSql {
 
  private:
   size_t staged_for(const std::string& name, std::optional<int32_t> action) const;
-  std::vector<std::string> comparable_keys(const UpsertRows& upsert) const;
+  std::vector<std::string> comparable_keys(const std::vector<std::string>& names) const;
   Step insert(const std::string& from, std::optional<int32_t> action) const;
   Step update(const Update& update, const std::string& match) const;
   std::vector<Step> steps_of(const ChangeRows& change) const;

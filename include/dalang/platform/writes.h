@@ -4,6 +4,8 @@
 // wherever they run. The source only stores, changes and removes the rows that the query gives.
 #pragma once
 
+#include <map>
+
 #include "dalang/platform/catalog.h"
 #include "dalang/platform/platform.h"
 
@@ -17,6 +19,8 @@ class Transaction {
   virtual ~Transaction() = default;
   /// Says, before its first use, that just one job uses it. A source may then give that job one snapshot throughout.
   virtual void serve_one_job() {}
+  /// Says, before its first use, that its writers will be opened but not run, as for EXPLAIN. It then needs no lock.
+  virtual void serve_dry_run() {}
   /// Finds now what would fail the commit, when other sources may have committed.
   virtual void verify(const std::stop_token& /*stop*/) {}
   /// It does not heed a cancel, which would leave the outcome unknown. If that is unknown all the same, it says so.
@@ -34,9 +38,12 @@ struct CreateRows {
   /// Replace gives an existing table these columns and rows, and keeps its grants, indexes and dependent views.
   enum class IfExists : uint8_t { Fail, Replace };
   IfExists if_exists = IfExists::Fail;
-  /// These are for a table that is made, and name its columns.
+  /// These name its columns. A table that is replaced gets them too, unless it has another primary key: that is an
+  /// error.
   std::vector<std::string> primary_key;
   std::vector<std::string> not_null;
+  /// For the fields that are declared as text: the most characters, or 0 for no limit.
+  std::map<size_t, size_t> lengths;
 };
 
 /// Adds the rows to a table that exists. Other columns get their defaults.
@@ -100,6 +107,10 @@ class Writer {
   /// only if the fragment gives the whole result, and no other stage of the source runs during it or after it.
   virtual bool takes(const Fragment& /*fragment*/) { return false; }
   virtual WriteCounts counts() const = 0;
+  /// The table's qualified name, as Catalog::find() gives it once the table exists.
+  virtual std::string table() const = 0;
+  /// Where the write does not do quite what was asked, for people.
+  virtual std::vector<std::string> warnings() const { return {}; }
 };
 
 }  // namespace DALANG_API dalang

@@ -7,8 +7,6 @@
 namespace dalang::duck {
 namespace {
 
-constexpr int kShownCharacters = 60;
-
 /// SQL for a converted value, and for whether that is the same value. Neither fails.
 struct Attempt {
   std::string value;

@@ -53,6 +53,11 @@ void refuse_if_broken(EmbeddedConnection& connection, const DatabaseTable& table
 
 }  // namespace
 
+std::string declaration_of(const StagedColumn& column) {
+  const size_t length = column.length.value_or(0);
+  return column.target.type.sql() + (length > 0 ? " " + length_check(column.target.name, length) : "");
+}
+
 void drop_table(EmbeddedConnection& connection, const DatabaseTable& table) {
   const auto views = views_over(connection, table.relation);
   connection.execute("DROP TABLE " + table.relation.quoted());
@@ -68,7 +73,7 @@ void reshape_table(EmbeddedConnection& connection, const DatabaseTable& table, c
   // The file's own statements do not name the database.
   connection.execute(fmt::format("USE {}.{}", quote_name(relation.alias), quote_name(relation.schema)));
   connection.execute("DROP TABLE " + relation.quoted());
-  connection.execute(fmt::format("CREATE TABLE {} {}", relation.quoted(), definition.reshaped(&Type::sql)));
+  connection.execute(fmt::format("CREATE TABLE {} {}", relation.quoted(), definition.reshaped(declaration_of)));
   for (const auto& index : indexes) {
     const auto& sql = std::get<std::string>(index[0]);
     if (!definition.uses_lost_column(sql)) connection.execute(sql);

@@ -6,6 +6,9 @@
 
 namespace dalang::duck {
 
+/// For a new column. DuckDB forgets the `n` of `VARCHAR(n)`, so a length becomes a constraint.
+std::string declaration_of(const StagedColumn& column);
+
 /// Throws QueryError if a view or a foreign key needs it.
 void drop_table(EmbeddedConnection& connection, const DatabaseTable& table);
 

@@ -23,7 +23,8 @@ EmbeddedConnection& DatabaseTransaction::open() {
   if (!attachment_) {
     new_file_.reset();
     new_file_ = NewDatabaseFile::claim(file_.source, file_.path, wait_);
-    attachment_.emplace(file_, Attachment::Access::Write, wait_, new_file_ ? new_file_->draft() : "");
+    const auto access = is_dry_ && !new_file_ ? Attachment::Access::Read : Attachment::Access::Write;
+    attachment_.emplace(file_, access, wait_, new_file_ ? new_file_->draft() : "");
   }
   if (!connection_) {
     auto connection = file_.database.connect(wanted_zone_, interrupt_.get_token());

@@ -38,6 +38,7 @@ class DatabaseTransaction final : public Transaction {
   /// Undoes what its first write has done so far.
   void start_again();
 
+  void serve_dry_run() override { is_dry_ = true; }
   void verify(const std::stop_token& stop) override;
   void commit() override;
 
@@ -50,6 +51,7 @@ class DatabaseTransaction final : public Transaction {
   LockWait wait_;
   std::string wanted_zone_;
   std::string zone_;
+  bool is_dry_ = false;
   bool has_written_ = false;
   std::stop_source interrupt_;
   std::unique_ptr<NewDatabaseFile> new_file_;

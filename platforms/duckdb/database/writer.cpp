@@ -75,11 +75,6 @@ DatabaseWriter::DatabaseWriter(DatabaseTransaction& transaction, const WriteRequ
   if (reshaping_.emplace(relation_.sql, write_).is_kept()) reshaping_.reset();
 }
 
-bool DatabaseWriter::replaces_rows() const {
-  const auto* insert = std::get_if<InsertRows>(&write_.what);
-  return insert != nullptr ? insert->replaces : existing_ != nullptr && std::holds_alternative<CreateRows>(write_.what);
-}
-
 bool DatabaseWriter::takes(const Fragment& fragment) {
   return !write_.fields.empty() && fragment.root->columns.size() == write_.fields.size();
 }
@@ -133,7 +128,7 @@ void DatabaseWriter::load(const std::vector<std::string>& values, const std::str
   const std::string query = fmt::format("SELECT {} FROM {}", join(columns, ", "), from);
   // A query may read the rows that it replaces. And if an input fails, only a first write can be taken back.
   const bool is_direct =
-      write_.only_adds() && !(reads_file && replaces_rows()) && (inputs.empty() || !transaction_.has_written());
+      write_.only_adds() && !(reads_file && write_.replaces_rows()) && (inputs.empty() || !transaction_.has_written());
   run(inputs, [&](EmbeddedConnection& connection) {
     is_direct ? insert(connection, query, inputs) : stage_and_apply(connection, query, inputs);
   });
@@ -218,11 +213,11 @@ void DatabaseWriter::run_steps(EmbeddedConnection& connection, const CheckedWrit
 
 void DatabaseWriter::prepare_table(EmbeddedConnection& connection) {
   if (existing_ == nullptr) {
-    connection.execute(fmt::format("CREATE TABLE {} ({})", relation_.quoted(), write_.definition(&Type::sql)));
+    connection.execute(fmt::format("CREATE TABLE {} ({})", relation_.quoted(), write_.definition(declaration_of)));
   } else if (reshaping_) {
     counts_.deleted = counted(connection, "SELECT count(*) FROM " + relation_.quoted());
     reshape_table(connection, *existing_, *reshaping_);
-  } else if (replaces_rows()) {
+  } else if (write_.replaces_rows()) {
     counts_.deleted = counted(connection, "DELETE FROM " + relation_.quoted());
   }
 }

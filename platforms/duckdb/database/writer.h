@@ -18,6 +18,7 @@ class DatabaseWriter final : public Writer {
   /// Writes the rows of a query on the transaction's connection, which gives the carriers of these columns.
   void write_query(const std::string& sql, const std::vector<Column>& columns, const ShieldedInputs& inputs);
   WriteCounts counts() const override { return counts_; }
+  std::string table() const override { return write_.table; }
 
  private:
   /// `values` has SQL for each of the write's columns, over `from`.
@@ -29,7 +30,6 @@ class DatabaseWriter final : public Writer {
   void run_steps(EmbeddedConnection& connection, const CheckedWrite& write);
   /// Makes the table, or empties it, if the write asks for that.
   void prepare_table(EmbeddedConnection& connection);
-  bool replaces_rows() const;
   /// Runs the whole write, and has DuckDB's errors name the table.
   void run(const ShieldedInputs& inputs, const std::function<void(EmbeddedConnection&)>& write);
 

@@ -143,7 +143,7 @@ void drop_table(Connection& connection, const SqliteTable& table) {
 }
 
 void reshape_table(Connection& connection, const SqliteTable& table, const TableDefinition& definition,
-                   const TableDefinition::Declaration& declaration) {
+                   const ColumnDeclaration& declaration) {
   const std::string columns = definition.reshaped(declaration);
   std::vector<std::string> statements = attached_sql(connection, table, "index");
   std::erase_if(statements, [&](const std::string& index) { return definition.uses_lost_column(index); });

@@ -19,6 +19,6 @@ void drop_table(Connection& connection, const SqliteTable& table);
 /// Gives an empty table the new definition, and its indexes and triggers again. Throws QueryError if a view or a
 /// trigger would no longer work.
 void reshape_table(Connection& connection, const SqliteTable& table, const TableDefinition& definition,
-                   const TableDefinition::Declaration& declaration);
+                   const ColumnDeclaration& declaration);
 
 }  // namespace dalang::sqlite

@@ -95,18 +95,20 @@ void SqliteWriter::describe_existing() {
   const std::string sql = table_sql(connection_, *existing_);
   is_strict_ = is_strict(connection_, *existing_);
   destination_.overrides_conflicts = has_keyword(sql, "conflict");
-  if (replaces_rows()) refuse_cascades(connection_, *existing_);
+  if (write_.replaces_rows()) refuse_cascades(connection_, *existing_);
   if (std::holds_alternative<CreateRows>(write_.what) && reshaping_.emplace(sql, write_).is_kept()) reshaping_.reset();
-  for (const StagedColumn& column : write_.columns) {
+  for (size_t i = 0; i < write_.columns.size(); ++i) {
+    const StagedColumn& column = write_.columns[i];
     if (!column.position) continue;
-    const bool is_stored = !column.action || std::get<ChangeRows>(write_.what).actions[*column.action].kind !=
-                                                 ChangeRows::Action::Kind::Repeat;
-    if (is_stored && !reshaping_ && existing_->storage[*column.position].generated) {
+    if (write_.stores(i) && !reshaping_ && existing_->storage[*column.position].generated) {
       refuse_write(write_.table,
                    fmt::format("its column {} is generated. Leave it out.", quote_name(column.target.name)));
     }
-    if (existing_->rowid_field &&
-        equals_ignoring_case(column.target.name, existing_->fields[*existing_->rowid_field].name)) {
+    // A key that is added may become the rowid too.
+    const bool is_new_key =
+        reshaping_ && std::get<CreateRows>(write_.what).primary_key == std::vector{column.target.name};
+    const auto& rowid = existing_->rowid_field;
+    if (is_new_key || (rowid && equals_ignoring_case(column.target.name, existing_->fields[*rowid].name))) {
       destination_.rowid_position = column.position;
     }
   }
@@ -118,13 +120,14 @@ void SqliteWriter::describe_existing() {
   }
 }
 
-bool SqliteWriter::replaces_rows() const {
-  const auto* insert = std::get_if<InsertRows>(&write_.what);
-  return insert != nullptr ? insert->replaces : existing_ != nullptr && std::holds_alternative<CreateRows>(write_.what);
-}
-
-std::string SqliteWriter::fresh_declaration(const Type& type) const {
-  if (type == TypeId::Text) return "TEXT";
+std::string SqliteWriter::fresh_declaration(const StagedColumn& column) const {
+  const Type& type = column.target.type;
+  if (type == TypeId::Text) {
+    if (column.length.value_or(0) == 0) return "TEXT";
+    if (!is_strict_) return fmt::format("VARCHAR({})", *column.length);
+    refuse_write(write_.table,
+                 fmt::format("it is STRICT, so its column {} cannot have a length.", quote_name(column.target.name)));
+  }
   // A STRICT table knows few names. With INTEGER, a primary key would become the rowid.
   if (is_strict_ && type == TypeId::Int64) return "INT";
   return is_strict_ && type == TypeId::Double ? "REAL" : type.sql();
@@ -141,7 +144,7 @@ std::vector<DeclaredColumn> SqliteWriter::declared_columns() const {
     } else if (reshaping_) {
       columns[i].declaration = reshaping_->declaration(i, std::bind_front(&SqliteWriter::fresh_declaration, this));
     } else {
-      columns[i].declaration = fresh_declaration(column.target.type);
+      columns[i].declaration = fresh_declaration(column);
     }
     columns[i].affinity = affinity_of(columns[i].declaration, is_strict_);
     columns[i].length = declared_length(columns[i].declaration);
@@ -191,8 +194,9 @@ void SqliteWriter::write_query(const std::string& sql, const std::vector<Column>
 void SqliteWriter::run(const std::vector<std::string>& given, std::vector<Type> types, bool reads_file,
                        const Load& load, const std::stop_token& stop) {
   const ValueStore store(connection_.helpers(), write_, declared_columns(), std::move(types));
-  // A query may read the rows that it replaces.
-  const bool is_direct = write_.only_adds() && !(reads_file && replaces_rows());
+  // A query may read the rows that it replaces. And SQLite's own error would not name a key that comes twice.
+  const bool makes_key = existing_ == nullptr && write_.key_constraint();
+  const bool is_direct = write_.only_adds() && !(reads_file && write_.replaces_rows()) && !makes_key;
   std::vector<std::string> values;
   for (size_t i = 0; i < given.size(); ++i) {
     if (write_.columns[i].position) {
@@ -229,7 +233,7 @@ int64_t SqliteWriter::prepare_table(const std::stop_token& stop) {
     connection_.execute(fmt::format("CREATE TABLE {} ({})", destination_.from, write_.definition(declaration)));
     return 0;
   }
-  const int64_t deleted = replaces_rows() ? connection_.execute("DELETE FROM " + destination_.from, stop) : 0;
+  const int64_t deleted = write_.replaces_rows() ? connection_.execute("DELETE FROM " + destination_.from, stop) : 0;
   if (reshaping_) reshape_table(connection_, *existing_, *reshaping_, declaration);
   return deleted;
 }

@@ -18,6 +18,7 @@ class SqliteWriter final : public Writer {
   /// Writes the rows of a query in the file, which gives these columns in their forms.
   void write_query(const std::string& sql, const std::vector<Column>& columns, const std::stop_token& stop);
   WriteCounts counts() const override { return counts_; }
+  std::string table() const override { return write_.table; }
 
  private:
   /// Runs an INSERT, of which it is given the start and SQL for each value, and gives the number of rows.
@@ -25,14 +26,13 @@ class SqliteWriter final : public Writer {
 
   void take_column_types(const std::vector<ColumnType>& column_types);
   void describe_existing();
-  std::string fresh_declaration(const Type& type) const;
+  std::string fresh_declaration(const StagedColumn& column) const;
   std::vector<DeclaredColumn> declared_columns() const;
   /// `given` has SQL for each of the write's columns, and `types` their types.
   void run(const std::vector<std::string>& given, std::vector<Type> types, bool reads_file, const Load& load,
            const std::stop_token& stop);
   /// Makes the table, or empties it, if the write asks for that. Gives the number of rows that it deleted.
   int64_t prepare_table(const std::stop_token& stop);
-  bool replaces_rows() const;
 
   Connection& connection_;
   CheckedWrite write_;

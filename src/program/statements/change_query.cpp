@@ -197,6 +197,21 @@ std::vector<ColumnValue> values_of(const SourceTable& table, const std::vector<S
   return values;
 }
 
+void refuse_stars(SqlPart rest) {
+  while (!rest.empty()) {
+    if (rest.starts_with("columns (") || rest.starts_with(". * ,") || (rest.size() == 2 && rest.starts_with(". *"))) {
+      rest.fail("COLUMNS and * are only for queries. Name each column.");
+    }
+    const bool unpivots = rest.accept("unpivot");
+    const auto group = rest.take_group();
+    if (!group) {
+      rest.take(1);
+    } else if (!unpivots && !group->starts_with("from") && !group->contains({"select", "pivot", "unpivot"})) {
+      refuse_stars(*group);
+    }
+  }
+}
+
 void refuse_volatile_condition(const SqlPart& condition) {
   for (SqlPart rest = condition; rest.size() > 1; rest.take(1)) {
     if (rest[0].kind != Token::Kind::Word || !rest[1].is('(') || rest.starts_with("error")) continue;

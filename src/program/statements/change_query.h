@@ -23,6 +23,8 @@ struct ColumnValue {
 
 ColumnValue value_for(size_t column, const SqlPart& value);
 std::vector<ColumnValue> values_of(const SourceTable& table, const std::vector<SetItem>& items);
+/// Refuses `COLUMNS(...)` and `t.*` outside subqueries, as DuckDB does. They would take in the rows' identity.
+void refuse_stars(SqlPart rest);
 /// For a condition that the query has to evaluate more than once.
 void refuse_volatile_condition(const SqlPart& condition);
 

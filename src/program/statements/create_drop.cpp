@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "dalang/platform/table_write.h"
 #include "dalang/text.h"
@@ -15,10 +16,25 @@ namespace {
 constexpr const char* kOnlyKeys =
     "a new table takes only PRIMARY KEY and NOT NULL. Make one that needs more in the database itself.";
 
+/// PostgreSQL's limit for `varchar(n)`.
+constexpr size_t kLongestText = size_t{10} << 20;
+
 struct DeclaredColumn {
   std::string name;
   SqlPart type;  ///< Empty if it is that of the query's column.
 };
+
+/// The `n` of a type of text such as `VARCHAR(n)`, which DuckDB's own type forgets. 0 if there is none.
+size_t declared_length(SqlPart type) {
+  type.take_until({"("});
+  const auto group = type.take_group();
+  if (!group) return 0;
+  const std::string digits = group->shown();
+  size_t length = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), length);
+  if (length == 0 || length > kLongestText) group->fail(fmt::format("a length must be from 1 to {}.", kLongestText));
+  return length;
+}
 
 class CreateTable {
  public:
@@ -61,9 +77,14 @@ class CreateTable {
     if (table.existing && request_.if_exists == CreateRows::IfExists::Fail) {
       refuse_write(table.name, "it exists already. Write CREATE OR REPLACE TABLE, or CREATE TABLE IF NOT EXISTS.");
     }
-    if (!query_) return fixed_recipe(scope_.step(typed_nulls() + " WHERE FALSE"), request_);
-    const std::string rows = columns_.empty() ? query_->sql() : declared_rows(table);
-    return fixed_recipe(scope_.step(is_empty_ ? "SELECT * FROM (" + rows + ") WHERE FALSE" : rows), request_);
+    const auto declared = has_types() ? scope_.bind(table, typed_nulls()) : std::vector<BoundColumn>();
+    CreateRows request = request_;
+    for (size_t i = 0; i < declared.size(); ++i) {
+      if (declared[i].field.type == TypeId::Text) request.lengths[i] = declared_length(columns_[i].type);
+    }
+    if (!query_) return fixed_recipe(scope_.step(typed_nulls() + " WHERE FALSE"), request);
+    const std::string rows = columns_.empty() ? query_->sql() : declared_rows(table, declared);
+    return fixed_recipe(scope_.step(is_empty_ ? "SELECT * FROM (" + rows + ") WHERE FALSE" : rows), request);
   }
 
  private:
@@ -121,10 +142,9 @@ class CreateTable {
   }
 
   /// As in DuckDB, the list may name only the first of the query's columns.
-  std::string declared_rows(const WrittenTable& table) const {
+  std::string declared_rows(const WrittenTable& table, const std::vector<BoundColumn>& declared) const {
     const auto bound = scope_.bind(table, query_->sql());
     if (bound.size() < columns_.size() || has_types()) check_value_count(bound.size(), columns_.size(), *query_);
-    const auto declared = has_types() ? scope_.bind(table, typed_nulls()) : std::vector<BoundColumn>();
     ValueCasts casts(table.name, scope_.database());
     std::vector<std::string> items;
     for (size_t i = 0; i < bound.size(); ++i) {

@@ -1,5 +1,12 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dalang/output.h"
+#include "dalang/text.h"
 #include "program/statements/on_conflict.h"
 #include "program/statements/table_statements.h"
+#include "sql/parameters.h"
 
 namespace dalang {
 namespace {
@@ -11,6 +18,25 @@ bool starts_with_columns(SqlPart rest) {
     return false;
   }
   return group->size() == 1 || group->has_at(1, ",");
+}
+
+/// If the query is all of a CSV file whose types are guessed: the arguments of read_csv() that read it.
+std::optional<std::string> guessed_csv(const StatementScope& scope, SqlPart query) {
+  query.accept("select *");
+  if (!query.accept("from") || query.empty()) return std::nullopt;
+  if (query.size() == 1) {
+    const Arguments parameters = scope.parameters();
+    const Argument* given =
+        query[0].kind == Token::Kind::Parameter ? find_parameter(parameters, query[0].text) : nullptr;
+    const auto* path = given != nullptr ? std::get_if<std::string>(&given->value()) : &query[0].text;
+    const bool is_path = given != nullptr ? path != nullptr : query[0].kind == Token::Kind::String;
+    return is_path && format_of(*path) == Format::Csv ? std::optional(query.sql()) : std::nullopt;
+  }
+  if (!query.accept("read_csv") && !query.accept("read_csv_auto")) return std::nullopt;
+  const auto arguments = query.take_group();
+  if (!arguments || !query.empty()) return std::nullopt;
+  if (arguments->contains({"columns", "types", "dtypes", "column_types", "all_varchar"})) return std::nullopt;
+  return arguments->sql();
 }
 
 class Insert {
@@ -56,7 +82,37 @@ class Insert {
       columns = columns_named(*table.existing, names, query_);
     }
     check_value_count(bound.size(), columns.size(), query_);
+    if (auto rows = rows_with_own_text(table, bound, columns)) return *std::move(rows);
     return rows_of_query(scope_, table, query_.sql(), bound, columns);
+  }
+
+  /// As in DuckDB, a column of text takes a CSV file's cells as they stand. As a number, `1.10` would become `1.1`.
+  std::optional<NewRows> rows_with_own_text(const WrittenTable& table, const std::vector<BoundColumn>& bound,
+                                            const std::vector<size_t>& columns) const {
+    std::vector<std::string> types;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (table.existing->fields[columns[i]].type != TypeId::Text || bound[i].field.type == TypeId::Text) continue;
+      types.push_back(quote_text(bound[i].field.name) + ": 'VARCHAR'");
+    }
+    const auto arguments = types.empty() ? std::nullopt : guessed_csv(scope_, query_.unwrapped());
+    if (!arguments) return std::nullopt;
+    const auto query = [&](const std::vector<std::string>& entries) {
+      return fmt::format("SELECT * FROM read_csv({}, types = {{{}}})", *arguments, join(entries, ", "));
+    };
+    const auto is_read = [&](const std::vector<std::string>& entries) {
+      try {
+        return scope_.binds(table, query(entries));
+      } catch (const SourceError&) {
+        return false;
+      }
+    };
+    // The option knows neither a folder's partition columns, nor those of a header that declares types.
+    if (!is_read(types)) std::erase_if(types, [&](const std::string& entry) { return !is_read({entry}); });
+    if (types.empty()) return std::nullopt;
+    const auto as_text = scope_.bind(table, query(types));
+    const auto name_of = [](const BoundColumn& column) { return column.field.name; };
+    if (!std::ranges::equal(bound, as_text, {}, name_of, name_of)) return std::nullopt;
+    return rows_of_query(scope_, table, query(types), as_text, columns);
   }
 
   StatementScope scope_;

@@ -146,21 +146,30 @@ class MergeSpeller {
     return scope_.binds(table_, select_list(keys) + " FROM " + merge_.source.sql) ? keys : std::vector<ColumnValue>();
   }
 
-  /// Whether two expressions over the source are spelt the same, but for case, quotes and the source's name.
+  /// The source's column that an expression names, if that is all of it.
+  std::optional<std::string> source_column(const std::string& sql) const {
+    SqlPart rest(std::make_shared<const QueryText>(scope_.text_of(sql)));
+    const std::vector<std::string> parts = rest.take_dotted_name();
+    if (parts.empty() || !rest.empty()) return std::nullopt;
+    // A word such as NULL needs no source.
+    const bool is_column = parts.size() == 1 ? !scope_.binds(table_, "SELECT " + sql)
+                                             : equals_ignoring_case(parts[parts.size() - 2], merge_.source.name) &&
+                                                   (parts.size() == 2 || merge_.source.is_named_table);
+    return is_column ? std::optional(to_lower(parts.back())) : std::nullopt;
+  }
+
+  /// Whether two expressions over the source are spelt the same, or name the same column.
   bool is_same(const std::string& a, const std::string& b) const {
     const auto words = [&](const std::string& sql) {
       std::vector<std::string> all;
       const QueryText text = scope_.text_of(sql);
-      for (const Token& token : text.tokens()) {
-        const bool is_text = token.kind == Token::Kind::String || token.kind == Token::Kind::Parameter;
-        all.push_back(is_text ? text.original().substr(token.start, token.end - token.start) : to_lower(token.text));
-      }
-      const size_t size = all.size();
-      const bool is_column = size >= 3 && all[size - 3] == to_lower(merge_.source.name) && all[size - 2] == "." &&
-                             (size == 3 || (size == 5 && all[1] == "."));
-      return is_column ? std::vector{all.back()} : all;
+      for (const Token& token : text.tokens())
+        all.push_back(text.original().substr(token.start, token.end - token.start));
+      return all;
     };
-    return words(a) == words(b);
+    if (words(a) == words(b)) return true;
+    const auto column = source_column(a);
+    return column && column == source_column(b);
   }
 
   /// The writers' own upsert needs no join of ours, and reads nothing of the table.
@@ -247,6 +256,7 @@ StatementWrite read_merge(const StatementScope& scope, SqlPart rest) {
   NamedTarget target(rest);
   target.read_alias(rest.take_until({"using"}));
   rest.expect("using");
+  refuse_stars(rest);
   // The source may be a join, so the last ON or USING is that of the MERGE.
   SqlPart match = rest.take_until({"when"});
   size_t source_size = 0;

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
+#include "dalang/platform/table_write.h"
 #include "dalang/text.h"
 #include "program/statements/value_casts.h"
 
@@ -117,34 +117,38 @@ std::vector<std::vector<std::optional<Type>>> ValuesList::types(const StatementS
 
 ValuesList::Cells ValuesList::cells(const StatementScope& scope, const WrittenTable& table,
                                     const std::vector<size_t>& columns) const {
-  Cells cells;
+  std::vector<std::vector<std::string>> sql;
   for (const auto& row : rows_) {
     check_value_count(row.size(), columns.size(), row[0]);
-    cells.emplace_back();
-    for (const SqlPart& cell : row) cells.back().push_back(is_default(cell) ? "NULL" : cell.sql());
+    sql.emplace_back();
+    for (const SqlPart& cell : row) sql.back().push_back(is_default(cell) ? "NULL" : cell.sql());
   }
-  if (rows_.size() == 1) return cells;
+  if (rows_.size() == 1) return {std::move(sql)};
 
   const auto cell_types = types(scope, table);
   ValueCasts casts(table.name, scope.database());
+  std::vector<BoundColumn> known;
   for (size_t i = 0; i < columns.size(); ++i) {
     const Field& column = table.existing->fields[columns[i]];
-    std::set<std::string> kinds;
+    std::optional<Type> first;
+    bool is_mixed = false;
     for (const auto& row : cell_types) {
-      if (row[i]) kinds.insert(row[i]->sql());
+      if (!first) first = row[i];
+      is_mixed |= row[i] && row[i] != first;
     }
-    const bool has_text_form =
-        !column.type.is_nested() || (column.type.id() == TypeId::List && !column.type.children()[0].is_nested());
-    if (kinds.size() <= 1 || !has_text_form) continue;
+    // Numbers would be given one scale, which shows in their text.
+    is_mixed |= first && first->id() == TypeId::Decimal && converts(column.type, TypeId::Text);
+    if (!is_mixed) known.push_back({{"", first.value_or(TypeId::Null)}});
+    if (!is_mixed || (column.type.is_nested() && !is_plain_list(column.type))) continue;
     // Text holds each of them exactly, and is checked on its way into the column.
-    for (size_t row = 0; row < cells.size(); ++row) {
+    known.push_back({{"", TypeId::Text}});
+    for (size_t row = 0; row < sql.size(); ++row) {
       const std::optional<Type>& type = cell_types[row][i];
       if (!type || type == TypeId::Text) continue;
-      const std::string stored = casts.storable("(" + cells[row][i] + ")", {{"", *type}}, column);
-      cells[row][i] = "CAST(" + stored + " AS VARCHAR)";
+      sql[row][i] = "CAST(" + casts.storable("(" + sql[row][i] + ")", {{"", *type}}, column) + " AS VARCHAR)";
     }
   }
-  return cells;
+  return {std::move(sql), known.size() == columns.size() ? std::optional(std::move(known)) : std::nullopt};
 }
 
 std::vector<Assignment> ValuesList::assignments(const SourceTable& table, const std::vector<size_t>& columns,
@@ -158,10 +162,10 @@ std::vector<Assignment> ValuesList::assignments(const SourceTable& table, const 
 
 NewRows ValuesList::rows(const StatementScope& scope, const WrittenTable& table,
                          const std::vector<size_t>& columns) const {
-  const Cells all = cells(scope, table, columns);
+  const auto [all, known] = cells(scope, table, columns);
   // A select list shows which of its values are constants, and a database can compute it.
   const std::string query = all.size() == 1 ? "SELECT (" + join(all[0], "), (") + ")" : values_sql(all);
-  const auto bound = scope.bind(table, all_of(query));
+  const auto bound = known ? *known : scope.bind(table, all_of(query));
   check_value_count(bound.size(), columns.size(), rows_[0][0]);
   NewRows rows = rows_of_query(scope, table, query, bound, columns);
   rows.columns = assignments(*table.existing, columns, defaults_[0], 0);
@@ -170,7 +174,7 @@ NewRows ValuesList::rows(const StatementScope& scope, const WrittenTable& table,
 
 WriteRecipe ValuesList::inserts(const StatementScope& scope, const WrittenTable& table,
                                 const std::vector<size_t>& columns) const {
-  Cells all = cells(scope, table, columns);
+  auto [all, known] = cells(scope, table, columns);
   for (size_t row = 0; row < all.size(); ++row) all[row].push_back(std::to_string(defaults_of_rows_[row]));
   const std::string query = values_sql(all);
 
@@ -182,7 +186,7 @@ WriteRecipe ValuesList::inserts(const StatementScope& scope, const WrittenTable&
     change.actions.push_back(
         {ChangeRows::Action::Kind::Insert, assignments(*table.existing, columns, defaults, items.size())});
   }
-  items.push_back(stored_values(scope, table, scope.bind(table, all_of(query)), columns));
+  items.push_back(stored_values(scope, table, known ? *known : scope.bind(table, all_of(query)), columns));
   return fixed_recipe(scope.step(select_from(join(items, ", "), query, columns.size() + 1)), std::move(change));
 }
 

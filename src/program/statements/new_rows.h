@@ -37,9 +37,12 @@ class ValuesList {
   WriteRecipe inserts(const StatementScope& scope, const WrittenTable& table, const std::vector<size_t>& columns) const;
 
  private:
-  using Cells = std::vector<std::vector<std::string>>;
+  struct Cells {
+    std::vector<std::vector<std::string>> sql;  ///< In which a default is NULL.
+    /// For each column, a type that is cast as its own is. None if only binding the list shows them.
+    std::optional<std::vector<BoundColumn>> columns;
+  };
 
-  /// The SQL of each cell, in which a default is NULL.
   Cells cells(const StatementScope& scope, const WrittenTable& table, const std::vector<size_t>& columns) const;
   /// The type of each cell that is not NULL or DEFAULT.
   std::vector<std::vector<std::optional<Type>>> types(const StatementScope& scope, const WrittenTable& table) const;

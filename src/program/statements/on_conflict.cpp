@@ -35,10 +35,13 @@ std::string has_key(const SourceTable& table, const std::vector<size_t>& key, co
 /// Spells `excluded.column`. The new rows' own names stay hidden, since a bare name means the table's column.
 class Excluded {
  public:
-  Excluded(const SourceTable& table, const NewRows& rows, std::vector<BoundColumn> bound)
-      : table_(table), rows_(rows), bound_(std::move(bound)) {}
+  Excluded(const StatementScope& scope, const WrittenTable& table, const NewRows& rows)
+      : table_(*table.existing),
+        rows_(rows),
+        bound_(scope.bind(table, rows.sql)),
+        casts_(table.name, scope.database()) {}
 
-  std::string spelt(SqlPart rest) const {
+  std::string spelt(SqlPart rest) {
     std::string sql;
     while (true) {
       size_t count = 0;
@@ -51,17 +54,20 @@ class Excluded {
   }
 
  private:
-  std::string value(const SqlPart& name) const {
+  std::string value(const SqlPart& name) {
     const Field& column = table_.fields[columns_named(table_, {name}).at(0)];
     const auto field = field_for(rows_, column);
     if (!field) name.fail("the INSERT has no value for this column, and only the database knows its default.");
-    const bool is_narrower = widens(bound_.at(*field).field.type, column.type);
-    return is_narrower ? fmt::format("CAST({} AS {})", value_name(*field), column.type.sql()) : value_name(*field);
+    // As a float it would make `total + excluded.total` one too, whose digits the column could not hold.
+    const Type& given = bound_.at(*field).field.type;
+    const bool is_cast = widens(given, column.type) || (given.is_floating() && column.type.is_exact_number());
+    return is_cast ? "(" + casts_.typed(value_name(*field), bound_[*field], column) + ")" : value_name(*field);
   }
 
   const SourceTable& table_;
   const NewRows& rows_;
   std::vector<BoundColumn> bound_;
+  ValueCasts casts_;
 };
 
 }  // namespace
@@ -70,6 +76,7 @@ OnConflict::OnConflict(SqlPart rest) : place_(rest) {
   if (const auto names = rest.take_group()) keys_ = names->split(",");
   if (rest.accept("do nothing")) return;
   if (!rest.accept("do update set")) rest.fail("ON CONFLICT takes only a list of columns before DO.");
+  refuse_stars(rest);
   action_ = Action::Update;
   items_ = read_set_items(rest.take_until({"where"}));
   if (!rest.accept("where")) return;
@@ -123,7 +130,7 @@ WriteRecipe OnConflict::changes(const StatementScope& scope, const WrittenTable&
                                 const Key& key, const NewRows& rows) const {
   using Kind = ChangeRows::Action::Kind;
   const SourceTable& existing = *table.existing;
-  const Excluded excluded(existing, rows, scope.bind(table, rows.sql));
+  Excluded excluded(scope, table, rows);
   const auto new_value = [&](size_t column) {
     const auto field = field_for(rows, existing.fields[column]);
     return ColumnValue{column, field ? value_name(*field) : "", true};

@@ -24,6 +24,7 @@ StatementWrite read_update(const StatementScope& scope, SqlPart rest) {
   NamedTarget target(rest);
   target.read_alias(rest.take_until({"set"}));
   rest.expect("set");
+  refuse_stars(rest);
   const SqlPart list = rest.take_until({"from", "where"});
   const Picking picking(rest, "from");
   const auto recipe = [=, items = read_set_items(list)](const WrittenTable& table) {
@@ -38,6 +39,7 @@ StatementWrite read_delete(const StatementScope& scope, SqlPart rest) {
   rest.expect("from");
   NamedTarget target(rest);
   target.read_alias(rest.take_until({"using", "where"}));
+  refuse_stars(rest);
   const auto recipe = [=, picking = Picking(rest, "using")](const WrittenTable& table) {
     const PickedRows rows{.from = picking.from(target.sql(table)),
                           .changes = {{ChangeRows::Action::Kind::Delete}},

@@ -9,10 +9,8 @@
 namespace dalang {
 namespace {
 
-constexpr int kShownCharacters = 60;
 constexpr std::string_view kElement = "dalang_element";
 
-bool is_plain_list(const Type& type) { return type.id() == TypeId::List && !type.children()[0].is_nested(); }
 bool is_text(const Type& type) { return converts(type, TypeId::Text); }
 bool is_local_instant(const Type& type) { return converts(type, TypeId::Timestamp); }
 
@@ -55,13 +53,6 @@ std::string keeps_text(const std::string& text, const std::string& result, const
 std::string constant_sql(const Value& value, const Type& type) {
   const std::string text = literal_sql(type == TypeId::Text ? std::get<std::string>(value) : value_text(value, type));
   return cast_to(text, type);
-}
-
-std::string shortened(std::string text) {
-  if (utf8_length(text) <= kShownCharacters) return quote_text(text);
-  text.resize(kShownCharacters);
-  while (!is_utf8(text)) text.pop_back();
-  return quote_text(text) + "...";
 }
 
 }  // namespace
@@ -108,16 +99,16 @@ ValueCasts::CheckedCast ValueCasts::cast(const std::string& value, const Type& f
   return {value};
 }
 
-std::string ValueCasts::rejection(const Field& column) const {
-  return printable(fmt::format("cannot write {}: its column {} ({}) cannot hold ", table_, quote_name(column.name),
-                               column.type.sql()));
+std::pair<std::string, std::string> ValueCasts::rejection(const Field& column) const {
+  return unfit_value_message(printable(table_), printable(column.name), printable(column.type.sql()));
 }
 
 std::string ValueCasts::guarded(const std::string& value, const CheckedCast& cast, const Field& column) const {
   if (cast.check.empty()) return cast.result;
-  return fmt::format(
-      "CASE WHEN {} IS NULL THEN NULL WHEN {} THEN {} ELSE error({} || left({}, {}) || ''' exactly.') END", value,
-      cast.check, cast.result, quote_text(rejection(column) + "'"), cast_to(value, TypeId::Text), kShownCharacters);
+  const auto [before, after] = rejection(column);
+  return fmt::format("CASE WHEN {} IS NULL THEN NULL WHEN {} THEN {} ELSE error({} || left({}, {}) || {}) END", value,
+                     cast.check, cast.result, quote_text(before + "'"), cast_to(value, TypeId::Text), kShownCharacters,
+                     quote_text("'" + after));
 }
 
 std::string ValueCasts::storable(const std::string& value, const BoundColumn& from, const Field& column) {
@@ -131,9 +122,8 @@ std::string ValueCasts::storable(const std::string& value, const BoundColumn& fr
   const CheckedCast constant = cast(constant_sql(*from.constant, type), type, column.type, column);
   if (!connection_) connection_ = database_.connect("UTC", {});
   if (connection_->rows("SELECT 1 WHERE " + constant.check).empty()) {
-    const std::string shown =
-        type == TypeId::Text ? shortened(std::get<std::string>(*from.constant)) : value_text(*from.constant, type);
-    throw DataError(rejection(column) + printable(shown) + " exactly.");
+    const auto [before, after] = rejection(column);
+    throw DataError(before + printable(shown_value(*from.constant, type)) + after);
   }
   return constant.result;
 }

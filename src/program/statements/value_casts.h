@@ -28,7 +28,7 @@ class ValueCasts {
   CheckedCast cast(const std::string& value, const Type& from, const Type& to, const Field& column) const;
   /// Its result, or an error that names the column.
   std::string guarded(const std::string& value, const CheckedCast& cast, const Field& column) const;
-  std::string rejection(const Field& column) const;
+  std::pair<std::string, std::string> rejection(const Field& column) const;
 
   std::string table_;
   EmbeddedDatabase& database_;
