@@ -24,8 +24,12 @@ bool is_file(const std::string& path) { return !path.empty() && path != "-"; }
 }
 
 /// A job whose writes are committed should not then fail over its figures.
-void check_stats_path(const std::string& path) {
+void check_stats_path(const std::string& path, const std::string& output) {
   if (!is_file(path)) return;
+  if (!path.starts_with("/dev/") &&
+      std::filesystem::path(path).lexically_normal() == std::filesystem::path(output).lexically_normal()) {
+    throw UsageError("--stats and -o name the same file, so the figures would replace the result");
+  }
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
     errno = EISDIR;
     fail_to_write(path);
@@ -56,7 +60,7 @@ void run_explain(const Arguments& arguments, Log& log, ScriptReport& report) {
 
 void run_with_stats(void (*command)(const Arguments&, Log&, ScriptReport&), const Arguments& arguments, Log& log,
                     ScriptReport& report) {
-  if (arguments.stats_file) check_stats_path(*arguments.stats_file);
+  if (arguments.stats_file) check_stats_path(*arguments.stats_file, arguments.output);
   std::exception_ptr failure;
   try {
     command(arguments, log, report);

@@ -7,6 +7,7 @@
 
 #include "dalang/platform/partitions.h"
 #include "dalang/text.h"
+#include "file_table.h"
 #include "text_formats.h"
 
 namespace dalang::duck {
@@ -73,6 +74,30 @@ void remark_on_differences(const std::vector<std::string>& paths, EmbeddedConnec
   }
 }
 
+/// DuckDB's wildcards would also match hidden files, such as those that a killed write has left. Empty if a path is
+/// missing or no local one, which DuckDB then reports.
+std::vector<DataFile> listed_files(const ReaderCall& call, Format format, JobDatabase& job) {
+  std::vector<DataFile> files;
+  for (const std::string& text : evaluate_arguments({call.function, call.files}, job.connection()).paths) {
+    const fs::path path = expand_home(text);
+    std::error_code error;
+    if (text.find("://") != std::string::npos || (!has_glob(path) && !fs::exists(path, error))) return {};
+    std::ranges::move(resolve_path(path, job, format), std::back_inserter(files));
+  }
+  return files;
+}
+
+/// DuckDB takes an array after a byte-order mark for one value. Empty if no file starts so.
+std::string marked_array_option(const std::vector<DataFile>& files) {
+  constexpr std::string_view kMark = "\uFEFF";
+  constexpr size_t kStartBytes = 64;
+  const bool has_one = std::ranges::any_of(files, [&](const DataFile& file) {
+    const std::string start = read_bytes(file.path, 0, kStartBytes);
+    return start.starts_with(kMark) && trim(std::string_view(start).substr(kMark.size())).starts_with('[');
+  });
+  return has_one ? ", format = 'array'" : "";
+}
+
 /// Each binding of a call reads its sample anew. So all rows are the sample only where that gives other columns.
 std::string checked_json_call(const std::string& open, EmbeddedConnection& connection) {
   const std::string whole = open + kAllJsonRows + ")";
@@ -95,22 +120,32 @@ std::string parquet_reader(const std::vector<DataFile>& files, EmbeddedConnectio
 }
 
 std::string json_reader(const std::vector<DataFile>& files, EmbeddedConnection& connection) {
-  const std::string open = open_call("read_json", files) + kIsoDates;
+  const std::string open = open_call("read_json", files) + marked_array_option(files) + kIsoDates;
   return text_bytes(files) <= kWholeJsonBytes ? open + kAllJsonRows + ")" : checked_json_call(open, connection);
 }
 
-std::optional<std::string> careful_call(const ReaderCall& call, EmbeddedConnection& connection) {
+std::optional<std::string> careful_call(ReaderCall call, JobDatabase& job) {
   const auto has_any = [&](std::initializer_list<std::string_view> options) {
     return std::ranges::any_of(options, [&](std::string_view option) { return call.has(option); });
   };
-  if (call.function == "read_parquet" || call.function == "parquet_scan") {
-    const bool is_one_file = call.files.starts_with('\'') && !has_glob(call.files);
-    if (is_one_file || has_any({"union_by_name", "schema"})) return std::nullopt;
-    return call.open_sql() + ", union_by_name = true)";
-  }
   const std::set<std::string> json_readers = {"read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"};
-  if (!json_readers.contains(call.function) || has_any({"columns", "sample_size", "maximum_sample_files"})) return {};
-  return checked_json_call(call.open_sql() + (has_any({"dateformat", "date_format"}) ? "" : kIsoDates), connection);
+  const bool is_parquet = call.function == "read_parquet" || call.function == "parquet_scan";
+  if (!is_parquet && !json_readers.contains(call.function)) return std::nullopt;
+
+  const std::vector<DataFile> files = listed_files(call, is_parquet ? Format::Parquet : Format::Json, job);
+  std::string further;
+  if (!files.empty()) {
+    call.files = file_argument(files);
+    const std::string types = hive_types_argument(files[0].path);
+    if (!types.empty() && !has_any({"hive_partitioning", "hive_types", "hive_types_autocast"})) further = ", " + types;
+  }
+  if (call.function.starts_with("read_json") && !call.has("format")) further += marked_array_option(files);
+  const std::string open = call.open_sql() + further;
+  if (is_parquet) {
+    return open + (files.size() == 1 || has_any({"union_by_name", "schema"}) ? ")" : ", union_by_name = true)");
+  }
+  if (has_any({"columns", "sample_size", "maximum_sample_files"})) return open + ")";
+  return checked_json_call(open + (has_any({"dateformat", "date_format"}) ? "" : kIsoDates), job.connection());
 }
 
 }  // namespace dalang::duck

@@ -5,6 +5,7 @@
 #include "dalang/platform/embedded.h"
 #include "files.h"
 #include "reader_call.h"
+#include "session.h"
 
 namespace dalang::duck {
 
@@ -13,7 +14,8 @@ std::string parquet_reader(const std::vector<DataFile>& files, EmbeddedConnectio
                            std::vector<std::string>& remarks);
 std::string json_reader(const std::vector<DataFile>& files, EmbeddedConnection& connection);
 
-/// The user's own call of one of those readers with the same care, unless its options say otherwise.
-std::optional<std::string> careful_call(const ReaderCall& call, EmbeddedConnection& connection);
+/// The user's own call of one of those readers, on the same files as a path would give and with the same care, unless
+/// its options say otherwise. Nothing for another function.
+std::optional<std::string> careful_call(ReaderCall call, JobDatabase& job);
 
 }  // namespace dalang::duck

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "csv/table.h"
 #include "dalang/text.h"
 #include "file_probe.h"
 #include "table_cache.h"
@@ -75,6 +76,8 @@ class FileCatalog : public Catalog {
     return probe_files(probes, job_);
   }
 
+  std::vector<std::string> guesses_behind(const Error& error) override { return samples_behind(error, job_); }
+
   /// Opens every table.
   std::string check() {
     std::vector<std::string> names;
@@ -123,7 +126,7 @@ class FileCatalog : public Catalog {
   }
 
   bool is_table(const Entry& entry) const {
-    return entry.is_named || entry.path == root_ || !data_files(entry.path).empty();
+    return entry.is_named || entry.path == root_ || !find_files(entry.path).data.empty();
   }
 
   std::vector<Entry> tables() {

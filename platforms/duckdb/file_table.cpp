@@ -7,6 +7,7 @@
 
 #include "arrow_files.h"
 #include "csv/table.h"
+#include "dalang/platform/read_log.h"
 #include "dalang/text.h"
 #include "file_readers.h"
 #include "xlsx_table.h"
@@ -24,7 +25,9 @@ std::vector<DataFile> match_glob(const fs::path& pattern, JobDatabase& job, std:
 
   std::vector<DataFile> files;
   for (const auto& row : job.connection().rows("SELECT file FROM glob($1) ORDER BY file", {pattern.string()})) {
-    const fs::path match = std::get<std::string>(row[0]);
+    fs::path match = std::get<std::string>(row[0]);
+    // DuckDB may put `./` before it, which would pass for a hidden name.
+    if (fixed_parts == 0) match = match.lexically_normal();
     bool hidden = false;
     fs::path above = match;
     for (auto parts = std::distance(match.begin(), match.end()); parts > fixed_parts; --parts) {
@@ -77,18 +80,20 @@ std::vector<DataFile> resolve_path(const fs::path& path, JobDatabase& job, std::
   refuse_pipe(path);
   const bool is_folder = fs::is_directory(path, error);
   if (format && !is_folder) return {data_file(path, *format)};
-  auto files = data_files(path);
+  auto [files, unread] = find_files(path);
+  if (is_folder && !unread.empty() && job.reads()) {
+    job.reads()->remark(fmt::format("{} is left out{}, since that format is not read. Save it as .xlsx or as CSV.",
+                                    printable(unread[0].string()),
+                                    unread.size() > 1 ? fmt::format(" with {} more", unread.size() - 1) : ""));
+  }
   if (format) {
     std::erase_if(files, [&](const DataFile& file) {
       return (file.format == Format::Tsv ? Format::Csv : file.format) != format;
     });
   }
-  if (!files.empty()) return files;
+  if (!files.empty()) return std::move(files);
   if (is_folder) {
-    throw SourceError(fmt::format("the folder {} has no {} file", shown,
-                                  !format                 ? kFormats
-                                  : format == Format::Csv ? ".csv"
-                                                          : ".xlsx"));
+    throw SourceError(fmt::format("the folder {} has no {} file", shown, format ? extension_of(*format) : kFormats));
   }
   throw SourceError(
       fmt::format("the format of {} is unknown: its name does not end in {}. Read it with read_csv(), read_json() or "

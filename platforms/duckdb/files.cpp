@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <fstream>
 #include <map>
@@ -21,6 +22,8 @@ const std::map<std::string, Format> kExtensions = {
     {".feather", Format::Arrow}, {".ipc", Format::Arrow},       {".xlsx", Format::Xlsx},   {".xlsm", Format::Xlsx},
 };
 
+constexpr auto kUnreadExtensions = std::to_array<std::string_view>({".xls", ".xlsb", ".ods", ".zip"});
+
 bool is_compressed(const fs::path& path) { return path.extension() == ".gz" || path.extension() == ".zst"; }
 
 fs::path without_compression(const fs::path& path) { return is_compressed(path) ? path.stem() : path.filename(); }
@@ -38,10 +41,11 @@ std::optional<Format> format_by_content(const fs::path& path) {
 }
 
 /// `parents` are the folders above, to which a link may lead back.
-void collect(const fs::path& path, std::vector<fs::path>& parents, std::vector<DataFile>& into) {
+void collect(const fs::path& path, std::vector<fs::path>& parents, FoundFiles& into) {
   std::error_code error;
   if (!fs::is_directory(path, error)) {
-    if (auto file = data_file(path)) into.push_back(std::move(*file));
+    if (auto file = data_file(path)) into.data.push_back(std::move(*file));
+    if (std::ranges::count(kUnreadExtensions, to_lower(path.extension().string())) > 0) into.unread.push_back(path);
     return;
   }
   if (std::ranges::any_of(parents, [&](const auto& parent) { return fs::equivalent(parent, path, error); })) return;
@@ -63,6 +67,12 @@ DataFile data_file(const fs::path& path, Format format) {
   std::error_code error;
   const auto bytes = fs::file_size(path, error);
   return {path, format, is_compressed(path), error ? 0 : static_cast<double>(bytes)};
+}
+
+std::string extension_of(Format format) {
+  return format == Format::Xlsx
+             ? ".xlsx"
+             : std::ranges::find(kExtensions, format, [](const auto& each) { return each.second; })->first;
 }
 
 std::string table_name(const fs::path& path) {
@@ -91,9 +101,9 @@ std::vector<fs::path> visible_entries(const fs::path& folder) {
   return entries;
 }
 
-std::vector<DataFile> data_files(const fs::path& path) {
+FoundFiles find_files(const fs::path& path) {
   std::vector<fs::path> parents;
-  std::vector<DataFile> files;
+  FoundFiles files;
   collect(path, parents, files);
   return files;
 }

@@ -27,6 +27,9 @@ struct DataFile {
 std::optional<DataFile> data_file(const fs::path& path);
 DataFile data_file(const fs::path& path, Format format);
 
+/// The usual one, as `.csv`.
+std::string extension_of(Format format);
+
 /// The last part of `path`, without the extensions of its format and compression.
 std::string table_name(const fs::path& path);
 
@@ -37,8 +40,14 @@ bool is_partition(const fs::path& path);
 
 /// The entries of a folder that are not hidden, sorted. Throws SourceError.
 std::vector<fs::path> visible_entries(const fs::path& folder);
-/// `path` itself if it is a data file, or all the data files below it, sorted.
-std::vector<DataFile> data_files(const fs::path& path);
+
+struct FoundFiles {
+  std::vector<DataFile> data;
+  std::vector<fs::path> unread;  ///< They may well have rows, but in a format such as .xls.
+};
+
+/// `path` itself if it is a file, or all the files below it, sorted.
+FoundFiles find_files(const fs::path& path);
 
 bool has_glob(const fs::path& path);
 /// The glob that matches this path alone. DuckDB takes every path as one.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "csv/table.h"
 #include "dalang/platform/read_log.h"
 #include "dalang/text.h"
 #include "file_probe.h"
@@ -50,6 +51,8 @@ class PathCatalog : public Catalog {
     return probe_files(probes, job_);
   }
 
+  std::vector<std::string> guesses_behind(const Error& error) override { return samples_behind(error, job_); }
+
  private:
   TablePtr open_call(const std::string& text) {
     refuse_pipes(text);
@@ -71,6 +74,7 @@ class PathCatalog : public Catalog {
       std::ranges::move(resolve_path(expand_home(path), job_, Format::Xlsx), std::back_inserter(files));
       if (rejects_path != nullptr) refuse_read_rejects(expand_home(path), *rejects_path);
     }
+    report_as_files(text, arguments);
     return open_sheet_table(text, files, arguments.options, job_);
   }
 
@@ -85,9 +89,21 @@ class PathCatalog : public Catalog {
                       printable(arguments.paths[0]), *foreign));
       return nullptr;
     }
+    report_as_files(text, arguments);
     std::vector<fs::path> paths;
     for (const std::string& path : arguments.paths) paths.push_back(expand_home(path));
     return cache_.open(text, paths, read_csv_options(settings_, arguments.options), job_, Format::Csv);
+  }
+
+  /// Of the options, only those that choose other rows make it another table.
+  void report_as_files(const std::string& text, const ReaderArguments& arguments) {
+    std::string name = join(arguments.paths, ", ");
+    for (const char* option : {"sheet", "range"}) {
+      const auto given = arguments.options.find(option);
+      if (given == arguments.options.end()) continue;
+      name += fmt::format(", {} {}", option, quote_name(ReaderOption{given->second, option}.text()));
+    }
+    if (job_.reads()) job_.reads()->report_as(text, std::move(name));
   }
 
   TablePtr open_other(const std::string& text, const std::optional<ReaderCall>& call) {
@@ -96,7 +112,7 @@ class PathCatalog : public Catalog {
     auto table = std::make_shared<DuckDbTable>();
     table->name = text;
     table->platform = kPlatform;
-    table->from = call ? careful_call(*call, job_.connection()).value_or(text) : text;
+    table->from = call ? careful_call(*call, job_).value_or(text) : text;
     table->fields = job_.connection().describe("FROM " + table->from);
     return table;
   }

@@ -1,5 +1,9 @@
 #include "session.h"
 
+#include <fmt/format.h>
+
+#include "dalang/text.h"
+
 namespace dalang::duck {
 namespace {
 
@@ -16,6 +20,19 @@ class OwningSession : public Session {
 };
 
 }  // namespace
+
+Type JobDatabase::column_type(const std::string& column, const std::string& sql) {
+  // The text may come from a parameter, so it stays a string: DuckDB reads it as the type of a member.
+  const std::string structure = "json_object('value', " + quote_text(sql) + ")";
+  try {
+    return connection().describe("SELECT from_json('{}', " + structure + ").value").at(0).type;
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error&) {
+    throw QueryError(fmt::format("there is no type {}, which is declared for the column {}.",
+                                 printable(quote_text(sql)), printable(quote_name(column))));
+  }
+}
 
 std::unique_ptr<Session> make_session(std::unique_ptr<Catalog> catalog, std::unique_ptr<Platform> platform) {
   return std::make_unique<OwningSession>(std::move(catalog), std::move(platform));

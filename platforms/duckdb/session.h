@@ -8,6 +8,8 @@ namespace dalang::duck {
 /// The platform's name and kind. It scans the tables of all of this plugin's sources.
 constexpr const char* kPlatform = "duckdb";
 
+using Connector = std::function<std::unique_ptr<EmbeddedConnection>()>;
+
 /// The embedded database with a catalog's own connection to it, which is made on first use.
 class JobDatabase {
  public:
@@ -26,6 +28,12 @@ class JobDatabase {
     if (!connection_) connection_ = database_.connect(time_zone_, stop_);
     return *connection_;
   }
+  /// Makes further connections, also after this object is gone.
+  Connector connector() const {
+    return [&database = database_, time_zone = time_zone_, stop = stop_] { return database.connect(time_zone, stop); };
+  }
+  /// The type that a user has declared for a column. Throws QueryError.
+  Type column_type(const std::string& column, const std::string& sql);
   void check_stop() const {
     if (stop_.stop_requested()) throw Cancelled();
   }
@@ -42,6 +50,7 @@ class JobDatabase {
     if (!table) table = open();
     return table;
   }
+  const std::map<std::string, TablePtr>& tables() const { return tables_; }
 
  private:
   EmbeddedDatabase& database_;

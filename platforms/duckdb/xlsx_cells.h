@@ -47,15 +47,4 @@ class SheetCells {
   std::vector<MergedCells> merges_;
 };
 
-/// Adds each batch to rows that are held.
-class HeldRowsSink : public BatchSink {
- public:
-  explicit HeldRowsSink(HeldRows& rows) : rows_(rows) {}
-  void declare(std::vector<Field> /*fields*/) override {}
-  void push(Batch batch) override { rows_.add(batch); }
-
- private:
-  HeldRows& rows_;
-};
-
 }  // namespace dalang::duck

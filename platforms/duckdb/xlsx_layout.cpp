@@ -40,6 +40,7 @@ class MergesByRow {
 
 SheetLayout::SheetLayout(const SheetCells& cells, const SheetOptions& options) : cells_(cells), options_(options) {
   find_start();
+  find_repeated_headers();
   find_end();
   find_columns();
   name_columns();
@@ -105,6 +106,18 @@ size_t SheetLayout::count_titles(const std::vector<SheetRow>& top) const {
   return first;
 }
 
+/// As in an export of a report that has pages.
+void SheetLayout::find_repeated_headers() {
+  if (!header_ || options_.says_first_row || filled_cells(*header_) < 2) return;
+  const auto is_same = [](const SheetCell& a, const SheetCell& b) { return a.column == b.column && a.text == b.text; };
+  for_each_row([&](const SheetRow& row) {
+    if (std::ranges::equal(row.cells, header_->cells, is_same)) left_out_.insert(row.number);
+  });
+  if (left_out_.empty()) return;
+  cells_.remark(row_name(*left_out_.begin()),
+                "left out, like any row that repeats the header. With the option skip they are read.");
+}
+
 void SheetLayout::find_end() {
   if (options_.skip_footer) {
     std::deque<int64_t> last;
@@ -112,11 +125,11 @@ void SheetLayout::find_end() {
       last.push_back(row.number);
       if (std::cmp_greater(last.size(), *options_.skip_footer)) last.pop_front();
     });
-    left_out_ = {last.begin(), last.end()};
+    left_out_.insert(last.begin(), last.end());
   } else if (options_.range.value_or(CellRange()).last_row == kSheetRows) {
     TotalRows totals(cells_, header_ ? filled_cells(*header_) : 0);
     for_each_row([&](const SheetRow& row) { totals.add(row); });
-    left_out_ = totals.finish();
+    left_out_.merge(totals.finish());
   }
 }
 

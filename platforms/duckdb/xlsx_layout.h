@@ -26,6 +26,7 @@ class SheetLayout {
  private:
   void find_start();
   size_t count_titles(const std::vector<SheetRow>& top) const;
+  void find_repeated_headers();
   void find_end();
   void find_columns();
   void name_columns();

@@ -1,9 +1,9 @@
 // What the user has said about a sheet. docs/spreadsheets.md says what each option means.
 #pragma once
 
-#include "csv/options.h"
 #include "dalang/platform/workbook.h"
 #include "files.h"
+#include "reader_option.h"
 #include "session.h"
 
 namespace dalang::duck {

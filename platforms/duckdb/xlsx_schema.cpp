@@ -19,7 +19,7 @@ std::optional<size_t> position_of(const std::string& name, const std::vector<She
 std::string shown_name(const std::string& name) { return printable(quote_name(name)); }
 
 void declare(SheetField& field, const std::string& type, JobDatabase& job) {
-  field.type = parsed_type(type, job);
+  field.type = job.column_type(field.name, type);
   field.is_declared = true;
   if (can_read_cells_as(field.type)) return;
   throw QueryError(fmt::format("read_xlsx cannot read the column {} as {}. Declare it as VARCHAR, and cast that.",
@@ -117,18 +117,6 @@ void find_types(std::vector<SheetField>& fields, const std::deque<TableSheet>& s
 }
 
 }  // namespace
-
-Type parsed_type(const std::string& sql, JobDatabase& job) {
-  // The text may come from a parameter, so it stays a string: DuckDB reads it as the type of a member.
-  const std::string structure = "json_object('value', " + quote_text(sql) + ")";
-  try {
-    return job.connection().describe("SELECT from_json('{}', " + structure + ").value").at(0).type;
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error&) {
-    throw QueryError(fmt::format("there is no type {}.", printable(quote_text(sql))));
-  }
-}
 
 std::vector<SheetField> sheet_fields(std::deque<TableSheet>& sheets, const SheetOptions& options, JobDatabase& job) {
   std::vector<SheetField> fields;

@@ -26,7 +26,4 @@ struct TableSheet {
 /// DataError.
 std::vector<SheetField> sheet_fields(std::deque<TableSheet>& sheets, const SheetOptions& options, JobDatabase& job);
 
-/// The type that `sql` spells. Throws QueryError.
-Type parsed_type(const std::string& sql, JobDatabase& job);
-
 }  // namespace dalang::duck

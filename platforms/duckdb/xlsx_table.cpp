@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "csv/cells.h"
+#include "csv/path_columns.h"
 #include "dalang/platform/columns.h"
-#include "dalang/platform/partitions.h"
 #include "dalang/platform/read_log.h"
 #include "dalang/text.h"
 #include "xlsx_schema.h"
@@ -16,30 +16,15 @@ namespace {
 
 constexpr size_t kBatchRows = 2048;
 
-using PathValues = std::map<std::string, std::optional<std::string>>;
-
-/// The keys and values of the partitions that the file is in.
-PathValues partition_values(const fs::path& file) {
-  PathValues values;
-  for (fs::path folder = file.parent_path(); is_partition(folder); folder = folder.parent_path()) {
-    const std::string name = folder.filename().string();
-    values.emplace(name.substr(0, name.find('=')), partition_value(name.substr(name.find('=') + 1)));
-  }
-  return values;
-}
-
-/// Adds the columns whose values are in a file's path.
-void add_path_fields(const std::vector<DataFile>& files, const SheetOptions& options, JobDatabase& job,
-                     std::vector<SheetField>& fields) {
-  const auto add = [&](const std::string& name, const Type& type) {
-    const auto is_it = [&](const SheetField& field) { return equals_ignoring_case(field.name, name); };
-    if (std::ranges::none_of(fields, is_it)) fields.push_back({name, type});
-  };
-  for (const auto& [name, type] : partition_columns(files[0].path)) add(name, parsed_type(type, job));
-  for (const DataFile& file : files) {
-    for (const auto& [name, value] : partition_values(file.path)) add(name, TypeId::Text);
-  }
-  if (options.filename) add("filename", TypeId::Text);
+/// Those whose names the sheets do not have.
+std::vector<PathColumn> further_columns(const std::vector<DataFile>& files, const std::vector<SheetField>& fields,
+                                        const SheetOptions& options) {
+  std::vector<PathColumn> columns = path_columns(files, {.filename = options.filename ? "filename" : ""});
+  std::erase_if(columns, [&](const PathColumn& column) {
+    return std::ranges::any_of(
+        fields, [&](const SheetField& field) { return equals_ignoring_case(field.name, column.declared.name); });
+  });
+  return columns;
 }
 
 /// The row as a line of CSV.
@@ -63,22 +48,19 @@ struct ConvertedRows {
 
 class RowConversion {
  public:
-  /// The fields from `cell_fields` on are those of the path.
-  RowConversion(const std::vector<SheetField>& fields, size_t cell_fields, const SheetOptions& options, HeldRows& rows)
+  /// The last fields are those of the path.
+  RowConversion(const std::vector<SheetField>& fields, const std::vector<PathColumn>& of_path,
+                const SheetOptions& options, HeldRows& rows)
       : fields_(fields),
-        cell_fields_(cell_fields),
+        of_path_(of_path),
         options_(options),
         sink_(rows),
         builder_(std::vector<Type>(fields.size(), TypeId::Text), kBatchRows, sink_) {}
 
   /// Throws DataError.
-  void add(const TableSheet& sheet) {
-    PathValues of_path = partition_values(sheet.cells.path());
-    of_path.emplace("filename", sheet.cells.path().string());
-    values_.assign(fields_.size(), std::nullopt);
-    for (size_t i = cell_fields_; i < fields_.size(); ++i) {
-      if (const auto& value = of_path[fields_[i].name]) values_[i] = mended_utf8(*value);
-    }
+  void add(const TableSheet& sheet, size_t file) {
+    values_.assign(fields_.size() - of_path_.size(), std::nullopt);
+    for (const PathColumn& column : of_path_) values_.push_back(column.values[file]);
     sheet.layout.for_each_record([&](int64_t row, const SheetRecord& record) {
       if (!convert(sheet, row, record)) return;
       for (size_t i = 0; i < values_.size(); ++i) {
@@ -124,7 +106,7 @@ class RowConversion {
   }
 
   const std::vector<SheetField>& fields_;
-  size_t cell_fields_;
+  const std::vector<PathColumn>& of_path_;
   const SheetOptions& options_;
   HeldRowsSink sink_;
   BatchBuilder builder_;
@@ -150,8 +132,9 @@ TablePtr open_sheet_table(std::string name, const std::vector<DataFile>& files, 
   std::deque<TableSheet> sheets;
   for (const DataFile& file : files) sheets.emplace_back(file.path, options, job);
   std::vector<SheetField> fields = sheet_fields(sheets, options, job);
-  const size_t cell_fields = fields.size();
-  add_path_fields(files, options, job, fields);
+  const std::vector<PathColumn> of_path = further_columns(files, fields, options);
+  for (const auto& [column, values] : of_path)
+    fields.push_back({column.name, job.column_type(column.name, column.type)});
 
   auto table = std::make_shared<FileTable>();
   std::vector<Field> carried;
@@ -163,9 +146,9 @@ TablePtr open_sheet_table(std::string name, const std::vector<DataFile>& files, 
   }
 
   const auto held = std::make_shared<ConvertedRows>(carried, job.storage());
-  RowConversion conversion(fields, cell_fields, options, held->rows);
+  RowConversion conversion(fields, of_path, options, held->rows);
   try {
-    for (; !sheets.empty(); sheets.pop_front()) conversion.add(sheets.front());
+    for (size_t file = 0; !sheets.empty(); sheets.pop_front()) conversion.add(sheets.front(), file++);
   } catch (const DataError&) {
     held->failure = std::current_exception();
   }

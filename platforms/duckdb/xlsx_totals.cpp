@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "csv/totals.h"
+#include "csv/total_labels.h"
 #include "dalang/text.h"
 
 namespace dalang::duck {
@@ -21,6 +21,10 @@ std::optional<double> number_in(const SheetCell& cell) {
   const auto result = std::from_chars(cell.text.data(), end, number);
   return result.ec == std::errc() && result.ptr == end && std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
+
+bool is_word(const SheetCell& cell) { return cell.kind == Kind::Text && !is_blank(cell); }
+
+bool is_label(const SheetCell& cell) { return cell.kind == Kind::Text && is_total_label(trim(cell.text)); }
 
 bool has_digit(const SheetCell& cell) { return cell.text.find_first_of("0123456789") != std::string::npos; }
 
@@ -57,13 +61,18 @@ bool TotalRows::is_total(const SheetRow& row, bool has_label) const {
 void TotalRows::add(const SheetRow& row) {
   const auto first = std::ranges::find_if_not(row.cells, is_blank);
   const bool starts_with_text = first->kind == Kind::Text;
-  const bool has_label = starts_with_text && is_total_label(trim(first->text));
+  const bool has_label = is_label(*first);
   const bool follows_gap = previous_row_ > 0 && row.number > previous_row_ + 1;
   previous_row_ = row.number;
   ++last_rows_;
 
   // `Total East` is more likely than `Total` to be a name, so it takes more rows to prove it.
-  if (is_total(row, has_label || (starts_with_text && all_.rows > 1 && mentions_total(first->text)))) {
+  const bool has_mention = starts_with_text && all_.rows > 1 && mentions_total(first->text);
+  const bool has_later_label = all_.rows >= kConvincingRows && std::ranges::any_of(row.cells, is_label);
+  const bool is_summary = ends_in_total_ && starts_with_text && is_summary_label(trim(first->text)) &&
+                          std::none_of(first + 1, row.cells.end(), is_word);
+  sign_of_total_.clear();
+  if (is_summary || is_total(row, has_label || has_mention) || (has_later_label && all_.are_in(row, false))) {
     totals_.insert(row.number);
     section_ = {};
     ends_in_total_ = true;
@@ -78,6 +87,10 @@ void TotalRows::add(const SheetRow& row) {
     const bool may_be_total =
         has_label ? std::any_of(first + 1, row.cells.end(), has_digit) : lacks_label && all_.are_in(row, true);
     doubtful_ = may_be_total ? std::optional(row.number) : std::nullopt;
+    if (has_mention && std::any_of(first + 1, row.cells.end(), has_digit)) sign_of_total_ = "label of a total";
+    if (starts_with_text && all_.rows >= kConvincingRows && all_.are_in(row, false)) {
+      sign_of_total_ = "sum of the rows above it";
+    }
     last_rows_ = may_be_total ? 1 : 0;
     ends_in_total_ = false;
     notes_.clear();
@@ -107,6 +120,14 @@ std::set<int64_t> TotalRows::finish() {
   };
   report(totals_, "a total");
   report(notes_, "a note below the total");
+  if (!sign_of_total_.empty()) {
+    cells_.remark(fmt::format("row {}", previous_row_),
+                  fmt::format("kept, though it has the {}. If it is a total, give skip_footer = 1.", sign_of_total_));
+  } else if (!totals_.empty() && !ends_in_total_ && section_.rows <= kMostTrailingRows) {
+    cells_.remark(fmt::format("row {}", *totals_.rbegin()),
+                  fmt::format("what is below this total is kept. If that is no data either, give skip_footer = {}.",
+                              section_.rows + 1));
+  }
   totals_.insert(notes_.begin(), notes_.end());
   return std::move(totals_);
 }

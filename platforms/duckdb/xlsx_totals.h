@@ -40,6 +40,7 @@ class TotalRows {
   std::optional<int64_t> doubtful_;
   std::vector<int64_t> notes_;
   size_t last_rows_ = 0;
+  std::string sign_of_total_;  ///< What the latest row has of a total, if it is taken for none.
 };
 
 }  // namespace dalang::duck

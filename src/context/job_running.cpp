@@ -81,8 +81,12 @@ void JobState::run_attempts(Run& run, std::optional<Attempt>& attempt) {
       last_decline = declined.what();
       const std::scoped_lock lock(mutex_);
       abandon_plan(fmt::format("{} declined it: {}", declined.platform, declined.what()), report_);
-    } catch (...) {
+    } catch (const Error& error) {
+      if (attempt && attempt->sessions.avoid_guesses_behind(error, avoided) && restart_all()) continue;
       // A plan so bad that it is interrupted, or runs out of memory, has the most to teach.
+      if (attempt) learn(false);
+      throw;
+    } catch (...) {
       if (attempt) learn(false);
       throw;
     }
@@ -176,7 +180,7 @@ void JobState::account_for_reads(const Run& run) {
     const std::scoped_lock lock(mutex_);
     add_logged_reads(*run.environment.reads, report_);
   }
-  if (run.purpose == Purpose::Deliver) context_->rejects.write(*run.environment.reads, *context_);
+  if (run.purpose == Purpose::Deliver) context_->rejects.write(*run.environment.reads, sinks_, *context_);
 }
 
 }  // namespace dalang

@@ -68,6 +68,16 @@ bool JobSessions::is_attached(const Platform* platform) const {
   });
 }
 
+bool JobSessions::avoid_guesses_behind(const Error& error, AvoidedFeatures& avoided) const {
+  bool is_new = false;
+  for (const auto& [instance, session] : opened_) {
+    for (const std::string& feature : session->catalog().guesses_behind(error)) {
+      is_new |= avoided[instance->name].insert(feature).second;
+    }
+  }
+  return is_new;
+}
+
 void JobSessions::close_sources_except(const std::vector<std::string>& kept) {
   for (auto& [instance, session] : opened_) {
     const auto is_it = [&](const std::string& name) { return equals_ignoring_case(name, instance->name); };

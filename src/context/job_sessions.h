@@ -23,6 +23,8 @@ class JobSessions {
   std::vector<std::string> platform_names() const;
   Session& of(const RegisteredInstance& source) const;
   bool is_attached(const Platform* platform) const;
+  /// Adds the guesses that may have caused the error. False if there is no new one.
+  bool avoid_guesses_behind(const Error& error, AvoidedFeatures& avoided) const;
   /// Ends the sessions on all other attached sources. Nothing that they gave may be in use.
   void close_sources_except(const std::vector<std::string>& kept);
 

@@ -88,6 +88,8 @@ class JobState {
   void run_sinks(Purpose purpose);
   /// Runs the job, and plans it again when a platform declines it and the output can be taken back.
   void run_attempts(Run& run, std::optional<Attempt>& attempt);
+  /// Calls `work` on an attempt that only plans, and on another if a source's guess may have failed it.
+  void plan_attempts(const std::function<void(Attempt&)>& work);
   /// Its copies give one connection, which is made on first use.
   Connection connect_on_use() const;
   /// Only a job that runs lets EXPLAIN ANALYZE run its query.

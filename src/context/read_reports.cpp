@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "dalang/text.h"
 
@@ -63,6 +64,10 @@ void add_scans(const PlacedPlan& plan, const std::vector<StageFigures>& figures,
 void add_logged_reads(const ReadLog& log, Report& report) {
   for (const auto& [table, entry] : log.entries()) {
     add_read({table, entry.rows, std::ssize(entry.rejected) + entry.unlisted}, report);
+  }
+  for (ReadReport& read : std::exchange(report.reads, {})) {
+    read.table = log.reported_name(read.table);
+    add_read(std::move(read), report);
   }
   report.notices = log.remarks();
   std::ranges::copy(report.notices, std::back_inserter(report.remarks));

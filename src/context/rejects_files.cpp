@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "context/delivery.h"
 #include "context/read_only.h"
 #include "dalang/platform/read_log.h"
 #include "dalang/text.h"
@@ -24,13 +25,27 @@ std::string records_of(const std::vector<RejectedRow>& rows) {
   return text;
 }
 
+bool is_same_path(const std::filesystem::path& a, const std::filesystem::path& b) {
+  std::error_code error;
+  return weakly_canonical(absolute(a, error), error) == weakly_canonical(absolute(b, error), error) && !error;
+}
+
+/// The job would find its own lock on the file, and take itself for a second writer.
+void refuse_result_path(const std::filesystem::path& rejects, const std::vector<Sink>& sinks) {
+  for (const Sink& sink : sinks) {
+    if (const auto result = written_file(sink); !result || !is_same_path(*result, rejects)) continue;
+    throw UsageError(fmt::format("the rejects cannot go to {}, since the result does.", printable(rejects.string())));
+  }
+}
+
 }  // namespace
 
-void RejectsFiles::write(const ReadLog& log, const ContextState& context) {
+void RejectsFiles::write(const ReadLog& log, const std::vector<Sink>& sinks, const ContextState& context) {
   const std::scoped_lock lock(mutex_);
   std::set<std::filesystem::path> changed;
   for (const auto& [table, entry] : log.entries()) {
     if (entry.rejects_path.empty()) continue;
+    refuse_result_path(entry.rejects_path, sinks);
     refuse_read_only_path(entry.rejects_path, context);
     const auto& path = *changed.insert(entry.rejects_path.lexically_normal()).first;
     std::string& known = records_[path][table];

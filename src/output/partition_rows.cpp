@@ -10,16 +10,6 @@
 namespace dalang {
 namespace {
 
-class HoldingSink : public BatchSink {
- public:
-  explicit HoldingSink(HeldRows& rows) : rows_(rows) {}
-  void declare(std::vector<Field> /*fields*/) override {}
-  void push(Batch batch) override { rows_.add(batch); }
-
- private:
-  HeldRows& rows_;
-};
-
 /// Reads sorted rows whose last columns are the keys' texts, and ends at the end of each partition.
 class PartitionReader : public BatchReader {
  public:
@@ -106,7 +96,7 @@ void for_each_partition(const ResultStream& result, const std::vector<size_t>& k
 
   // The writers pull their rows and DuckDB pushes them, so they wait in between.
   HeldRows sorted(carried, storage);
-  HoldingSink sink(sorted);
+  HeldRowsSink sink(sorted);
   const auto input = register_result(result, result.ordered, tools.database);
   tools.connect()->stream(
       fmt::format("SELECT {} FROM {} ORDER BY {}", join(columns, ", "), input->sql(), join(order, ", ")), sink);

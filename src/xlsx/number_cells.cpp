@@ -129,7 +129,8 @@ NumberShape shape_of_format(std::string_view code) {
     if (has("hs")) return {has("dy") ? Shape::Timestamp : Shape::Time};
     if (has("dmy")) return {Shape::Date};
   }
-  if (signs.size() > 1 && signs.find_first_not_of('0') == std::string::npos) return {Shape::Plain, signs.size()};
+  const auto zeros = static_cast<size_t>(std::ranges::count(signs, '0'));
+  if (zeros > 1 && signs.find_first_not_of("0- ") == std::string::npos) return {Shape::Plain, zeros};
   return {has(".%/") ? Shape::WithPlaces : Shape::Plain};
 }
 

@@ -43,6 +43,31 @@ def test_a_late_value_changes_the_type(read, early, late, kind, value):
     assert result.stats["replans"] == 1
 
 
+@pytest.mark.parametrize(
+    ("early", "late", "script"),
+    [
+        ("1", "A12", "SELECT k FROM 't.csv' WHERE v = 'A12'"),
+        ("1", "A12", "SELECT k FROM fs.t WHERE v LIKE 'A%'"),
+        ("1", "A12", "CREATE VIEW coded AS FROM 't.csv' WHERE length(v) = 3; SELECT k FROM coded"),
+        ("2024-01-31", "soon", "SELECT k FROM 't.csv' WHERE v = 'soon'"),
+        ("true", "maybe", "SELECT k FROM 't.csv' WHERE v = 'maybe'"),
+    ],
+)
+def test_a_query_may_need_the_type_of_a_late_value(dalang, early, late, script):
+    lines, _ = many(f"{FILLER},{early}\n")
+    save(dalang.folder, f"k,v\n{lines}last,{late}\n")
+    assert dalang.sql(script, *attach(fs=".")).value == "last"
+
+
+def test_only_an_error_about_types_has_all_rows_read(dalang):
+    """The late row is an error for whoever surveys it."""
+    lines, _ = many(f"{FILLER},1\n")
+    save(dalang.folder, f"k,v\n{lines}Total,7\n")
+    dalang.sql("SELECT w FROM 't.csv'").failed('"w"')
+    dalang.sql("SELECT length(v) FROM 't.csv'").failed("may be a total")
+    dalang.sql("SELECT length(v) FROM read_csv('t.csv', skip_footer = 1)").failed("length(BIGINT)")
+
+
 def test_a_column_that_is_empty_for_long(read):
     lines, _ = many(f"{FILLER},\n")
     assert read(f"k,v\n{lines}last,5\n", select="sum(v)").value == "5"
@@ -70,9 +95,24 @@ def test_a_footer_is_left_out(read, footer):
     remarked(result, "left out")
 
 
+@pytest.mark.parametrize(
+    ("first", "footer", "is_kept"),
+    [("a", "Gesamtbetrag,,{}", True), ("Total", "Total,,{}", False), ("a", "2024-01-31,Total,{}", False)],
+)
+def test_a_total_is_found_by_its_sum_as_in_a_small_file(read, first, footer, is_kept):
+    lines, count = many(f"a,{FILLER},2\n")
+    result = read(f"k,note,v\n{first},x,0\n{lines}{footer.format(2 * count)}\n", select="count(*)")
+    assert remarked(result, f"line {count + 3}", "is kept" if is_kept else "left out").value == str(count + 1 + is_kept)
+
+
 def test_a_total_shows_in_a_column_that_the_query_does_not_use(read):
     lines, count = many(f"1,{FILLER},2\n")
     assert read(f"id,k,v\n{lines}Saldo,,{2 * count}\n", select="sum(v)").value == str(2 * count)
+
+
+def test_an_ordinary_last_row_costs_no_second_plan(read):
+    lines = "".join(f"{FILLER},{i},{i % 7 or ''}\n" for i in range(90_000))
+    assert read(f"k,id,rare\n{lines}last,90000,\n", select="sum(id)").succeeded().stats["replans"] == 0
 
 
 def test_a_late_byte_changes_the_encoding(read):
@@ -109,6 +149,17 @@ def test_a_limit_reads_only_the_start(read):
     result = read(f"k,v\n{lines}", select="v", rest="LIMIT 2")
     assert result.rows == [("1",), ("1",)]
     assert result.stats["rows_read"] < count / 2
+
+
+def test_a_file_that_grows_during_the_scan_fails_the_job(dalang):
+    """The scan waits for the reader of its rows."""
+    save(dalang.folder, "k,v\n" + "a,1\n" * 1_000_000)
+    with dalang.start("sql", "FROM 't.csv'", *settings("executor.queue_batches=1")) as job:
+        assert job.stdout.readline() == b"k,v\n"
+        with (dalang.folder / "t.csv").open("a") as file:
+            file.write("a,1\n")
+        errors = job.communicate()[1]
+    assert (job.returncode, b"t.csv: it changed" in errors) == (1, True)
 
 
 def test_a_late_change_in_json(dalang):

@@ -108,15 +108,44 @@ def test_good_rows_are_never_rejected(read, content, cause):
         ("TIMESTAMPTZ", "2024-01-31 10:00", "2024-01-31 10:00:00+00"),
         ("TIME", "9:30", "09:30:00"),
         ("INTERVAL", "2 days", "2 days"),
+        ("INTERVAL", "soon", None),
         ("UUID", "none", None),
+        ("INTEGER[]", "[1, NULL, 2.0]", "[1, NULL, 2]"),
+        ("INTEGER[]", "[1, x]", None),
+        ("INTEGER[]", "[1, 2.5]", None),
+        ("STRUCT(a DECIMAL(4,1))", "{a: 0.25}", None),
+        ("TIMESTAMP_S", "2024-01-31 10:00:00.7", None),
     ],
 )
 def test_a_declared_type_takes_a_value_exactly_or_not_at_all(read, declared, value, printed):
     result = read(f"k;v\nx;{value}\n", f"types = {{'v': '{declared}'}}", select="v::VARCHAR")
     if printed is None:
-        result.failed("t.csv", '"v"', f'"{value}"')
+        result.failed("t.csv: line 2", '"v"', f'"{value}"')
     else:
         assert result.value == printed
+
+
+def test_types_that_duckdb_casts_have_rejects_too(dalang, read):
+    key = "00000000-0000-0000-0000-00000000000a"
+    filler, count = many(f"{key},a,{'x' * 100}\n")
+    content = f"id,kind,note\n{key[1:]},a,\n,,x\n{filler}{key.replace('-', '')},b,\n{key},c,\n"
+    schema = "columns = $$id UUID, kind ENUM('a', 'b'), note TEXT$$, rejects = 'bad.csv'"
+    result = read(content, schema, select="count(*), count(DISTINCT id)", flags=settings("threads=4"))
+    assert result.rows == [(str(count + 2), "1")]
+    assert [row["line"] for row in rejects(dalang)] == ["2", str(count + 5)]
+
+
+def test_reports_name_the_file_and_not_the_call(read):
+    result = read(DIRTY, f"{SCHEMA}, rejects = 'bad.csv'", select="count(*)")
+    assert "info: t.csv: 3 rows rejected\n" in result.stderr
+    assert result.stats["reads"] == [{"table": "t.csv", "rows": 3, "rejected": 3}]
+
+
+def test_rejects_and_figures_never_take_the_place_of_the_result(dalang, read):
+    result = read(DIRTY, f"{SCHEMA}, rejects = 'bad.csv'", flags=["-o", "./bad.csv"])
+    assert not result.failed("rejects cannot go", status=2).stats["retryable"]
+    dalang.run("sql", "SELECT 1", "-o", "out.json", "--stats", "./out.json").failed("same file", status=2)
+    assert [file.name for file in dalang.folder.glob("*.*") if file.is_file()] == ["t.csv"]
 
 
 def test_declared_columns_are_found_by_name_or_else_by_position(read):

@@ -77,6 +77,14 @@ REMARKED = {
     "total in another language": (CLEAN + "Yhteensä,,,1215\n", "line 5", "total"),
     "title as wide as the table": ("Sales, by day, in May, 2024\n" + CLEAN, "line 1", "title"),
     "total without a label": (CLEAN + ",,,1215\n", "line 5", "total"),
+    "total after a date": (CLEAN + "4,Total,2024-12-31,1215\n", "line 5", "total"),
+    "total of a currency": (CLEAN + ",Total EUR,2024-12-31,1215\n", "line 5", "total"),
+    "summaries below the total": (CLEAN + ",Total,,1215\n,Average,,405\n,Count,,3\n", "line 5", "2 more"),
+    "files that were joined": (
+        "\ufeff" + HEADER + LINES[0] + "\ufeff" + HEADER + "".join(LINES[1:]),
+        "line 3",
+        "header",
+    ),
     "subtotals": (
         HEADER + "".join(LINES[:2]) + "Subtotal,,,1214.25\n" + LINES[2] + "Total,,,1215\n",
         "line 4",
@@ -110,6 +118,8 @@ def test_reads_as_the_clean_file_and_says_what_it_assumed(read, case):
         ('k,v\na,5\nb,"1,234"\n', 3, "1234 or 1.234", "decimal_separator = '.'", "1234"),
         ("k;v\na;1.234\n", 2, "1.234 or 1234", "decimal_separator = '.'", "1.234"),
         ("k,v\nShell,10\nBP,20\nTotal,15\n", 4, "may be a total", "skip_footer = 0", "15"),
+        ("k,v\nTotal,1\nBP,2\nEni,4\nTotal,7\n", 5, "may be a total", "skip_footer = 0", "7"),
+        ("k\tv\na\t15\nb\t2.500\n", 3, "2.5 or 2500", "decimal_separator = '.'", "2.5"),
         ("k,v\na,1\nb\n", 3, "2 columns", "null_padding = true", None),
         ('k,v\na,x\nb,"5" disk\n', 3, "text follows", "quote = ''", '"5" disk'),
         ("May\nk,7\na,1\n", 1, "title", "skip = 1", "1"),
@@ -134,7 +144,8 @@ def test_other_columns_settle_what_is_ambiguous(read):
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
-        (["1", "2", "007"], "first character"),
+        (["1", "2", "007"], "may be a code"),
+        (["1", "2", "12E3"], "may be a code"),
         (["1", "2", "#DIV/0!"], "is no number"),
         (["1.5", "2.5", "3,5"], "another decimal separator"),
         (["$1", "$2", "€3"], "another currency"),
@@ -207,6 +218,26 @@ def test_a_last_row_with_the_sum_and_an_unknown_label_is_pointed_out(read):
     assert remarked(result, "line 5", "is kept", "skip_footer = 1").value == "4"
 
 
+def test_a_total_below_a_firm_of_that_name(read):
+    result = read("firm,country,n\nTotal,FR,15\nShell,UK,20\nTotal,,35\n", select="sum(n)")
+    assert remarked(result, "line 4", "left out as a total").value == "35"
+
+
+@pytest.mark.parametrize(
+    ("footer", "remark", "rows"),
+    [("Total amount,36\n", "label of a total", 1), ("Total,35\nVAT,7\n", "below this total", 2)],
+)
+def test_last_rows_that_may_be_no_data_are_pointed_out(read, footer, remark, rows):
+    content = "region,n\nNorth,10\nSouth,20\nEast,5\n" + footer
+    assert remarked(read(content, select="count(*)"), "line 5", remark, f"skip_footer = {rows}").value == "4"
+    assert read(content, f"skip_footer = {rows}", select="sum(n)").value == "35"
+
+
+def test_one_value_that_decides_for_many_is_pointed_out(read):
+    result = read('k,v\na,"1,234"\nb,"5,678"\nc,"12,34"\n', select="v")
+    assert remarked(result, '"1,234"', "as in line 4", "decimal_separator = '.'").rows[0] == ("1.234",)
+
+
 def test_one_column(read):
     assert read("amount\n1,5\n2,25\n").rows == [("1.5",), ("2.25",)]
     assert remarked(read("1\n2\n"), "line 1", "header = true").columns == ["column0"]
@@ -271,6 +302,8 @@ def test_options(read, content, options, columns, rows):
         ("dateformat = '%Q'", "%Q"),
         ("types = {'amont': 'INT'}", 'mean "amount"'),
         ("types = {'amount': 'MONY'}", "MONY"),
+        ("types = {'amount': 'INT) WHERE (true'}", "no type"),
+        ("types = {'id': 'DATE'}", "dateformat"),
         ("encoding = 'klingon'", "klingon"),
         ("store_rejects = true", "rejects = 'PATH'"),
     ],

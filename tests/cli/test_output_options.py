@@ -1,6 +1,7 @@
 """The options of results, through `--output-option` and `COPY ... TO`."""
 
 import gzip
+import json
 
 import duckdb
 import pyarrow.parquet
@@ -28,6 +29,21 @@ def options(*assignments):
 )
 def test_csv_dialects(dalang, given, expected):
     assert dalang.sql(ROW, *options(*given)).succeeded().stdout == expected
+
+
+def test_a_plans_sink_takes_them_with_their_types(dalang, tmp_path):
+    def run(*sinks):
+        rows = {"id": "t", "op": "sql", "text": ROW}
+        plan = {"version": 1, "operators": [rows], "sinks": [{"input": "t", **sink} for sink in sinks]}
+        return dalang.run("run", "-", stdin=json.dumps(plan))
+
+    csv = {"delimiter": ";", "decimal_separator": ",", "bom": True, "header": False, "force_quote": ["net", "day"]}
+    parquet = {"partition_by": ["day"], "compression": "zstd", "compression_level": 5}
+    run({"path": "out.csv", "options": csv}, {"path": "out", "format": "parquet", "options": parquet}).succeeded()
+    assert (tmp_path / "out.csv").read_text() == '\ufeff"-1234,50";1,5e-07;"a.b;c";;"2024-01-31"\n'
+    footer = pyarrow.parquet.read_metadata(tmp_path / "out/day=2024-01-31/data_0.parquet")
+    assert footer.row_group(0).column(0).compression == "ZSTD"
+    assert "bom must be true or false" in run({"path": "out.csv", "options": {"bom": 2}}).problems
 
 
 def test_copy_takes_the_same_options(dalang, tmp_path):

@@ -59,3 +59,23 @@ def test_partitions_that_a_filter_rules_out_are_not_scanned(dalang):
 def test_json_does_not_guess_the_order_of_a_date(dalang):
     save(dalang.folder, '{"a": "01-02-2024", "b": "2024-02-01"}\n', "t.jsonl")
     assert dalang.sql("SELECT a, typeof(b) FROM 't.jsonl'").rows == [("01-02-2024", "DATE")]
+
+
+def test_json_may_have_a_byte_order_mark(dalang):
+    save(dalang.folder, '\ufeff\r\n[{"n": 1}, {"n": 2}]', "in/a.json")
+    save(dalang.folder, '[{"n": 4}]', "in/b.json")
+    assert dalang.sql("SELECT (SELECT sum(n) FROM 'in'), sum(n) FROM read_json('in/a.json')").rows == [("7", "3")]
+
+
+def test_a_workbook_in_an_old_format_is_not_passed_over_in_silence(dalang):
+    for name in ("january.csv", "february.XLS", "notes.md"):
+        save(dalang.folder, "n\n1\n", f"in/{name}")
+    assert remarked(dalang.sql("SELECT sum(n) FROM 'in'"), "in/february.XLS is left out,").value == "1"
+
+
+def test_a_glob_may_start_with_a_wildcard(dalang):
+    for name, n in (("a.json", 1), ("k=1/a.json", 2), ("k=2/a.json", 4), (".k=3/a.json", 8)):
+        save(dalang.folder, f'{{"n": {n}}}', name)
+    tables = ["'a*.json'", "'*/a.json'", "'k=*/*.json'", "read_json('**/a.json', hive_partitioning = false)"]
+    sums = ", ".join(f"(SELECT sum(n) FROM {table})" for table in tables)
+    assert dalang.sql(f"SELECT {sums}").rows == [("1", "6", "6", "7")]

@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
+from tests.cli.csv_support import remarked
 from tests.support.command import attach
 
 HEADER = ["id", "name", "amount"]
@@ -78,6 +79,7 @@ def test_types(dalang, save):
         ("12345678901234567890", "General", "12345678901234567890", "VARCHAR"),
         ("2024-01-31", "General", "2024-01-31", "VARCHAR"),
         (123, "00000", "00123", "VARCHAR"),
+        (12345678, "000-00-0000", "012345678", "VARCHAR"),
         (-5, "#,##0", "-5", "BIGINT"),
         (5, '#,##0.00 "days"', "5.0", "DOUBLE"),
         (5, "0.00 DM", "5.0", "DOUBLE"),
@@ -158,6 +160,9 @@ def test_errors_and_false_dates(dalang, read, save):
         ([HEADER, *ROWS, ["Total", None, 26.25]], "row 5: left out as a total"),
         ([HEADER, *ROWS, [], [None, None, "=SUM(C2:C4)"], [], ["Confidential"]], "row 8: left out as a note"),
         ([HEADER, *ROWS[:2], ["Subtotal", None, 30.5], ROWS[2], ["Grand total", None, 26.25]], "rows 4, 6"),
+        ([HEADER, *ROWS, ["Total", None, 26.25], ["Average", None, 8.75]], "rows 5, 6: left out as a total"),
+        ([HEADER, *ROWS, [4, "Total", 26.25]], "row 5: left out as a total"),
+        ([HEADER, ROWS[0], HEADER, *ROWS[1:]], "row 3: left out, like any row that repeats the header"),
     ],
 )
 def test_an_untidy_sheet_reads_as_the_clean_one(read, save, rows, remark):
@@ -187,6 +192,28 @@ def test_a_row_called_total_is_data_unless_it_adds_up(read, save):
     assert len(read().rows) == 3
     save([["firm", "n"], ["Shell", 5], ["Eni", 2], ["Total", 7]])
     assert len(read("skip_footer = 0").rows) == 3
+
+
+@pytest.mark.parametrize(
+    ("footer", "remark"),
+    [
+        ([["Everywhere", 35]], "sum of the rows above"),
+        ([["Total amount", 36]], "label of a total"),
+        ([["Total", 35], ["VAT", 7]], "below this total"),
+    ],
+)
+def test_last_rows_that_may_be_no_data_are_pointed_out(read, save, footer, remark):
+    save([["region", "n"], ["North", 10], ["South", 20], ["East", 5], *footer])
+    option = f"skip_footer = {len(footer)}"
+    assert len(remarked(read(), "row 5", remark, option).rows) == 4
+    assert len(read(option).rows) == 3
+
+
+def test_reports_tell_the_sheets_of_a_workbook_apart(dalang, save):
+    save([["n"], [1]], Other=[["n"], [2], [3]])
+    result = dalang.sql("FROM read_xlsx('in.xlsx') a, read_xlsx('in.xlsx', sheet = 'Other') b").succeeded()
+    reads = {read["table"]: read["rows"] for read in result.stats["reads"]}
+    assert reads == {"in.xlsx": 1, 'in.xlsx, sheet "Other"': 2}
 
 
 def test_headers(read, save):

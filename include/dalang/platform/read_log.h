@@ -34,6 +34,11 @@ class ReadLog {
     const std::scoped_lock lock(mutex_);
     entries_[table] = std::move(entry);
   }
+  /// Gives a table another name in the report, as a call of a reader gets that of its files.
+  void report_as(const std::string& table, std::string name) {
+    const std::scoped_lock lock(mutex_);
+    names_[table] = std::move(name);
+  }
   /// A sentence for Report::remarks, such as which lines were taken for a title.
   void remark(std::string sentence) {
     const std::scoped_lock lock(mutex_);
@@ -49,6 +54,10 @@ class ReadLog {
     const std::scoped_lock lock(mutex_);
     return entries_;
   }
+  std::string reported_name(const std::string& table) const {
+    const std::scoped_lock lock(mutex_);
+    return names_.contains(table) ? names_.at(table) : table;
+  }
   std::vector<std::string> remarks() const {
     const std::scoped_lock lock(mutex_);
     return remarks_;
@@ -57,6 +66,7 @@ class ReadLog {
  private:
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
+  std::map<std::string, std::string> names_;
   std::vector<std::string> remarks_;
 };
 

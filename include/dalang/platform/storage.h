@@ -73,4 +73,15 @@ class HeldRows {
   int64_t rows_ = 0;
 };
 
+/// Adds each batch to rows that are held.
+class HeldRowsSink final : public BatchSink {
+ public:
+  explicit HeldRowsSink(HeldRows& rows) : rows_(rows) {}
+  void declare(std::vector<Field> /*fields*/) override {}
+  void push(Batch batch) override { rows_.add(batch); }
+
+ private:
+  HeldRows& rows_;
+};
+
 }  // namespace DALANG_API dalang

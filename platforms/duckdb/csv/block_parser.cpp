@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
+#include "cast_check.h"
 #include "cells.h"
 #include "conversion.h"
 #include "dalang/text.h"
-#include "totals.h"
+#include "total_labels.h"
 
 namespace dalang::duck {
 namespace {
@@ -49,10 +52,48 @@ std::string_view without_line_ends(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
 
+/// Whether a file's last row is unlike the rows above it as a total is: it has a number as large as theirs together,
+/// or lacks a value that they all have. An ordinary row is told after a few of them.
+bool stands_out(const CsvRecord& last, std::span<const std::string_view> above, const CsvLayout& layout,
+                const CsvOptions& options) {
+  constexpr double kRounding = 1e-3;
+  constexpr double kEmpty = -1;
+  const auto size_of = [&](const CsvRecord& record, size_t column) {
+    const std::string_view text = column < record.cells.size() ? without_padding(record.cells[column].text()) : "";
+    auto number = read_number(text, '.', options.thousands);
+    if (!number) number = read_number(text, ',', options.thousands);
+    return text.empty() ? kEmpty : number ? std::abs(number->real().value_or(0)) : 0;
+  };
+  struct Candidate {
+    size_t column;
+    double size;
+    double sum_above = 0;
+  };
+  std::vector<Candidate> candidates;
+  for (size_t column = 0; column < layout.width; ++column) {
+    if (const double size = size_of(last, column); size != 0) candidates.push_back({column, size});
+  }
+  for (auto row = above.rbegin(); row != above.rend() && !candidates.empty(); ++row) {
+    RecordReader reader(*row, layout.dialect);
+    CsvRecord record;
+    if (!reader.next(record)) continue;
+    for (Candidate& each : candidates) each.sum_above += std::max(size_of(record, each.column), 0.0);
+    std::erase_if(candidates, [&](const Candidate& each) {
+      return each.size == kEmpty ? size_of(record, each.column) == kEmpty
+                                 : each.sum_above > each.size * (1 + kRounding);
+    });
+  }
+  return std::ranges::any_of(candidates,
+                             [](const Candidate& each) { return each.size == kEmpty || each.sum_above > 0; });
+}
+
 class BlockParser {
  public:
-  BlockParser(const CsvSchema& schema, const std::vector<size_t>& fields, ParsedBlock& parsed)
-      : options_(schema.options),
+  BlockParser(const CsvSchema& schema, const std::vector<size_t>& fields, const Connector& connect, ParsedBlock& parsed)
+      : schema_(schema),
+        fields_(fields),
+        connect_(connect),
+        options_(schema.options),
         survey_(parsed.part->survey),
         layout_(survey_.layout),
         parsed_(parsed),
@@ -132,7 +173,7 @@ class BlockParser {
       ++count;
     }
     parsed_.rows.count = count;
-    if (watches_footer_ && parsed_.block.is_last && count > 0) check_last_row(parsed_.row_texts[count - 1]);
+    if (watches_footer_ && parsed_.block.is_last && count > 0) check_last_row({parsed_.row_texts.data(), count});
   }
 
   bool check_encoding(const CsvRecord& record) {
@@ -170,8 +211,9 @@ class BlockParser {
     return is_kept;
   }
 
-  void check_last_row(std::string_view row) const {
-    RecordReader reader(row, layout_.dialect);
+  /// `rows` are the last ones of the file.
+  void check_last_row(std::span<const std::string_view> rows) const {
+    RecordReader reader(rows.back(), layout_.dialect);
     CsvRecord record;
     if (!reader.next(record)) return;
     const auto [label, column] = first_value(record.cells);
@@ -179,10 +221,13 @@ class BlockParser {
     const auto is_typed_here = [cell = column](const CsvColumnSource& source) {
       return source.cell == cell && source.reading.type != TypeId::Text;
     };
-    const bool is_misplaced = !is_typed_value(label) && std::ranges::any_of(parsed_.part->columns, is_typed_here);
+    const bool is_word = !is_typed_value(label);
+    const bool is_misplaced = is_word && std::ranges::any_of(parsed_.part->columns, is_typed_here);
     if (mentions_total(label) || is_misplaced || (column > 0 && !survey_.has_empty_first_cells) ||
-        (is_alone && !is_typed_value(label))) {
-      ask_for_survey(row, kMayBeFooter);
+        (is_alone && is_word) ||
+        ((is_word || has_total_label(record.cells)) &&
+         stands_out(record, rows.first(rows.size() - 1), layout_, options_))) {
+      ask_for_survey(rows.back(), kMayBeFooter);
     }
   }
 
@@ -197,6 +242,9 @@ class BlockParser {
     CellConverter converter(source.reading, judge_, options_);
     std::vector<uint32_t> misfits;
     converter.convert(cells, parsed_.rows.columns[column], misfits);
+    if (const Type& type = schema_.fields[fields_[column]].type; source.cell && !is_scanned_type(type)) {
+      misfits = cast_misfits(parsed_.rows.columns[column], type, connect_);
+    }
     if (const auto row = converter.first_trimmed(); row && !parsed_.notices[kTextTrimmed]) {
       notice(kTextTrimmed, parsed_.row_texts[*row], cells[*row].text());
     }
@@ -234,6 +282,9 @@ class BlockParser {
     }
   }
 
+  const CsvSchema& schema_;
+  const std::vector<size_t>& fields_;
+  const Connector& connect_;
   const CsvOptions& options_;
   const CsvSurvey& survey_;
   const CsvLayout& layout_;
@@ -248,8 +299,9 @@ class BlockParser {
 
 }  // namespace
 
-void parse_block(const CsvSchema& schema, const std::vector<size_t>& fields, ParsedBlock& parsed) {
-  BlockParser(schema, fields, parsed).parse();
+void parse_block(const CsvSchema& schema, const std::vector<size_t>& fields, const Connector& connect,
+                 ParsedBlock& parsed) {
+  BlockParser(schema, fields, connect, parsed).parse();
 }
 
 }  // namespace dalang::duck

@@ -33,6 +33,7 @@ struct ParsedBlock {
 };
 
 /// Fills `parsed` from its part and block. Throws DataError for a row that does not fit and cannot be rejected.
-void parse_block(const CsvSchema& schema, const std::vector<size_t>& fields, ParsedBlock& parsed);
+void parse_block(const CsvSchema& schema, const std::vector<size_t>& fields, const Connector& connect,
+                 ParsedBlock& parsed);
 
 }  // namespace dalang::duck

@@ -18,6 +18,12 @@ constexpr int64_t kLongestRecord = int64_t{1} << 30;
 /// What DOS put at the end of a text file.
 constexpr char kEndOfFile = '\x1A';
 
+void require_unchanged(const CsvLayout& layout) {
+  if (!layout.has_changed()) return;
+  throw TransientError(
+      fmt::format("cannot read {}: it changed while the job was reading it", printable(layout.file.path.string())));
+}
+
 }  // namespace
 
 BlockReader::BlockReader(const CsvLayout& layout, const CsvOptions& options, size_t block_bytes)
@@ -27,10 +33,7 @@ BlockReader::BlockReader(const CsvLayout& layout, const CsvOptions& options, siz
       file_(layout.file.path, options, layout.is_legacy),
       offset_(layout.data_offset),
       line_(layout.data_line) {
-  if (layout.has_changed()) {
-    throw TransientError(
-        fmt::format("cannot read {}: it changed while the job was reading it", printable(layout.file.path.string())));
-  }
+  require_unchanged(layout);
   PaddedText above;
   file_.fill(above, layout.data_offset);
 }
@@ -64,6 +67,8 @@ bool BlockReader::next(CsvBlock& block) {
                     shown_place(layout_.file.path, line_ + count_lines({text.view().data(), record.text.data()})),
                     spare, options_.advice("max_line_size", {"BYTES"})));
   }
+  // The end of a file that is still being written is not its end.
+  require_unchanged(layout_);
   has_ended_ = block.is_last = true;
   if (text.view().ends_with(kEndOfFile)) text.resize(text.size() - 1);
   if (options_.skip_footer > 0) cut_footer(block);

@@ -230,6 +230,10 @@ CellMisfit CellConverter::explain(const CsvCell& cell) const {
   const auto moment = is_moment(type) ? read_moment(text, options_) : std::nullopt;
   if (moment && moment->offset && type != TypeId::TimestampTz) misfit.cause += ", which has a time zone";
   if (moment && !moment->offset && type == TypeId::TimestampTz) misfit.cause += ", which has no time zone";
+  if (is_moment(type) && type != TypeId::Time && !moment) {
+    const char* option = type == TypeId::Date ? "dateformat" : "timestampformat";
+    misfit.advice = "Mend the value, or set " + options_.advice(option, {"'FORMAT'"});
+  }
   if (is_missing_mark(text)) misfit.advice = "If it means NULL, set " + options_.advice("nullstr", {quote_text(text)});
 
   ColumnReading other = reading_;

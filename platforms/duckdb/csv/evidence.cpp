@@ -81,8 +81,10 @@ bool add_number(std::string_view value, int64_t line, const CsvOptions& options,
       evidence.by_mark[mark].only.note(value, line);
     }
   }
-  if (readings[0] && readings[1] && readings[0]->scale != readings[1]->scale)
+  if (readings[0] && readings[1] && readings[0]->scale != readings[1]->scale) {
     evidence.two_way_numbers.note(value, line);
+    evidence.has_two_way_zero |= any->digits.ends_with('0');
+  }
   if (any->is_accounting) evidence.accounting.note(value, line);
   if (!any->currency.empty()) {
     if (!evidence.priced) evidence.currency = any->currency;

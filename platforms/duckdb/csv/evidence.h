@@ -43,14 +43,15 @@ struct ColumnEvidence {
   Sighting missing;  ///< Words such as `n/a`.
   // Each other value is one of these.
   Sighting text;
-  Sighting codes;  ///< Digits with a leading zero.
+  Sighting codes;  ///< As 007.
   Sighting booleans;
   Sighting numbers;
   Sighting dates;  ///< With a time or without.
   Sighting times;
 
   std::array<NumberEvidence, kDecimalMarks.size()> by_mark;
-  Sighting two_way_numbers;  ///< As 1,234.
+  Sighting two_way_numbers;       ///< As 1,234.
+  bool has_two_way_zero = false;  ///< Whether one of them ends with a zero.
   Sighting accounting;
   Sighting priced;
   Sighting other_currency;

@@ -146,9 +146,12 @@ std::optional<WrittenNumber> read_number(std::string_view text, char mark,
   // Only a point may stand at either end.
   const bool is_bare = number.has_mark && (number.scale == 0 || number.whole_digits() == 0);
   if (number.digits.empty() || (is_bare && mark != '.')) return std::nullopt;
+  // Programs write 12E+3 or 1.2E4.
+  const bool may_be_part_number = !number.has_mark && text.starts_with('E') && starts_with_digit(text.substr(1));
   take_exponent(text, number);
   if (!take_suffix(text, has_plus, number)) return std::nullopt;
-  number.is_code = has_leading_zero || (has_plus && !number.has_mark && number.whole_digits() >= kTelephoneDigits);
+  number.is_code = has_leading_zero || may_be_part_number ||
+                   (has_plus && !number.has_mark && number.whole_digits() >= kTelephoneDigits);
   return number;
 }
 

@@ -70,7 +70,7 @@ struct WrittenNumber {
   bool has_mark = false;
   bool is_grouped = false;
   bool is_accounting = false;  ///< Negative by brackets, or by a minus at its end.
-  bool is_code = false;        ///< It has a leading zero, or the plus of a telephone number.
+  bool is_code = false;        ///< It has a leading zero or the plus of a telephone number, or is like 12E3.
   std::string_view currency;
   std::string_view unit;  ///< Any other short word after it, or `%`.
 

@@ -5,23 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "dalang/argument.h"
+#include "../reader_option.h"
 #include "dalang/settings.h"
 
 namespace dalang::duck {
 
 /// The key of the setting that is CsvOptions::typed_headers.
 constexpr const char* kTypedHeaders = "csv.typed_headers";
-
-struct DeclaredColumn {
-  std::string name;  ///< Empty in a list of types by position.
-  std::string type;  ///< As SQL spells it.
-
-  bool operator==(const DeclaredColumn&) const = default;
-};
-
-/// Takes a list of pairs of name and type, a list of types, or text such as `id BIGINT, day DATE`. Throws QueryError.
-std::vector<DeclaredColumn> declared_columns(const Argument& value, const std::string& option);
 
 /// docs/csv.md says what each means. Among characters, zero stands for none.
 struct CsvOptions {

@@ -58,11 +58,7 @@ std::vector<PathColumn> hive_columns(const std::vector<DataFile>& files, const C
   std::vector<PathColumn> columns;
   for (const std::string& key : std::views::keys(partitions[0])) {
     PathColumn& column = columns.emplace_back(PathColumn{{key, types[to_lower(key)]}});
-    for (const PartitionValues& values : partitions) {
-      // DuckDB writes NULL so, where no types are recorded.
-      const bool is_null = column.declared.type.empty() && equals_ignoring_case(values.at(key).value_or(""), "null");
-      column.values.push_back(is_null ? std::nullopt : values.at(key));
-    }
+    for (const PartitionValues& values : partitions) column.values.push_back(values.at(key));
     if (!column.declared.type.empty()) continue;
     column.declared.type = options.hive_types_autocast ? guessed_type(column.values) : "VARCHAR";
   }

@@ -116,7 +116,7 @@ class ReadingChooser {
     for (const Kind& other : kKinds) {
       if (&other == &most || total(other.values) == 0) continue;
       if (other.values == &ColumnEvidence::codes && most.values == &ColumnEvidence::numbers) {
-        return text_because(other.values, "would lose its first character as a number",
+        return text_because(other.values, "may be a code, and would not read the same as a number",
                             "For numbers, set " + options_.type_advice(column_.name, "BIGINT"));
       }
       return text_because(other.values, fmt::format("is no {}", most.noun), rejecting(most.type));
@@ -208,11 +208,14 @@ class ReadingChooser {
 
     const Sighting& two_way = evidence.two_way_numbers;
     // Where semicolons part the values, it is often because numbers have commas.
-    const bool is_plain = two_way.text.find(',') == std::string::npos && delimiter != ';' && !beside[1];
+    const bool suggests_point = two_way.text.find(',') == std::string::npos && delimiter != ';';
+    // Who writes 2.500 for 2.5 would write 15.000 for 15.
+    const bool suggests_groups = evidence.has_two_way_zero && evidence.numbers.count > two_way.count &&
+                                 evidence.by_mark[0].whole_digits <= 3 && !beside[0] && !all_marks_[0];
+    const bool is_plain = suggests_point && !suggests_groups && !beside[1];
     if (is_plain && !all_marks_[1]) return '.';
     const Marks known = all_marks_.any() ? all_marks_ : beside;
-    const bool is_doubtful = all_marks_.none() && two_way.text.find(',') == std::string::npos && delimiter != ';';
-    if (known.count() != 1 || is_doubtful) return '\0';
+    if (known.count() != 1 || (all_marks_.none() && suggests_point)) return '\0';
     const char mark = known[0] ? '.' : ',';
     if (two_way && (mark == ',' || two_way.text.find(',') != std::string::npos)) {
       remark(place, two_way,
@@ -227,6 +230,14 @@ class ReadingChooser {
   char needed_mark(const ColumnPlace& place, bool is_comma_odd) {
     const auto& by_mark = place.evidence().by_mark;
     const size_t mark = by_mark[1].only.count > by_mark[0].only.count ? 1 : 0;
+    // A slip of the hand, as 12,34, must not make fractions of many thousands without a word.
+    const Sighting& two_way = place.evidence().two_way_numbers;
+    if (two_way && (by_mark[1 - mark].only || (mark == 1 && two_way.count > by_mark[mark].only.count))) {
+      remark(place, two_way,
+             fmt::format("is read with '{}' as the decimal separator, as in line {}. If it is not, set {}",
+                         kDecimalMarks[mark], by_mark[mark].only.line,
+                         options_.advice("decimal_separator", {mark == 0 ? "','" : "'.'"})));
+    }
     if (is_declared()) return kDecimalMarks[mark];
     if (by_mark[1 - mark].only || (mark == 1 && is_comma_odd)) {
       text_because(place, by_mark[by_mark[1 - mark].only ? 1 - mark : 1].only,

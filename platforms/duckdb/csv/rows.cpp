@@ -4,7 +4,7 @@
 
 #include "cells.h"
 #include "dalang/text.h"
-#include "totals.h"
+#include "total_labels.h"
 
 namespace dalang::duck {
 namespace {
@@ -28,11 +28,15 @@ std::pair<std::string_view, size_t> first_value(std::span<const CsvCell> cells) 
   return {cell != cells.end() ? without_padding(cell->text()) : "", cell - cells.begin()};
 }
 
+bool has_total_label(std::span<const CsvCell> cells) {
+  return std::ranges::any_of(cells, [](const CsvCell& cell) { return is_total_label(without_padding(cell.text())); });
+}
+
 RowJudge::RowJudge(const CsvLayout& layout, const CsvOptions& options)
     : layout_(layout),
       options_(options),
       plain_width_(layout.padded_width == layout.width && options.comment.value_or(0) == 0 ? layout.width : 0) {
-  std::string telling = " \t\xC2" + total_label_initials() + layout.comment;
+  std::string telling = " \t\xC2\xEF" + total_label_initials() + layout.comment;
   if (!layout.header.empty()) telling += layout.header[0].substr(0, 1);
   for (const char c : telling) is_telling_[static_cast<unsigned char>(c)] = true;
 }
@@ -63,7 +67,11 @@ RowKind RowJudge::kind(CsvRecord& record) const {
 
 bool RowJudge::repeats_header(const CsvRecord& record) const {
   const auto is_name = [](const std::string& name, const CsvCell& cell) {
-    return name == without_padding(cell.text());
+    // Each of several files that were joined has its byte-order mark, after which a quote opens no value.
+    constexpr std::string_view kMark = "\uFEFF";
+    const std::string_view text = without_padding(cell.text());
+    if (!text.starts_with(kMark)) return text == name;
+    return text.substr(kMark.size()) == name || text.substr(kMark.size()) == quote_name(name);
   };
   return layout_.header.size() > 1 && !layout_.typed && !options_.skip &&
          std::ranges::equal(layout_.header, record.cells.first(layout_.width), is_name);

@@ -20,6 +20,9 @@ enum class RowKind : uint8_t {
 /// The first cell that is not empty, and its column. The column is past the last if there is none.
 std::pair<std::string_view, size_t> first_value(std::span<const CsvCell> cells);
 
+/// Whether any of them is a word such as `Total`.
+bool has_total_label(std::span<const CsvCell> cells);
+
 class RowJudge {
  public:
   RowJudge(const CsvLayout& layout, const CsvOptions& options);

@@ -98,7 +98,7 @@ class CsvScan {
   void add_declared_fields() {
     for (size_t field = 0; field < schema_.first_path_field; ++field) {
       const ColumnReading& reading = schema_.parts[0].columns[field].reading;
-      const bool is_checked = !reading.declared.empty() && reading.type != TypeId::Text;
+      const bool is_checked = !reading.declared.empty() && schema_.fields[field].type != TypeId::Text;
       if (is_checked && std::ranges::count(fields_, field) == 0) fields_.push_back(field);
     }
   }
@@ -153,7 +153,7 @@ class CsvScan {
     --reading_;
     if (!work.failure && !parsed.block.is_last) idle_.push_back(std::move(file));
     changed_.notify_all();
-    if (!work.failure) unlocked(work, lock, [&] { parse_block(schema_, fields_, parsed); });
+    if (!work.failure) unlocked(work, lock, [&] { parse_block(schema_, fields_, reads_->connect, parsed); });
     work.is_done = true;
     changed_.notify_all();
   }

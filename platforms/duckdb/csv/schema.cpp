@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "../text_formats.h"
 #include "cells.h"
 #include "column_names.h"
 #include "conversion.h"
@@ -52,8 +53,7 @@ class SchemaReader {
   static std::string shown(const SurveyedFile& file) { return printable(file.survey.layout.file.path.string()); }
 
   void survey(const std::vector<DataFile>& files, bool wants_whole) {
-    double bytes = 0;
-    for (const DataFile& file : files) bytes += file.text_bytes();
+    const double bytes = text_bytes(files);
     const auto count = std::ssize(files);
     // A small file can unpack to any size.
     const int64_t share = wants_whole || options_.samples_all ? INT64_MAX
@@ -132,15 +132,7 @@ class SchemaReader {
 
   Type declared_type(const DeclaredColumn& column) {
     if (const auto known = types_.find(column.type); known != types_.end()) return known->second;
-    std::string cause = "it is no type";
-    try {
-      const auto fields = job_.connection().describe(fmt::format("SELECT CAST(NULL AS {})", column.type));
-      if (fields.size() == 1) return types_[column.type] = fields[0].type;
-    } catch (const QueryError& error) {
-      cause = error.what();
-    }
-    throw QueryError(
-        fmt::format("the column {} cannot be {}: {}", shown_text(column.name), shown_text(column.type), cause));
+    return types_[column.type] = job_.column_type(column.name, column.type);
   }
 
   void add_field(const TableColumn& column) {

@@ -10,6 +10,7 @@
 #include "dalang/error.h"
 #include "dalang/text.h"
 #include "rows.h"
+#include "total_labels.h"
 #include "totals.h"
 
 namespace dalang::duck {
@@ -104,7 +105,8 @@ class Surveyor {
     if (!is_near_end || layout().width == 1) return false;
     const bool follows_suspect = !suspects_.empty() && suspects_.back().rows_above == file_.survey.rows;
     const bool ends_empty = value_at(record, layout().width - 1).empty();
-    return kind == RowKind::Ragged || column > 0 || (!is_typed_value(label) && has_a_sum(record)) ||
+    return kind == RowKind::Ragged || column > 0 || (follows_suspect && is_summary_label(label)) ||
+           ((!is_typed_value(label) || has_total_label(record.cells)) && has_a_sum(record)) ||
            first_value(record.cells.subspan(1)).first.empty() || ((follows_gap || follows_suspect) && ends_empty);
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "../statement.h"
+#include "cells.h"
 #include "dalang/plan/effects.h"
 #include "dalang/sqlgen/writer.h"
 #include "dalang/text.h"
@@ -20,20 +21,35 @@ const CsvTable* scanned_csv(const Node& node) {
 
 bool counts_rejects(const CsvOptions& options) { return !options.rejects.empty() || options.max_rejects; }
 
-/// Casts the fields that the scan gives as text.
+/// Casts the fields that the scan checks, and gives as text.
 std::string from_clause(const CsvTable& table, const std::optional<std::vector<size_t>>& parts) {
   std::vector<std::string> casts;
   for (size_t i = 0; i < table.fields.size(); ++i) {
     const Field& field = table.fields[i];
     if (table.schema->scanned_type(i) == field.type) continue;
-    const std::string cause = fmt::format("cannot read {}: the {} column {} cannot hold \"", table.name,
-                                          field.type.sql(), quote_name(field.name));
-    casts.push_back(fmt::format(
-        "coalesce(TRY_CAST({0} AS {1}), CASE WHEN {0} IS NOT NULL THEN error({2} || {0} || '\"') END) AS {0}",
-        quote_name(field.name), field.type.sql(), quote_text(cause)));
+    casts.push_back(fmt::format("CAST({0} AS {1}) AS {0}", quote_name(field.name), field.type.sql()));
   }
   const std::string scan = table.scanner->sql(parts);
   return casts.empty() ? scan : fmt::format("(SELECT * REPLACE ({}) FROM {})", join(casts, ", "), scan);
+}
+
+/// Whether it is DuckDB's complaint about that type. No other error is worth reading a large file for.
+bool blames(const Error& error, const Type& type) {
+  std::string_view message = error.what();
+  message = message.substr(0, message.find('\n'));
+  const auto has = [&](std::string_view words) {
+    for (size_t at = 0; (at = message.find(words, at + 1)) != std::string_view::npos;) {
+      if (!is_letter(message[at - 1])) return true;
+    }
+    return false;
+  };
+  const std::string name = type.id() == TypeId::Decimal ? "DECIMAL" : type.sql();
+  if (dynamic_cast<const QueryError*>(&error) != nullptr) return has(name);
+  if (dynamic_cast<const DataError*>(&error) == nullptr) return false;
+  if (!message.starts_with("Could not convert") && !message.starts_with("Overflow")) {
+    return has(to_lower(name.substr(0, name.find(' '))) + " field ");
+  }
+  return has(type == TypeId::Int64 ? "INT64" : type == TypeId::Boolean ? "BOOL" : name);
 }
 
 double estimated_rows(const CsvSchema& schema) {
@@ -124,9 +140,30 @@ bool serves_job(const CsvTable& shared, const JobDatabase& job) {
   return !job.avoids(sampling_feature(shared.name)) || shared.schema->is_surveyed_whole();
 }
 
+std::vector<std::string> samples_behind(const Error& error, const JobDatabase& job) {
+  std::vector<std::string> features;
+  for (const auto& [name, table] : job.tables()) {
+    const auto* csv = dynamic_cast<const CsvTable*>(table.get());
+    if (csv == nullptr) continue;
+    const auto is_to_blame = [&](const CsvColumnSource& column) {
+      const ColumnReading& reading = column.reading;
+      return reading.declared.empty() && (reading.type != TypeId::Text || reading.is_unseen) &&
+             blames(error, reading.type);
+    };
+    const auto may_mislead = [&](const CsvPart& part) {
+      return !part.survey.is_whole && std::ranges::any_of(part.columns, is_to_blame);
+    };
+    if (std::ranges::none_of(csv->schema->parts, may_mislead)) continue;
+    features.push_back(sampling_feature(csv->name));
+    if (job.reads()) job.reads()->withdraw(csv->remarks);
+  }
+  return features;
+}
+
 TablePtr bind_csv_table(const CsvTable& shared, JobDatabase& job) {
   auto table = std::make_shared<CsvTable>(shared);
-  table->reads = std::make_shared<CsvReads>(shared.schema, shared.name, job.instance(), job.reads(), job.stop());
+  table->reads =
+      std::make_shared<CsvReads>(shared.schema, shared.name, job.instance(), job.reads(), job.stop(), job.connector());
   const std::string more = shared.files.size() > 1 ? fmt::format(" and {} more", shared.files.size() - 1) : "";
   EmbeddedScanner scanner{
       shared.files[0].path.string() + more, shared.fields, estimated_rows(*shared.schema),

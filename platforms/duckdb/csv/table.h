@@ -19,6 +19,8 @@ struct CsvTable : FileTable {
 void survey_csv_table(CsvTable& table, const CsvOptions& options, JobDatabase& job);
 /// Whether the job can use it, as it can unless it has found that the table's sample misleads.
 bool serves_job(const CsvTable& shared, const JobDatabase& job);
+/// Catalog::guesses_behind(), for the job's tables. It takes back the remarks on those samples.
+std::vector<std::string> samples_behind(const Error& error, const JobDatabase& job);
 TablePtr bind_csv_table(const CsvTable& shared, JobDatabase& job);
 
 /// Makes the estimates better with what the survey found, and with a sample of values.

@@ -12,6 +12,7 @@ struct CsvReads {
   std::string instance;          ///< The one whose catalog has the table.
   std::shared_ptr<ReadLog> log;  ///< Null if the job only plans.
   std::stop_token stop;
+  Connector connect;
 
   std::mutex mutex;
   int64_t most_rows = -1;  ///< That a scan has met. The log has the figures of that scan.

@@ -6,22 +6,15 @@
 
 #include "cells.h"
 #include "dalang/error.h"
-#include "dalang/text.h"
+#include "total_labels.h"
 
 namespace dalang::duck {
 namespace {
 
-constexpr auto kLabels = std::to_array<std::string_view>(
-    {"total", "totals", "grand total", "subtotal",       "sub-total",     "sub total",     "sum",
-     "summe", "gesamt", "gesamtsumme", "gesamtergebnis", "zwischensumme", "total général", "sous-total",
-     "somme", "totale", "totaal",      "totalt",         "summa",         "suma",          "jumlah"});
-constexpr size_t kLongestLabel = 16;
-/// A row without a label must sum up so many, for that to be no chance.
-constexpr int64_t kConvincingRows = 3;
 constexpr double kRounding = 1e-9;
 
-/// A doubtful row is kept, with a remark.
-enum class Verdict : uint8_t { Values, Total, Note, Unclear, Doubtful };
+/// The last two are kept like values, with a remark.
+enum class Verdict : uint8_t { Values, Total, Note, Unclear, KeptWithSum, KeptWithLabel };
 
 /// What one suspect looks like beside the other rows.
 struct Looks {
@@ -47,6 +40,11 @@ class SuspectJudge {
       verdict = is_below_table ? judge_last_total(row, looks) : judge_subtotal(row, looks);
     }
     if (verdict == Verdict::Values && is_below_table) {
+      const bool has_label = std::ranges::any_of(row.cells, is_total_label);
+      const bool is_summary = follows_left_out_ && has_totals_ && is_summary_label(looks.label) && !looks.describes;
+      if (is_summary || (has_label && looks.adds_up && !keeps_labels_ && rows_above(row) >= kConvincingRows)) {
+        verdict = Verdict::Total;
+      }
       if (is_note(row, looks, follows_break)) verdict = Verdict::Note;
       if (is_only_unlabelled && row.cells[0].empty() && is_bare_total(row, looks)) {
         verdict = rows_above(row) >= kConvincingRows ? Verdict::Total : Verdict::Unclear;
@@ -57,11 +55,19 @@ class SuspectJudge {
                          !looks.label.empty() && !keeps_labels_ && rows_above(row) > 1;
     if (sums_up && looks.is_misplaced) verdict = Verdict::Total;
     const bool stands_out = rows_above(row) >= kConvincingRows || looks.is_sparse || follows_break;
+    const bool is_called_total = is_below_table && !keeps_labels_ && !row.is_ragged && !looks.is_misplaced &&
+                                 looks.has_numbers && rows_above(row) > 1 &&
+                                 (is_total_label(looks.label) || mentions_total(looks.label));
     remember(row, looks, verdict);
-    return verdict == Verdict::Values && sums_up && stands_out ? Verdict::Doubtful : verdict;
+    if (verdict != Verdict::Values) return verdict;
+    return sums_up && stands_out ? Verdict::KeptWithSum : is_called_total ? Verdict::KeptWithLabel : verdict;
   }
 
   bool keeps_labels() const { return keeps_labels_; }
+  /// `rows` are those that are not suspect.
+  int64_t kept_below_last_total(int64_t rows) const {
+    return has_totals_ ? rows + kept_rows_ - rows_at_last_total_ : 0;
+  }
 
  private:
   int64_t rows_above(const SuspectRow& row) const { return row.rows_above + kept_rows_; }
@@ -109,8 +115,13 @@ class SuspectJudge {
       return looks.adds_up || (!options_.takes_rejects() && (is_label || looks.is_misplaced)) ? Verdict::Total
                                                                                               : Verdict::Values;
     }
-    if (is_label && keeps_labels_) return Verdict::Values;
-    if (looks.adds_up && (!looks.describes || (is_label && rows_above(row) > 1))) return Verdict::Total;
+    if (is_label && keeps_labels_) {
+      // The word is a value here, as the name of a firm is, and may be a label too.
+      if (!looks.adds_up || looks.describes || rows_above(row) < 2) return Verdict::Values;
+      return looks.is_sparse ? Verdict::Total : Verdict::Unclear;
+    }
+    if (looks.adds_up && (!looks.describes || rows_above(row) >= (is_label ? 2 : kConvincingRows)))
+      return Verdict::Total;
     return is_label && !looks.describes && looks.has_numbers && rows_above(row) > 0 ? Verdict::Unclear
                                                                                     : Verdict::Values;
   }
@@ -172,48 +183,30 @@ class SuspectJudge {
 
 }  // namespace
 
-bool is_total_label(std::string_view text) {
-  if (text.size() > kLongestLabel) return false;
-  if (text.ends_with(':')) text = without_padding(text.substr(0, text.size() - 1));
-  return std::ranges::any_of(kLabels, [&](std::string_view label) {
-    return label.size() == text.size() && equals_ignoring_case(label, text);
-  });
-}
-
-bool mentions_total(std::string_view text) {
-  const size_t space = text.find(' ');
-  return space != std::string_view::npos &&
-         (is_total_label(text.substr(0, space)) || is_total_label(text.substr(text.rfind(' ') + 1)));
-}
-
-std::string total_label_initials() {
-  std::string initials;
-  for (const std::string_view label : kLabels) initials += {label[0], static_cast<char>(label[0] - 'a' + 'A')};
-  return initials;
-}
-
 SuspectVerdicts judge_suspects(const std::vector<SuspectRow>& suspects, const std::vector<ColumnEvidence>& columns,
                                int64_t rows, bool is_whole, const CsvLayout& layout, const CsvOptions& options) {
   SuspectVerdicts verdicts;
   SuspectJudge judge(columns, options);
   const auto unlabelled = std::ranges::count_if(suspects, [](const SuspectRow& row) { return row.cells[0].empty(); });
   std::array<Sighting, 2> left_out;
+  int64_t last_total = 0;
   for (const SuspectRow& row : suspects) {
     const Verdict verdict = judge.judge(row, is_whole && row.rows_above == rows, unlabelled == 1);
-    verdicts.is_left_out.push_back(verdict != Verdict::Values && verdict != Verdict::Doubtful);
+    verdicts.is_left_out.push_back(verdict == Verdict::Total || verdict == Verdict::Note);
     const std::string footer = options.advice("skip_footer", {std::to_string(&suspects.back() - &row + 1)});
-    if (verdict == Verdict::Doubtful) {
+    if (verdict >= Verdict::KeptWithSum) {
       verdicts.remarks.push_back(
-          fmt::format("{}: {} is kept, though it has the sum of the rows above it. If it is a total, set {}.",
-                      shown_place(layout.file.path, row.line), shown_text(row.text), footer));
+          fmt::format("{}: {} is kept, though it has the {}. If it is a total, set {}.",
+                      shown_place(layout.file.path, row.line), shown_text(row.text),
+                      verdict == Verdict::KeptWithSum ? "sum of the rows above it" : "label of a total", footer));
     }
     if (verdict == Verdict::Unclear) {
       throw SourceError(fmt::format(
           "cannot read {}: {} may be a total of the rows above it, or a row like them. Set {} to keep it, or {} to "
-          "leave "
-          "it out.",
+          "leave it out.",
           shown_place(layout.file.path, row.line), shown_text(row.text), options.advice("skip_footer", {"0"}), footer));
     }
+    if (verdict == Verdict::Total) last_total = row.line;
     if (verdicts.is_left_out.back()) left_out[verdict == Verdict::Note ? 1 : 0].note(row.text, row.line);
   }
   for (const auto& [first, what] : {std::pair{left_out[0], "total"}, {left_out[1], "note below the table"}}) {
@@ -222,6 +215,11 @@ SuspectVerdicts judge_suspects(const std::vector<SuspectRow>& suspects, const st
     verdicts.remarks.push_back(fmt::format("{}: {} is left out as a {}{}. If it is none, set {}.",
                                            shown_place(layout.file.path, first.line), shown_text(first.text), what,
                                            others, options.advice("skip_footer", {"0"})));
+  }
+  if (const int64_t below = judge.kept_below_last_total(rows); is_whole && below > 0 && below <= kMostTrailingRows) {
+    verdicts.remarks.push_back(fmt::format("{}: what is below this total is kept. If that is no data either, set {}.",
+                                           shown_place(layout.file.path, last_total),
+                                           options.advice("skip_footer", {std::to_string(below + 1)})));
   }
   verdicts.keeps_labels = judge.keeps_labels();
   return verdicts;

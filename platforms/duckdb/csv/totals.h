@@ -6,13 +6,6 @@
 
 namespace dalang::duck {
 
-/// Whether it is just a word such as `Total` or `Summe:`.
-bool is_total_label(std::string_view text);
-/// Whether it starts or ends with one, as `Total 2024` does, but also the name of a firm.
-bool mentions_total(std::string_view text);
-/// The bytes with which a label can start.
-std::string total_label_initials();
-
 /// A row that is kept out of the evidence until the rest of the file tells what it is.
 struct SuspectRow {
   using Sums = std::vector<std::array<double, kDecimalMarks.size()>>;
