@@ -6,8 +6,6 @@ import random
 import re
 from decimal import Decimal
 
-import pytest
-
 from tests.cli.csv_support import save
 from tests.support.runner import Runner
 
@@ -15,7 +13,6 @@ WORDS = ["Ann", "Zoë", "Smith, Jo", 'the "big" one', "a;b", "x|y", "two\nlines"
 DATE_FORMATS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%-m/%-d/%Y", "%d.%m.%Y", "%d-%b-%Y", "%B %-d, %Y"]
 MARKS = [(".", ""), (".", ","), (".", "'"), (",", ""), (",", "."), (",", "\u00a0")]
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
-TABLES_FOR_SEED = 100
 
 
 def make_table(rng):
@@ -91,13 +88,13 @@ class Spelling:
         return self.pick([content, content, gzip.compress(content)])
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_messy_files_read_as_the_clean_one(tmp_path, seed):
-    rng = random.Random(seed)
+def test_messy_files_read_as_the_clean_one(tmp_path, request):
+    tables = 1000 if request.config.getoption("--full") else 100
+    rng = random.Random(0)
     query = "SELECT *, typeof(COLUMNS(*)) FROM "
     refused = 0
     with Runner(tmp_path) as runner:
-        for _ in range(TABLES_FOR_SEED):
+        for _ in range(tables):
             names, rows = make_table(rng)
             spelling = Spelling(rng)
             content = spelling.file(names, rows)
@@ -113,4 +110,4 @@ def test_messy_files_read_as_the_clean_one(tmp_path, seed):
                 options = f"dateformat = '{spelling.date_format}', decimal_separator = '{spelling.mark}'"
                 messy = runner.sql(f"{query} read_csv('messy.csv', {options})")
             assert (messy.columns, messy.rows) == (clean.columns, clean.rows), content
-    assert refused < TABLES_FOR_SEED / 5
+    assert refused < tables / 5

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -20,12 +21,19 @@ TARGETS = [
 ]
 
 
+def pytest_generate_tests(metafunc):
+    """All formats share one way to stage a file, so the tests that must wait try them all only with --full."""
+    if "target" in metafunc.fixturenames:
+        targets = TARGETS if metafunc.config.getoption("--full") else [TARGETS[1], TARGETS[4]]
+        metafunc.parametrize("target", targets, ids=" ".join)
+
+
 def copy(rows, name, options):
     return f"COPY ({rows}) TO 'data/{name}' ({options})"
 
 
 def rows_of(n, count=3):
-    return f"SELECT range % 30 AS k, {n} AS n FROM range({count})"
+    return f"SELECT range % 5 AS k, {n} AS n FROM range({count})"
 
 
 @pytest.fixture
@@ -46,8 +54,8 @@ def summary(dalang, name):
     return [tuple(row) for row in dalang.sql(f"SELECT n, count(*) FROM 'data/{name}' GROUP BY n").rows]
 
 
-@pytest.mark.parametrize(("name", "options"), TARGETS)
-def test_a_second_writer_is_refused_and_a_killed_one_leaves_the_old_target(dalang, data, name, options):
+def test_a_second_writer_is_refused_and_a_killed_one_leaves_the_old_target(dalang, data, target):
+    name, options = target
     dalang.sql(copy(rows_of(1), name, options)).succeeded()
     with stalled_writer(dalang, data, name, options):
         second = dalang.sql(copy(rows_of(2), name, options)).failed(f"data/{name}", "another job is writing")
@@ -61,15 +69,16 @@ def test_a_second_writer_is_refused_and_a_killed_one_leaves_the_old_target(dalan
     assert {path.name for path in data.iterdir()} == {name, "other.csv"}
 
 
-def test_leftovers_are_never_read_and_go_with_any_write_beside_them(dalang, data):
-    options = "FORMAT csv, PARTITION_BY k, OVERWRITE"
+@pytest.mark.parametrize(("extension", "reader"), [("csv", "csv"), ("parquet", "parquet"), ("jsonl", "json")])
+def test_leftovers_are_never_read_and_go_with_any_write_beside_them(dalang, data, extension, reader):
+    options = f"FORMAT {extension}, PARTITION_BY k, OVERWRITE"
     dalang.sql(copy(rows_of(1), "out", options)).succeeded()
     with stalled_writer(dalang, data, "out", options):
         (staged,) = data.glob(".dalang-*.part/new")
-        (staged / "k=9").mkdir()
-        (staged / "k=9" / "data_0.csv").write_text("n\n666\n")
-    for source in ("", "**/*.csv"):
-        assert summary(dalang, source) == [("1", "3")]
+        shutil.copytree(data / "out" / "k=1", staged / "k=9")
+    pattern = f"'data/**/*.{extension}'"
+    tables = ["'data'", pattern, f"read_{reader}({pattern})", f"read_{reader}([{pattern}], filename = true)"]
+    assert dalang.sql("SELECT " + ", ".join(f"(SELECT count(*) FROM {table})" for table in tables)).rows == [("3",) * 4]
     dalang.sql("SELECT 1", "-o", "data/other.csv").succeeded()
     assert {path.name for path in data.iterdir()} == {"out", "other.csv"}
 
@@ -96,8 +105,8 @@ def test_a_failure_leaves_the_old_target_and_nothing_else(dalang, data, name, op
     assert [path.name for path in data.iterdir()] == [name]
 
 
-@pytest.mark.parametrize(("name", "options"), TARGETS[1:4])
-def test_kills_at_random_moments(dalang, data, name, options):
+def test_kills_at_random_moments(dalang, data, target):
+    name, options = target
     start = time.monotonic()
     dalang.sql(copy(rows_of(0, 3000), name, options)).succeeded()
     whole_run = time.monotonic() - start

@@ -1,12 +1,13 @@
 """Partitioned folders as targets."""
 
 import resource
+import shutil
 import subprocess
 
 import duckdb
 import pytest
 
-from tests.support.command import attach, settings
+from tests.support.command import Dalang, attach, settings
 
 
 def write(dalang, rows, options=""):
@@ -23,10 +24,16 @@ def files(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.fixture
-def out(dalang, tmp_path):
+@pytest.fixture(scope="module")
+def first_version(tmp_path_factory):
+    dalang = Dalang(tmp_path_factory.mktemp("partitions"))
     write(dalang, "(2023, 'east', 1), (2024, 'east', 2), (2024, 'west', 3), (2024, 'west', 4)").succeeded()
-    return tmp_path / "out"
+    return dalang.folder / "out"
+
+
+@pytest.fixture
+def out(first_version, tmp_path):
+    return shutil.copytree(first_version, tmp_path / "out")
 
 
 def test_the_layout_is_hives(out):
@@ -123,6 +130,11 @@ def test_keys_read_back_with_their_values_and_types(dalang, file_format):
 
 def test_an_attached_folder_has_the_types_too(dalang, out):
     assert dalang.sql("SELECT DISTINCT typeof(year) FROM sales", *attach(sales=out)).value == "INTEGER"
+
+
+def test_a_call_of_duckdbs_reader_has_them_too(dalang, out):
+    for options, kind in (("", "INTEGER"), (", hive_types = {'year': 'TEXT'}", "VARCHAR")):
+        assert dalang.sql(f"SELECT DISTINCT typeof(year) FROM read_parquet('out/**/*.parquet'{options})").value == kind
 
 
 def test_rows_keep_their_order_and_nested_values(dalang, tmp_path):

@@ -1,7 +1,9 @@
 """Runs many queries in one process, the program of tests/runner."""
 
 import json
+import os
 import select
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -49,7 +51,7 @@ class Runner:
     def _ask(self, text, parameters, job_settings, *, plan_only, **pinning):
         if self._process is None:
             self._start()
-        output = self._folder.resolve() / f"rows-{self._process.pid}.csv"
+        output = Path(self._results.name) / "rows.csv"
         request = {"sql": text, "parameters": _texts(parameters), "settings": _texts(job_settings)}
         self._send(request | pinning | {"output": str(output), "plan_only": plan_only})
         # The command that does the same, for the messages of failed tests.
@@ -70,6 +72,7 @@ class Runner:
 
     def _start(self):
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._results = tempfile.TemporaryDirectory(dir=_memory_folder())
         self._process = subprocess.Popen(
             ["dalang_runner"],
             cwd=self._folder,
@@ -89,13 +92,19 @@ class Runner:
         process, self._process = self._process, None
         if process is None:
             return None
-        with self._errors:
+        with self._errors, self._results:
             try:
                 process.communicate(timeout=self._patience)
             finally:
                 process.kill()
             self._errors.seek(0)
             return process.returncode, self._errors.read().decode(errors="replace")
+
+
+def _memory_folder():
+    """A result is synced to its disk, which takes longer than most queries do. None if there is no such folder."""
+    folder = "/dev/shm"
+    return folder if os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > 1 << 30 else None
 
 
 def _texts(values):
