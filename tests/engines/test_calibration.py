@@ -102,7 +102,7 @@ def test_a_source_that_fails_keeps_its_entry(dalang, pg):
     key = f"postgres {pg.server.host}:{pg.server.port}"
     write_profile(dalang.state / "profile.json", {key: {"round_trip_ms": 7}})
     result = dalang.run("calibrate", *attach(pg=pg.url("nobody", PASSWORD), lite="sqlite:absent.db"))
-    result.failed("2 of 4 engines and sources could not be measured")
+    result.failed("2 of 5 engines and sources could not be measured")
     assert "failed  pg (postgres)" in result.stdout
     assert "failed  lite (sqlite)" in result.stdout
     assert PASSWORD not in result.stdout
