@@ -4,14 +4,16 @@ import json
 import os
 import re
 import subprocess
-import sys
 import zipfile
 from email import message_from_bytes
+from importlib import resources
 from pathlib import Path
 
 import pytest
 
+from tests.plugins.conftest import package, sessionize  # noqa: F401
 from tests.wheel.conftest import install
+from tools.build import TOOL_PREFIX
 from tools.paths import ENV, ROOT
 from tools.process import capture
 
@@ -64,8 +66,34 @@ def test_holds_types_and_licences_and_no_path_of_this_checkout(wheel):
     assert {"LICENSE", "bundled/PACKAGES.txt"} <= {name.partition(".dist-info/licenses/")[2] for name in names}
 
 
-def test_auditwheel_agrees_with_the_tag(wheel, request):
+def test_asks_no_more_of_the_system_than_its_tag_allows(wheel, python):
+    """By auditwheel's policies. Its own check would count what the bundled libstdc++ gives as asked of the system."""
+    policies = json.loads(resources.read_text("auditwheel.policy", "manylinux-policy.json"))
+    (policy,) = (policy for policy in policies if wheel.stem.endswith(f"{policy['name']}_x86_64"))
+    (package_folder,) = python.parent.parent.glob("lib/*/site-packages/dalang")
+    files = [*package_folder.glob("*.so"), *package_folder.glob("_bundle/*/*")]
+    headers = capture([f"{TOOL_PREFIX}objdump", "--private-headers", *files])
+
+    from_system = set(re.findall(r"NEEDED +(\S+)", headers)) - {file.name for file in files}
+    assert from_system <= {*policy["lib_whitelist"], "ld-linux-x86-64.so.2"}
+    allowed = {f"{name}_{each}" for name, versions in policy["symbol_versions"]["x86_64"].items() for each in versions}
+    needs = re.findall(r"required from (\S+):\n((?:    0x.*\n)+)", headers)
+    asked = {line.split()[-1] for library, lines in needs if library in from_system for line in lines.splitlines()}
+    assert "GLIBC_2.2.5" in asked
+    assert asked <= allowed
+
+
+def test_loads_a_plugin_that_was_built_against_the_archive(installed, request):
     if not request.config.getoption("--full"):
         pytest.skip("runs with --full")
-    report = " ".join(capture([sys.executable, "-m", "auditwheel", "show", wheel]).split())
-    assert f'consistent with the following platform tag: "{wheel.stem.split("-")[-1]}"' in report
+    script = """if True:
+        import sys, dalang
+        context = dalang.Context(settings={"plugins": sys.argv[1]})
+        events = context.sql("SELECT 'a' AS u, TIMESTAMP '2024-01-01' + to_seconds(s) AS t FROM unnest([0, 1, 9]) _(s)")
+        print(sorted(row.events for row in context.apply("sessionize", events, user="u", time="t", gap=2)))
+        try:
+            context.apply("sessionize", events, user="u", time="t", gap=-1).collect()
+        except dalang.QueryError:
+            print("refused")
+    """
+    assert installed.run("python", "-c", script, request.getfixturevalue("sessionize")) == "[1, 2]\nrefused\n"
