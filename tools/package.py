@@ -42,7 +42,8 @@ def make_wheel(folder: Path, *, compress: bool = True) -> Path:
         capture(["cmake", "--install", RELEASE.directory, "--component", "wheel", "--prefix", tree])
         (tree / f"{name}.data").mkdir()
         (tree / "scripts").rename(tree / f"{name}.data" / "scripts")
-        originals = bundle(_files_in(tree / "dalang"), tree / "dalang" / "_bundle" / "lib")
+        binaries = [*_files_in(tree / "dalang"), *tree.glob("*.so")]
+        originals = bundle(binaries, tree / "dalang" / "_bundle" / "lib")
         major, minor = least_glibc(_files_in(tree / "dalang"))
 
         sources = _wheel_of_sources(Path(scratch), f"{_PYTHON_TAG}-manylinux_{major}_{minor}_{platform.machine()}")

@@ -1,14 +1,16 @@
-"""The bytes of keys agree with Python's == and <."""
+"""The bytes of keys, and the tables that combine by key, agree with Python's == and <."""
 
 import dataclasses
 import enum
 import itertools
 import math
+import operator
 import os
 import pickle
 import random
 import subprocess
 import sys
+import weakref
 from collections import OrderedDict, defaultdict, namedtuple
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
@@ -20,6 +22,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dalang_worker.dataset import value_table
 from dalang_worker.dataset.keys import encode, encode_all
 from dalang_worker.failure import Misfit
 from dalang_worker.row import Row
@@ -166,3 +169,47 @@ def test_a_key_without_bounds_is_refused():
         encode_all([endless])
     with pytest.raises(Misfit, match="exponent"):
         encode(Decimal("1e999999999"))
+
+
+@pytest.fixture(params=["plain", "compiled"])
+def new_table(request):
+    assert value_table.fastest() is not value_table.ValueTable
+    return value_table.fastest() if request.param == "compiled" else value_table.ValueTable
+
+
+def test_a_value_table_reduces_as_a_dict_does(new_table):
+    rng, table, expected = random.Random(3), new_table(), {}
+    assert (table.get(1), len(table), list(table.keys())) == (None, 0, [])
+    makers = [int, float, str, lambda n: n << 40, lambda n: (n % 7, -1 - n % 2), lambda n: n * (2**61 - 1) % 2**66]
+    for _ in range(60):
+        block = [(rng.choice(makers)(rng.randrange(2000)), rng.choice("abc")) for _ in range(rng.randrange(300))]
+        assert table.fold(block, operator.add) == []
+        for key, value in block:
+            expected[key] = expected.get(key, "") + value
+    assert dict(zip(table.keys(), table.values(), strict=True)) == expected
+    assert len(table) == len(expected)
+    assert [table.get(key) for key in expected] == list(expected.values())
+    others = [([1], 2), "ab", (1, 2, 3), [1, 2], None]
+    assert table.fold([Row(key="new", value=1), *others], operator.add) == others
+    assert table.get("new") == 1
+
+
+def test_a_value_table_passes_errors_on_and_lets_go_of_its_objects(new_table):
+    class Thing:
+        def __hash__(self):
+            return 1
+
+        def __eq__(self, other):
+            raise OverflowError
+
+    things, table = [Thing() for _ in range(4)], new_table()
+    watched = list(map(weakref.ref, things))
+    table.fold([(things[0], things[1]), (things[0], things[2])], lambda _, newer: newer)
+    with pytest.raises(KeyError):
+        table.fold([(things[0], things[3])], lambda *_: {}[0])
+    with pytest.raises(OverflowError):
+        table.fold([(things[3], 0)], max)
+    del things
+    assert [each() is not None for each in watched] == [True, False, True, False]
+    del table
+    assert [each() for each in watched] == [None] * 4

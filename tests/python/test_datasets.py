@@ -64,6 +64,12 @@ def test_word_count(ctx, tmp_path):
     assert ctx.read_text(path).zip_with_id().collect() == list(enumerate(lines))
 
 
+def test_text_that_is_not_utf8_is_shown(ctx, tmp_path):
+    (tmp_path / "old.txt").write_bytes(b"tea\ncaf\xe9\n")
+    with pytest.raises(dalang.DataError, match=r'not valid UTF-8.*"caf\\xe9"'):
+        ctx.read_text(tmp_path / "old.txt").map(len).collect()
+
+
 def test_elementwise_operators_keep_the_order(ctx):
     numbers = ctx.collection(NUMBERS)
     assert numbers.collect() == NUMBERS
@@ -308,6 +314,8 @@ def test_mistakes_are_errors(ctx):
         ctx.collection([("a", "b"), "ab"]).reduce_by_key(operator.add).collect()
     with pytest.raises(dalang.DataError, match=r"distinct.*type object cannot be a key"):
         ctx.collection([object()]).distinct().collect()
+    with pytest.raises(TypeError, match=r"dict\(pairs.collect"):
+        dict(ctx.collection(LEFT))
     numbers = ctx.collection(NUMBERS)
     for mistake in (lambda: numbers.map(3), lambda: numbers.limit(-1), lambda: numbers.join(numbers, abs)):
         with pytest.raises(dalang.UsageError):

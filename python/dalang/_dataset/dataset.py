@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Concatenate, Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from dalang import _arguments, _core
 from dalang._arguments import PathLike
@@ -24,9 +24,7 @@ from dalang_worker.row import Row
 if TYPE_CHECKING:
     from dalang._context import Context
 
-type Function[A, R] = Callable[Concatenate[A, ...], R]
-type Reducer[V] = Callable[Concatenate[V, V, ...], V]
-type Key[A] = Function[A, Any]
+type Body[A, R] = Callable[[A], R] | Callable[[A, Dataset[int]], R]
 type Pairs[K, V] = Dataset[tuple[K, V]]
 
 
@@ -57,32 +55,32 @@ class Dataset[T](Rows):
 
     # Element by element. These keep the order.
 
-    def map[U](self, function: Function[T, U], /, *args: Any) -> Dataset[U]:
+    def map[U, *A](self, function: Callable[[T, *A], U], /, *args: *A) -> Dataset[U]:
         """What `function(element, *args)` returns."""
         kind = kinds.result_of(checked("map", function))
         return Dataset(self._elements.step("map", transforms.Map, function, args, kind=kind))
 
-    def flat_map[U](self, function: Function[T, Iterable[U] | None], /, *args: Any) -> Dataset[U]:
+    def flat_map[U, *A](self, function: Callable[[T, *A], Iterable[U] | None], /, *args: *A) -> Dataset[U]:
         """All that `function(element, *args)` yields, or the items of what it returns. None has no items."""
         kind = kinds.item_of(kinds.result_of(checked("flat_map", function)))
         return Dataset(self._elements.step("flat_map", transforms.FlatMap, function, args, rows="several", kind=kind))
 
-    def map_partitions[U](self, function: Function[list[T], Iterable[U] | None], /, *args: Any) -> Dataset[U]:
+    def map_partitions[U, *A](self, function: Callable[[list[T], *A], Iterable[U] | None], /, *args: *A) -> Dataset[U]:
         """Like `flat_map`, but each call gets a list: a run of elements, never empty, that may end anywhere."""
         kind = kinds.item_of(kinds.result_of(checked("map_partitions", function)))
         return Dataset(self._elements.step("map_partitions", transforms.MapPartitions, function, args, kind=kind))
 
-    def filter(self, predicate: Function[T, object], /, *args: Any) -> Dataset[T]:
+    def filter[*A](self, predicate: Callable[[T, *A], object], /, *args: *A) -> Dataset[T]:
         """The elements for which `predicate(element, *args)` is true."""
         passed = self._elements.step("filter", transforms.Filter, checked("filter", predicate), args, rows="some")
         return Dataset(passed.like(self._elements))
 
-    def key_by[K](self, key: Function[T, K], /, *args: Any) -> Pairs[K, T]:
+    def key_by[K, *A](self, key: Callable[[T, *A], K], /, *args: *A) -> Pairs[K, T]:
         """`(key(element, *args), element)`"""
         kind = kinds.pair(kinds.result_of(checked("key_by", key)), self._elements.kind)
         return Dataset(self._elements.step("key_by", transforms.KeyBy, key, args, kind=kind))
 
-    def map_values[K, V, U](self: Pairs[K, V], function: Function[V, U], /, *args: Any) -> Pairs[K, U]:
+    def map_values[K, V, U, *A](self: Pairs[K, V], function: Callable[[V, *A], U], /, *args: *A) -> Pairs[K, U]:
         """For pairs: `(key, function(value, *args))`."""
         kind = kinds.pair(kinds.halves(self._elements.kind)[0], kinds.result_of(checked("map_values", function)))
         return Dataset(self._elements.step("map_values", transforms.MapValues, function, args, kind=kind))
@@ -120,11 +118,13 @@ class Dataset[T](Rows):
         """Sorts, stably. NaN is greater than every number, and None than everything."""
         return Dataset(operators.sort("sort", self._elements, None, (), descending))
 
-    def sort_by(self, key: Key[T], /, *args: Any, descending: bool = False) -> Dataset[T]:
+    def sort_by[*A](self, key: Callable[[T, *A], Any], /, *args: *A, descending: bool = False) -> Dataset[T]:
         """Sorts by `key(element, *args)`, stably."""
         return Dataset(operators.sort("sort_by", self._elements, checked("sort_by", key), args, descending))
 
-    def top_k(self, count: int, key: Key[T] | None = None, *args: Any, descending: bool = True) -> Dataset[T]:
+    def top_k[*A](
+        self, count: int, key: Callable[[T, *A], Any] | None = None, *args: *A, descending: bool = True
+    ) -> Dataset[T]:
         """The `count` greatest elements, greatest first, or else the least. Which of equal ones is not fixed."""
         key = key if key is None and not args else checked("top_k", key)
         return Dataset(operators.top_k(self._elements, _arguments.count("top_k's count", count), key, args, descending))
@@ -135,15 +135,17 @@ class Dataset[T](Rows):
         """One element: the number of elements. `count().single()` is that number."""
         return Dataset(operators.count(self._elements))
 
-    def reduce(self, reducer: Reducer[T], /, *args: Any) -> Dataset[T]:
+    def reduce[*A](self, reducer: Callable[[T, T, *A], T], /, *args: *A) -> Dataset[T]:
         """One element, which combines them all, or none if there are none."""
         return Dataset(operators.reduce(self._elements, checked("reduce", reducer), args))
 
     @overload
-    def reduce_by_key[K, V](self: Pairs[K, V], reducer: Reducer[V], /, *args: Any) -> Pairs[K, V]: ...
+    def reduce_by_key[K, V, *A](self: Pairs[K, V], reducer: Callable[[V, V, *A], V], /, *args: *A) -> Pairs[K, V]: ...
     @overload
-    def reduce_by_key[K](self, reducer: Reducer[T], /, *args: Any, key: Callable[[T], K]) -> Pairs[K, T]: ...
-    def reduce_by_key(self, reducer: Any, /, *args: Any, key: Any = None) -> Dataset[Any]:
+    def reduce_by_key[K, *A](
+        self, reducer: Callable[[T, T, *A], T], /, *args: *A, key: Callable[[T], K]
+    ) -> Pairs[K, T]: ...
+    def reduce_by_key(self, reducer: Any, /, *args: Any, key: Any = None) -> Dataset[Any]:  # type: ignore[misc]
         """For pairs: each key, with its values combined. With `key`, the same as `key_by(key).reduce_by_key(...)`."""
         pairs = self if key is None else self.key_by(key)
         return Dataset(operators.reduce_by_key(pairs._elements, checked("reduce_by_key", reducer), args))
@@ -156,7 +158,7 @@ class Dataset[T](Rows):
         """For pairs: each key, with a list of its values."""
         return Dataset(operators.group_by("group_by_key", self._elements, None, ()))
 
-    def group_by[K](self, key: Function[T, K], /, *args: Any) -> Pairs[K, list[T]]:
+    def group_by[K, *A](self, key: Callable[[T, *A], K], /, *args: *A) -> Pairs[K, list[T]]:
         """The same as `key_by(key, *args).group_by_key()`."""
         return Dataset(operators.group_by("group_by", self._elements, checked("group_by", key), args))
 
@@ -168,45 +170,59 @@ class Dataset[T](Rows):
     @overload
     def join[K, V, W](self: Pairs[K, V], other: Pairs[K, W]) -> Pairs[K, tuple[V, W]]: ...
     @overload
-    def join[U](self, other: Dataset[U], key: Key[T], other_key: Key[U], *args: Any) -> Pairs[T, U]: ...
-    def join(self, other: Any, key: Any = None, other_key: Any = None, *args: Any) -> Dataset[Any]:
+    def join[U, *A](
+        self, other: Dataset[U], key: Callable[[T, *A], Any], other_key: Callable[[U, *A], Any], *args: *A
+    ) -> Pairs[T, U]: ...
+    def join(self, other: Any, key: Any = None, other_key: Any = None, *args: Any) -> Dataset[Any]:  # type: ignore[misc]
         """For pairs, `(key, (value, other's value))` for each match. With key functions, `(element, other's)`."""
         return self._join("inner", other, key, other_key, args)
 
     @overload
     def left_join[K, V, W](self: Pairs[K, V], other: Pairs[K, W]) -> Pairs[K, tuple[V, W | None]]: ...
     @overload
-    def left_join[U](self, other: Dataset[U], key: Key[T], other_key: Key[U], *args: Any) -> Pairs[T, U | None]: ...
-    def left_join(self, other: Any, key: Any = None, other_key: Any = None, *args: Any) -> Dataset[Any]:
+    def left_join[U, *A](
+        self, other: Dataset[U], key: Callable[[T, *A], Any], other_key: Callable[[U, *A], Any], *args: *A
+    ) -> Pairs[T, U | None]: ...
+    def left_join(self, other: Any, key: Any = None, other_key: Any = None, *args: Any) -> Dataset[Any]:  # type: ignore[misc]
         """Like `join`, and with None for the other side where this one has no match."""
         return self._join("left", other, key, other_key, args)
 
     @overload
     def right_join[K, V, W](self: Pairs[K, V], other: Pairs[K, W]) -> Pairs[K, tuple[V | None, W]]: ...
     @overload
-    def right_join[U](self, other: Dataset[U], key: Key[T], other_key: Key[U], *args: Any) -> Pairs[T | None, U]: ...
-    def right_join(self, other: Any, key: Any = None, other_key: Any = None, *args: Any) -> Dataset[Any]:
+    def right_join[U, *A](
+        self, other: Dataset[U], key: Callable[[T, *A], Any], other_key: Callable[[U, *A], Any], *args: *A
+    ) -> Pairs[T | None, U]: ...
+    def right_join(self, other: Any, key: Any = None, other_key: Any = None, *args: Any) -> Dataset[Any]:  # type: ignore[misc]
         """Like `join`, and with None for this side where the other has no match."""
         return self._join("right", other, key, other_key, args)
 
     @overload
     def full_join[K, V, W](self: Pairs[K, V], other: Pairs[K, W]) -> Pairs[K, tuple[V | None, W | None]]: ...
     @overload
-    def full_join[U](
-        self, other: Dataset[U], key: Key[T], other_key: Key[U], *args: Any
+    def full_join[U, *A](
+        self, other: Dataset[U], key: Callable[[T, *A], Any], other_key: Callable[[U, *A], Any], *args: *A
     ) -> Pairs[T | None, U | None]: ...
-    def full_join(self, other: Any, key: Any = None, other_key: Any = None, *args: Any) -> Dataset[Any]:
+    def full_join(self, other: Any, key: Any = None, other_key: Any = None, *args: Any) -> Dataset[Any]:  # type: ignore[misc]
         """Like `join`, and with None for the missing side where either has no match."""
         return self._join("full", other, key, other_key, args)
 
-    def semi_join[U](
-        self, other: Dataset[U], key: Key[T] | None = None, other_key: Key[U] | None = None, *args: Any
+    def semi_join[U, *A](
+        self,
+        other: Dataset[U],
+        key: Callable[[T, *A], Any] | None = None,
+        other_key: Callable[[U, *A], Any] | None = None,
+        *args: *A,
     ) -> Dataset[T]:
         """The elements that have a match, as in `join`."""
         return self._join("semi", other, key, other_key, args)
 
-    def anti_join[U](
-        self, other: Dataset[U], key: Key[T] | None = None, other_key: Key[U] | None = None, *args: Any
+    def anti_join[U, *A](
+        self,
+        other: Dataset[U],
+        key: Callable[[T, *A], Any] | None = None,
+        other_key: Callable[[U, *A], Any] | None = None,
+        *args: *A,
     ) -> Dataset[T]:
         """The elements that have no match, as in `join`."""
         return self._join("anti", other, key, other_key, args)
@@ -214,10 +230,10 @@ class Dataset[T](Rows):
     @overload
     def co_group[K, V, W](self: Pairs[K, V], other: Pairs[K, W]) -> Pairs[K, tuple[list[V], list[W]]]: ...
     @overload
-    def co_group[K, U](
-        self, other: Dataset[U], key: Function[T, K], other_key: Function[U, K], *args: Any
+    def co_group[K, U, *A](
+        self, other: Dataset[U], key: Callable[[T, *A], K], other_key: Callable[[U, *A], K], *args: *A
     ) -> Pairs[K, tuple[list[T], list[U]]]: ...
-    def co_group(self, other: Any, key: Any = None, other_key: Any = None, *args: Any) -> Dataset[Any]:
+    def co_group(self, other: Any, key: Any = None, other_key: Any = None, *args: Any) -> Dataset[Any]:  # type: ignore[misc]
         """`(key, (values, other's values))` for each key of either side. With key functions, lists of elements."""
         return Dataset(operators.co_group(self._elements, self._other(other), key, other_key, args))
 
@@ -245,7 +261,7 @@ class Dataset[T](Rows):
 
     # Loops. This dataset is the first state, and the result is the last.
 
-    def repeat(self, iterations: int, body: Function[Dataset[T], Dataset[T]]) -> Dataset[T]:
+    def repeat(self, iterations: int, body: Body[Dataset[T], Dataset[T]]) -> Dataset[T]:
         """`state = body(state)`, so many times. `body` is called once, now, to describe an iteration.
 
         It may take one more dataset, whose one element is the iteration's number, from 0. Whatever does not depend on
@@ -254,12 +270,12 @@ class Dataset[T](Rows):
         count = _arguments.count("the iterations", iterations)
         return Dataset(loops.loop("repeat", [self._elements], self._body("repeat", body, {1}), count))
 
-    def do_while(
+    def do_while[*A](
         self,
-        body: Function[Dataset[T], Dataset[T] | tuple[Dataset[T], Dataset[Any]]],
-        condition: Function[list[Any], object],
+        body: Body[Dataset[T], Dataset[T] | tuple[Dataset[T], Dataset[Any]]],
+        condition: Callable[[list[Any], *A], object],
         max_iterations: int | None = None,
-        *args: Any,
+        *args: *A,
     ) -> Dataset[T]:
         """`state = body(state)`, and again while `condition(list of the state's elements, *args)` is true.
 
@@ -269,13 +285,13 @@ class Dataset[T](Rows):
         step = self._body(name, body, {1, 2})
         return Dataset(loops.loop(name, [self._elements], step, _most(max_iterations), checked(name, condition), args))
 
-    def loop[C](
+    def loop[C, *A](
         self,
         convergence: Dataset[C],
-        body: Callable[Concatenate[Dataset[T], Dataset[C], ...], tuple[Dataset[T], Dataset[C]]],
-        condition: Function[list[C], object],
+        body: Callable[..., tuple[Dataset[T], Dataset[C]]],
+        condition: Callable[[list[C], *A], object],
         max_iterations: int | None = None,
-        *args: Any,
+        *args: *A,
     ) -> Dataset[T]:
         """`state, convergence = body(state, convergence)` while `condition(list of convergence, *args)` is true."""
         initial, step = [self._elements, self._other(convergence)], self._body("loop", body, {2})

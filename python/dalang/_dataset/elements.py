@@ -33,7 +33,10 @@ class Broadcast:
     is_single: bool
 
 
-def broadcast(rows: RowsLike) -> Broadcast:
+# These give Any, so that a type checker lets them stand for the argument that the function will get.
+
+
+def broadcast(rows: RowsLike) -> Any:
     """As a further argument of a dataset's function, a list of all these elements, in their order if they have one.
 
     A table gives Rows. The list must fit in memory, and the function must not change it.
@@ -41,7 +44,7 @@ def broadcast(rows: RowsLike) -> Broadcast:
     return Broadcast(rows, False)
 
 
-def broadcast_one(rows: RowsLike) -> Broadcast:
+def broadcast_one(rows: RowsLike) -> Any:
     """Like `broadcast`, but the only element. The job fails with a DataError unless there is exactly one."""
     return Broadcast(rows, True)
 

@@ -1,6 +1,6 @@
 """The operators that have a relational part: Python steps that encode keys, the engine's work, and what reads that.
 
-Grouping is a sort and then a step that merges each key's rows, since DuckDB can spill a sort but not a list of values.
+Grouping is a sort and then a step that merges each key's parts, since DuckDB can spill a sort but not a list.
 """
 
 from __future__ import annotations

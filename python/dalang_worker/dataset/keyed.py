@@ -6,6 +6,7 @@ import heapq
 import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import batched, chain, islice
 from operator import itemgetter
 from typing import Any, Literal
@@ -13,9 +14,10 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from dalang_worker import values
-from dalang_worker.dataset import partials
+from dalang_worker.dataset import partials, value_table
 from dalang_worker.dataset.keys import encode_all
 from dalang_worker.dataset.step import Work, pairs
+from dalang_worker.failure import Misfit
 from dalang_worker.pickles import pickled
 from dalang_worker.step import OBJECT_COLUMN
 
@@ -114,56 +116,61 @@ def _size(value: Any, depth: int = 4) -> int:
     return size + (sum(some) * len(parts) // len(some) if some else 0)
 
 
-class _Combining(Work):
-    """Folds pairs into a dict, and gives each entry as a partial result whenever that grows past `most_bytes`.
+def _hashable(key: Any) -> Any:
+    try:
+        hash(key)
+    except TypeError:
+        return _Unhashable(key)
+    return key
 
-    The dict tells some equal keys apart, such as NaNs. The merge after the sort brings those together.
+
+class _Combining(Work):
+    """Folds elements into a table, and gives its entries as partial results whenever it grows past `most_bytes`.
+
+    The table tells some equal keys apart, such as NaNs. The merge after the sort brings those together.
     """
 
     gives = "batch"
     cost_ns = 250
 
-    def __init__(self, function: Any, most_bytes: int) -> None:
+    def __init__(self, function: Any, most_bytes: int, side: int = 0) -> None:
         super().__init__(function)
         self._most_bytes = most_bytes
-        self._table: dict[Any, Any] = {}
+        self._side = side
+        self._table = self.new_table()
         self._folded = 0
         self._next_check = 0
 
+    def new_table(self) -> Any:
+        return {}
+
     @abstractmethod
     def fold(self, block: list[Any]) -> list[Any]:
-        """Adds the elements to the table. Gives back those whose keys cannot be hashed, wrapped so that they can."""
+        """Adds the elements to the table, and gives them as `held_bytes` takes them."""
 
-    def state(self, entry: Any) -> Any:
-        return entry
+    @abstractmethod
+    def held_bytes(self, latest: list[Any]) -> int:
+        """A guess, from a few of the latest elements."""
 
-    def held_bytes(self) -> int:
-        # The first entries tend to be the most frequent, whose states may have grown.
-        entries = self._table.items()
-        some = [*islice(entries, _SAMPLED), *islice(reversed(entries), _SAMPLED)]
-        return len(entries) * sum(_ENTRY_BYTES + _size(key) + _size(state) for key, state in some) // len(some)
-
-    def checked(self, block: list[Any]) -> list[Any]:
-        return pairs(block)
+    def states(self, entries: Iterable[Any]) -> Iterable[Any]:
+        return entries
 
     def call(self, block: list[Any]) -> Iterable[Any]:
-        if unhashable := self.fold(self.checked(block)):
-            self.fold(unhashable)
+        folded = self.fold(block)
         self._folded += len(block)
         if self._folded <= self._next_check:
             return ()
-        held = self.held_bytes()
+        held = self.held_bytes(folded[-_SAMPLED:])
         if held > self._most_bytes:
             return self.flush()
-        # Measuring takes as long as folding a block. This is before the table can have grown by an eighth of its room.
+        # Measuring is slow, so it waits until the table can have grown by an eighth of its room.
         self._next_check = self._folded + min(_MOST_UNCHECKED, self._most_bytes * len(self._table) // (8 * held))
         return ()
 
     def flush(self) -> Iterator[Any]:
-        table, self._table, self._folded, self._next_check = self._table, {}, 0, 0
-        for entries in batched(table.items(), _BATCH_ENTRIES):
-            states = [(key.key if type(key) is _Unhashable else key, self.state(entry)) for key, entry in entries]
-            yield partials.to_rows(states)
+        table, self._table, self._folded, self._next_check = self._table, self.new_table(), 0, 0
+        keys = [key.key if type(key) is _Unhashable else key for key in table.keys()]  # noqa: SIM118
+        return partials.to_rows(keys, self.states(table.values()))
 
 
 class CombineValues(_Combining):
@@ -171,71 +178,59 @@ class CombineValues(_Combining):
 
     own_arguments = 2
 
+    def new_table(self) -> Any:
+        return value_table.fastest()()
+
     def fold(self, block: list[Any]) -> list[Any]:
-        table, reducer, unhashable = self._table, self.function, []
-        for key, value in block:
-            try:
-                state = table[key]
-            except KeyError:
-                table[key] = value
-            except TypeError:
-                unhashable.append((_Unhashable(key), value))
-            else:
-                table[key] = reducer(state, value)
-        return unhashable
+        if others := self._table.fold(block, self.function):
+            refused = self._table.fold([(_hashable(key), value) for key, value in pairs(others)], self.function)
+            if refused:
+                raise Misfit(f"keys of type {type(refused[0][0]).__name__} cannot be compared")
+        return block
+
+    def held_bytes(self, latest: list[Any]) -> int:
+        # These tend to be frequent keys, whose states may have grown.
+        sizes = [_ENTRY_BYTES + _size(key) + _size(self._table.get(_hashable(key))) for key, _ in latest]
+        return len(self._table) * sum(sizes) // len(sizes)
 
 
 class CombineGroups(_Combining):
     """A key's state is the number of this input, and a list of its values."""
 
-    def __init__(self, function: Any, most_bytes: int, side: int) -> None:
-        super().__init__(function, most_bytes)
-        self._side = side
-        self._latest: list[Any] = []
-
-    def checked(self, block: list[Any]) -> list[Any]:
-        function = self.function
-        block = pairs(block) if function is None else [(function(element), element) for element in block]
-        self._latest = block[-_SAMPLED:] or self._latest
-        return block
-
     def fold(self, block: list[Any]) -> list[Any]:
-        table, unhashable = self._table, []
+        function, table = self.function, self._table
+        block = pairs(block) if function is None else [(function(element), element) for element in block]
         for key, value in block:
             try:
                 table[key].append(value)
             except KeyError:
                 table[key] = [value]
             except TypeError:
-                unhashable.append((_Unhashable(key), value))
-        return unhashable
+                table.setdefault(_Unhashable(key), []).append(value)
+        return block
 
-    def state(self, entry: Any) -> Any:
-        return self._side, entry
+    def held_bytes(self, latest: list[Any]) -> int:
+        keys = sum(2 * _ENTRY_BYTES + _size(key) for key, _ in latest) * len(self._table)
+        return (keys + sum(8 + _size(value) for _, value in latest) * self._folded) // len(latest)
 
-    def held_bytes(self) -> int:
-        keys = sum(2 * _ENTRY_BYTES + _size(key) for key, _ in self._latest) * len(self._table)
-        return (keys + sum(8 + _size(value) for _, value in self._latest) * self._folded) // len(self._latest)
+    def states(self, entries: Iterable[Any]) -> Iterable[Any]:
+        return [(self._side, entry) for entry in entries]
 
 
 class CombineElements(_Combining):
     """The keys are the elements, and the state is the number of this input."""
 
-    def __init__(self, function: None, most_bytes: int, side: int) -> None:
-        super().__init__(function, most_bytes)
-        self._side = side
-
-    def checked(self, block: list[Any]) -> list[Any]:
-        return block
-
     def fold(self, block: list[Any]) -> list[Any]:
-        table, side, unhashable = self._table, self._side, []
+        table, side = self._table, self._side
         for element in block:
             try:
                 table[element] = side
             except TypeError:
-                unhashable.append(_Unhashable(element))
-        return unhashable
+                table[_Unhashable(element)] = side
+        return block
+
+    def held_bytes(self, latest: list[Any]) -> int:
+        return len(self._table) * sum(_ENTRY_BYTES + _size(element) for element in latest) // len(latest)
 
 
 class _Merging(Work):
@@ -248,12 +243,8 @@ class MergeValues(_Merging):
     own_arguments = 2
 
     def call(self, block: list[Any]) -> Iterable[Any]:
-        reducer, merged = self.function, []
-        for key, (value, *others) in block:
-            for other in others:
-                value = reducer(value, other)
-            merged.append((key, value))
-        return (merged,)
+        reducer = self.function
+        return ([(key, reduce(reducer, states)) for key, states in block],)
 
 
 def _values_of(states: list[tuple[int, list[Any]]], wanted: int) -> list[Any]:

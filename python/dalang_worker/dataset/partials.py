@@ -1,61 +1,76 @@
-"""How each worker's partial results for a key get through the engine's sort to the step that merges them.
+"""How each worker's partial results get through the engine's sort to the step that merges those of a key.
 
-DuckDB keeps a fixed number of rows in memory while it merges a sort, however wide they are, so only narrow rows spill.
-A pickle is therefore cut into pieces, of which only the last is short, and a long key is replaced by its digest.
+They are pickled by buckets of keys, which takes a fraction of the time that a pickle for each would. DuckDB keeps a
+fixed number of rows in memory while it merges a sort, however wide they are, so only narrow rows spill. A bucket's
+pickle is therefore cut into pieces, of which only the last is short.
 """
 
 from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any
+from zlib import crc32
 
 import pyarrow as pa
 
 from dalang_worker import values
 from dalang_worker.dataset.keys import encode_all
 from dalang_worker.dataset.readers import Reader
-from dalang_worker.pickles import pickled
+from dalang_worker.pickles import dumps
 
-SCHEMA = pa.schema([("key", pa.binary()), ("batch", pa.uint64()), ("position", pa.int64()), ("piece", pa.binary())])
-SORT = "SELECT key, piece FROM partials ORDER BY key, batch, position"
+SCHEMA = pa.schema([("bucket", pa.binary()), ("batch", pa.uint64()), ("position", pa.int64()), ("piece", pa.binary())])
+SORT = "SELECT bucket, piece FROM partials ORDER BY bucket, batch, position"
 
+_BUCKETS = 4096
 _PIECE_BYTES = 192
+_BATCH_PIECES = 4096
 _DIGEST_BYTES = 32
 
 
-def to_rows(partials: Sequence[tuple[Any, Any]]) -> pa.RecordBatch:
-    """The rows for these pairs of a key and a state."""
-    keys = encode_all([key for key, _ in partials])
-    keys = [key if len(key) < _DIGEST_BYTES else sha256(key).digest() for key in keys]
-    pieces = values.to_python(pickled(partials))
-    if max(map(len, pieces)) >= _PIECE_BYTES:
-        starts = [range(0, len(whole) + 1, _PIECE_BYTES) for whole in pieces]
-        keys = [key for key, each in zip(keys, starts, strict=True) for _ in each]
-        pieces = [whole[at : at + _PIECE_BYTES] for whole, each in zip(pieces, starts, strict=True) for at in each]
-    # Workers know nothing of each other, so chance tells their batches apart.
-    columns = [keys, [int.from_bytes(os.urandom(8))] * len(keys), range(len(keys)), pieces]
-    return pa.RecordBatch.from_arrays(list(map(values.to_arrow, columns, SCHEMA)), schema=SCHEMA)
+def to_rows(keys: Sequence[Any], states: Iterable[Any]) -> Iterator[pa.RecordBatch]:
+    """The rows for these keys, each with its state."""
+    buckets: defaultdict[int, list[Any]] = defaultdict(list)
+    # A long key would otherwise travel twice.
+    encoded = [each if len(each) < _DIGEST_BYTES else sha256(each).digest() for each in encode_all(keys)]
+    for checksum, entry in zip(map(crc32, encoded), zip(encoded, keys, states, strict=True), strict=True):
+        buckets[checksum % _BUCKETS] += entry
+    names: list[bytes] = []
+    pieces: list[bytes] = []
+    while buckets:
+        bucket, entries = buckets.popitem()
+        whole = dumps(entries)
+        pieces += [whole[at : at + _PIECE_BYTES] for at in range(0, len(whole) + 1, _PIECE_BYTES)]
+        names += [bucket.to_bytes(2)] * (len(pieces) - len(names))
+        if len(pieces) >= _BATCH_PIECES or not buckets:
+            # Workers know nothing of each other, so chance tells their batches apart.
+            columns: list[Sequence[Any]] = [
+                names,
+                [int.from_bytes(os.urandom(8))] * len(names),
+                range(len(names)),
+                pieces,
+            ]
+            yield pa.RecordBatch.from_arrays(list(map(values.to_arrow, columns, SCHEMA)), schema=SCHEMA)
+            names, pieces = [], []
 
 
 class Runs(Reader):
-    """Reads the result of SORT as a `(key, states)` for each key. It needs all rows of a key at once."""
+    """Reads the result of SORT as a `(key, states)` for each key. It needs all rows of a bucket at once."""
 
     def read(self, rows: pa.RecordBatch | pa.Table) -> list[Any]:
-        runs: list[tuple[Any, list[Any]]] = []
-        last, begun = None, []
-        for encoded, piece in zip(*map(values.to_python, rows.columns), strict=True):
+        runs: dict[bytes, tuple[Any, list[Any]]] = {}
+        begun = []
+        for piece in values.to_python(rows.column(1)):
+            begun.append(piece)
             if len(piece) == _PIECE_BYTES:
-                begun.append(piece)
                 continue
-            if begun:
-                piece, begun = b"".join([*begun, piece]), []
-            key, state = pickle.loads(piece)
-            if encoded == last:
-                runs[-1][1].append(state)
-            else:
-                runs.append((key, [state]))
-                last = encoded
-        return runs
+            entries, begun = iter(pickle.loads(b"".join(begun))), []
+            for encoded, key, state in zip(entries, entries, entries, strict=True):
+                if encoded in runs:
+                    runs[encoded][1].append(state)
+                else:
+                    runs[encoded] = key, [state]
+        return list(runs.values())

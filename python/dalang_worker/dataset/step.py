@@ -113,7 +113,7 @@ class Unchanged(Step, Run):
 
 def pairs(block: list[Any]) -> list[Any]:
     """The block, unless it holds what is no pair but might unpack as one, such as a string of two letters."""
-    if set(map(type, block)) != {tuple} or len(block[0]) != 2:
+    if set(map(type, block)) != {tuple} or set(map(len, block)) != {2}:
         for element in block:
             if not isinstance(element, tuple | list) or len(element) != 2:
                 raise Misfit(
