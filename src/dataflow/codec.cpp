@@ -124,7 +124,12 @@ class Encoder {
     for (size_t i = 0; i < objects.count; ++i) {
       const std::string_view value = objects.as<Text>(i);
       if (checked_ && !is_utf8(value)) {
-        throw DataError(part.place + " is not valid UTF-8; keep binary data in a std::vector<uint8_t>");
+        // The text is all that tells which line of a file it is.
+        constexpr size_t kShownBytes = 80;
+        throw DataError(
+            fmt::format("{} is not valid UTF-8, in the text that starts {:?}. Convert it, or in C++ keep "
+                        "binary data in a std::vector<uint8_t>",
+                        part.place, value.substr(0, kShownBytes)));
       }
       column.add_bytes(value);
     }
