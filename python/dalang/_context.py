@@ -41,6 +41,7 @@ class FunctionOptions(TypedDict, total=False):
     returns: object
     format: Literal["row", "arrow", "pandas", "polars"]
     skip_nulls: bool
+    volatile: bool
 
 
 class Check(NamedTuple):
@@ -94,6 +95,7 @@ class Context:
         self._lock = threading.RLock()
         self._dependents: weakref.WeakSet[_core.Job | _core.Statement] = weakref.WeakSet()
         self._thread = threading.local()
+        self._sql_functions: dict[str, list[Any]] = {}
 
     # Lifetime.
 
@@ -112,6 +114,7 @@ class Context:
         for dependent in dependents:
             dependent.close()
         self._unchecked_native.close()
+        self._sql_functions.clear()
 
     @property
     def closed(self) -> bool:
@@ -257,6 +260,9 @@ class Context:
         Its types come from its hints, or from `parameters=[...]` and `returns=...`. It takes single values, with None
         for NULL unless `skip_nulls=True`, or whole columns in the `format` "arrow", "pandas" or "polars". What this
         returns calls the function, or gives an Expression if an argument is one.
+
+        Calls may be repeated or left out, so one whose result can differ for equal arguments needs `volatile=True`.
+        That is the default for a function without parameters.
         """
         from dalang._functions_sql import add_function
 

@@ -38,6 +38,8 @@ _START_MS = 200.0
 
 _MOST_TRIED_BYTES = 1 << 24
 
+_HASH_SEED = str(int.from_bytes(os.urandom(4)))
+
 _START = (
     "import os, sys; os.chdir(sys.argv[1]); sys.path[:] = sys.argv[2:]; del sys.argv[1:]; "
     "from dalang_worker.process import main; main()"
@@ -207,4 +209,7 @@ def _program() -> tuple[Program | None, str | None]:
     except (FileNotFoundError, UnicodeEncodeError):
         return None, "the working folder is gone, or a path is not UTF-8"
     environment = dict.fromkeys(THREAD_VARIABLES, "1") | {"MODULE_RELOADS": str(_reloads.count())}
+    # All workers then agree on hash(), which a function may use to make its keys.
+    seed = os.environ.get("PYTHONHASHSEED", "")
+    environment["PYTHONHASHSEED"] = seed if seed.isdecimal() else _HASH_SEED
     return Program(command, environment, _START_MS), None

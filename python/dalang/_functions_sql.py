@@ -7,7 +7,7 @@ import inspect
 import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Annotated, Any, cast, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast, get_args, get_origin
 
 import pyarrow as pa
 
@@ -33,6 +33,7 @@ def add_function(
     returns: Any = None,
     format: str | None = None,
     skip_nulls: bool = False,
+    volatile: bool | None = None,
 ) -> Body:
     if not callable(function):
         raise UsageError(f"add_function needs a function, and got a {type(function).__name__}")
@@ -62,12 +63,43 @@ def add_function(
     names, answer = [field.name for field in fields], pa.schema([result])
 
     def call(schema: object, array: object) -> object:
-        arguments = pa.schema(field.with_name(each) for field, each in zip(import_schema(schema), names, strict=True))
-        return export_batch(pa.RecordBatch.from_arrays([compute(import_batch(arguments, array))], schema=answer))
+        batch = import_batch(import_schema(schema), array)
+        arguments = pa.schema(batch.field(at).with_name(each) for at, each in enumerate(names))
+        # This leaves out a volatile function's random number, and keeps the count of rows even with no column.
+        batch = pa.RecordBatch.from_arrays(batch.columns[: len(names)], schema=arguments) if names else batch.select([])
+        return export_batch(pa.RecordBatch.from_arrays([compute(batch)], schema=answer))
 
     described = list(map(_functions.described, fields))
-    _core.add_scalar_function(context._native, name, described, _functions.described(result), call)
+    if volatile or (volatile is None and not fields):
+        described.append(_functions.Described("", "RANDOM"))
+    _register(context, name, _Definition(function, described, _functions.described(result), call))
     return _in_expressions(name, function)
+
+
+class _Definition(NamedTuple):
+    function: Body
+    parameters: list[_functions.Described]
+    result: _functions.Described
+    call: Callable[[object, object], object]
+
+    def origin(self) -> tuple[object, object]:
+        return getattr(self.function, "__module__", None), getattr(self.function, "__qualname__", None)
+
+    def types(self) -> list[_functions.Described]:
+        return [each._replace(name="") for each in (*self.parameters, self.result)]
+
+
+def _register(context: Context, name: str, new: _Definition) -> None:
+    """A function that was defined again, as when a notebook's cell runs twice, takes the place of its old self."""
+    native, known, key = context._native, context._sql_functions, name.lower()
+    if key not in known or known[key][0].origin() != new.origin():
+        current = [new]
+        _core.add_scalar_function(native, name, new.parameters, new.result, lambda *batch: current[0].call(*batch))
+        known[key] = current
+    elif known[key][0].types() == new.types():
+        known[key][0] = new
+    else:
+        raise UsageError(f"{name} was added before with other types; use another name, or a new context")
 
 
 def _unannotated(hint: Any) -> Any:

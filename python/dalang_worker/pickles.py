@@ -7,6 +7,7 @@ into a `__main__` of its own. Plain pickle then finds them by name on both sides
 
 from __future__ import annotations
 
+import importlib
 import io
 import os
 import pickle
@@ -110,6 +111,14 @@ def _check_importable(module: str) -> None:
     _importable.add(package)
 
 
+_GLOBAL_GENERATORS = (("random", "_inst"), ("numpy.random.mtrand", "_rand"))
+"""`random.random` is a method of one of these. With copies of it, all workers would draw the same numbers."""
+
+
+def _global(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)
+
+
 _CACHED = type(lru_cache(len))
 
 
@@ -124,6 +133,9 @@ class _FunctionPickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._used = used
 
     def reducer_override(self, value: Any) -> Any:
+        for module, name in _GLOBAL_GENERATORS:
+            if module in sys.modules and value is getattr(sys.modules[module], name, _GLOBAL_GENERATORS):
+                return _global, (module, name)
         if type(value) is _CACHED and (value.__module__ == "__main__" or "<locals>" in value.__qualname__):
             return _cached, (value.__wrapped__, value.cache_parameters())
         reduced = super().reducer_override(value)

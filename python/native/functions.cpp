@@ -126,6 +126,7 @@ Type to_type(nb::handle described) {
   const auto sizes = member<std::vector<int>>(described, "sizes");
   const std::vector<Field> members = to_fields(described.attr("members"));
   if (kind == "ANY") return kAnyType;
+  if (kind == "RANDOM") return random_parameter();
   if (kind == "DECIMAL") return Type::decimal(sizes.at(0), sizes.at(1));
   if (kind == "LIST") return Type::list(members.at(0).type);
   if (kind == "ARRAY") return Type::array(members.at(0).type, static_cast<size_t>(sizes.at(0)));

@@ -151,6 +151,16 @@ void copy_result(const RegisteredFunction& registered, const Batch& result, duck
   duckdb_vector_reference_vector(output, values);
 }
 
+/// With random() among its arguments, a call is volatile to DuckDB and to our own rewrites alike.
+std::string volatile_macro(const std::string& name, const std::string& called, size_t parameters) {
+  std::vector<std::string> names;
+  for (size_t i = 1; i <= parameters; ++i) names.push_back(fmt::format("argument_{}", i));
+  const std::string declared = join(names, ", ");
+  names.emplace_back("random()");
+  return fmt::format("CREATE MACRO {}({}) AS {}({})", quote_name(name), declared, quote_name(called),
+                     join(names, ", "));
+}
+
 void note_connection(duckdb_init_info info) {
   ClientContext context;
   duckdb_scalar_function_init_get_client_context(info, context.address());
@@ -187,6 +197,9 @@ void Functions::add(EmbeddedFunction function, EmbeddedConnection& catalog) {
     return UsageError(fmt::format("cannot add the function {}: {}", shown, reason));
   };
   if (!is_plain_name(name)) throw refuse("a name is letters, digits and underscores, and does not start with a digit");
+  const bool is_volatile = !function.parameters.empty() && function.parameters.back() == random_parameter();
+  if (is_volatile) function.parameters.back() = TypeId::Double;
+  const std::string own_name = is_volatile ? name + "$volatile" : name;
   std::vector<Type> types = function.parameters;
   std::erase_if(types, [](const Type& type) { return type == kAnyType || can_be_parameter(type); });
   types.push_back(function.result);
@@ -203,7 +216,7 @@ void Functions::add(EmbeddedFunction function, EmbeddedConnection& catalog) {
   try {
     registered = std::make_unique<RegisteredFunction>(*this, std::move(function), database_, connection_.get());
     const Handle<duckdb_scalar_function, duckdb_destroy_scalar_function> raw(duckdb_create_scalar_function());
-    duckdb_scalar_function_set_name(raw.get(), name.c_str());
+    duckdb_scalar_function_set_name(raw.get(), own_name.c_str());
     for (const Type& type : registered->function.parameters) {
       const LogicalType taken =
           type == kAnyType ? LogicalType(duckdb_create_logical_type(duckdb_type::Any)) : to_duckdb(type, database_);
@@ -218,6 +231,7 @@ void Functions::add(EmbeddedFunction function, EmbeddedConnection& catalog) {
     if (duckdb_register_scalar_function(connect_to(database_).get(), raw.get()) != duckdb_state::Success) {
       throw refuse("DuckDB does not take its types");
     }
+    if (is_volatile) catalog.execute(volatile_macro(name, own_name, registered->function.parameters.size() - 1));
   } catch (...) {
     functions_.erase(name);
     throw;

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import threading
 import time
 import traceback
@@ -153,6 +154,24 @@ def test_a_function_may_keep_its_batches(place):
 
     assert set(place.collect(numbers(place, 2_000_000).map_batches(keep, schema="intact BOOL"))) == {(True,)}
     assert kept == []
+
+
+def test_the_global_random_generators_are_not_copied(place):
+    draws = (random.random, np.random.rand)
+    table = numbers(place, 1).map_batches(lambda batch: {"x": [draw() for draw in draws]}, schema="x DOUBLE")
+    assert len({*place.collect(table), *place.collect(table)}) == 4
+
+
+def test_all_workers_agree_on_hashes():
+    def seen():
+        with dalang.Context() as context:
+            return (
+                context.collection(["a"]).map(lambda text: (os.getpid(), hash(text))).hint(platforms="worker").single()
+            )
+
+    (first, first_hash), (second, second_hash) = seen(), seen()
+    assert len({first, second, os.getpid()}) == 3
+    assert first_hash == second_hash
 
 
 def test_a_function_is_copied_when_its_operator_is_added(place):

@@ -1,6 +1,7 @@
 """Python functions that SQL calls."""
 
 import dataclasses
+import itertools
 import math
 import threading
 import traceback
@@ -105,6 +106,33 @@ def test_nested_and_rich_types(context):
         "extended({'start': DATE '2024-03-01', 'nights': [2]}, INTERVAL 1 DAY), "
         "versions(['ab345678-1234-4678-9234-567812345678'::UUID])",
     ) == ({"start": date(2024, 2, 29), "nights": [2, 1]}, {"ab": 4})
+
+
+def test_a_volatile_function_is_called_once_for_each_row(context):
+    counter = itertools.count()
+    context.add_function("next_id", lambda: next(counter), returns=int)
+    context.add_function("drawn", lambda step: next(counter) * step, parameters=[int], returns=int, volatile=True)
+    assert context.sql("SELECT count(DISTINCT next_id()), count(DISTINCT drawn(2)) FROM range(5)").collect() == [(5, 5)]
+    rows = context.sql("SELECT id - id FROM (SELECT drawn(1) AS id FROM range(4)) WHERE id % 2 = 0").collect()
+    assert (rows, next(counter)) == ([(0,), (0,)], 14)
+
+
+def test_a_function_that_is_defined_again_replaces_itself(context):
+    @context.add_function
+    def scaled(n: int) -> int:
+        return n * 2
+
+    assert one(context, "scaled(1)") == (2,)
+
+    def scaled(n: int) -> int:  # noqa: F811
+        return -n
+
+    context.add_function(scaled)
+    assert one(context, "scaled(1)") == (-1,)
+    with pytest.raises(dalang.UsageError, match="other types"):
+        context.add_function(scaled, returns=float)
+    with pytest.raises(dalang.UsageError, match="added before"):
+        context.add_function("SCALED", abs, parameters=[int], returns=int)
 
 
 def test_skip_nulls(context):
