@@ -120,7 +120,10 @@ constexpr std::chrono::milliseconds kSignalInterval{50};
 
 /// Has the job of a stream cancelled and awaited when its context is closed, or when the interpreter exits.
 void close_with(const ContextState* context, const std::shared_ptr<BatchStream>& stream);
-/// Call it without the GIL. Null is all contexts.
+/// Call these without the GIL. They wait for the job to end, but not for ever: the garbage collector may drop a stream
+/// inside a function that its own job is calling.
+void close_stream(const std::shared_ptr<BatchStream>& stream);
+/// Null is all contexts.
 void close_streams(const ContextState* context);
 
 /// Bytes that are not UTF-8, as a message may quote them from a file, become escapes.

@@ -193,10 +193,11 @@ class CallbackReceiver : public ResultReceiver {
 class Stream {
  public:
   Stream(const ContextHandle& context, const nb::callable& make_job)
-      : batches_(make_held<BatchStream>([&](Sink::MakeReceiver receiver) {
+      : batches_(std::make_shared<BatchStream>([&](Sink::MakeReceiver receiver) {
           const nb::object job = make_job(Target{std::move(receiver)});
           return nb::cast<const JobHandle&>(job).get();
-        })) {
+        })),
+        closer_(make_held<Closer>(batches_)) {
     close_with(context.get()->state().get(), batches_);
     await(&BatchStream::await_fields);
     fields_ = batches_->fields();
@@ -218,10 +219,21 @@ class Stream {
   void close() const {
     if (generation_ != process_generation()) return;
     const WithoutGil released;
-    batches_->close();
+    close_stream(batches_);
   }
 
  private:
+  class Closer {
+   public:
+    explicit Closer(std::shared_ptr<BatchStream> stream) : stream_(std::move(stream)) {}
+    Closer(const Closer&) = delete;
+    Closer& operator=(const Closer&) = delete;
+    ~Closer() { close_stream(stream_); }
+
+   private:
+    std::shared_ptr<BatchStream> stream_;
+  };
+
   /// Call it with the GIL.
   void await(bool (BatchStream::*is_ready)(std::chrono::milliseconds)) const {
     require_generation(generation_);
@@ -256,6 +268,7 @@ class Stream {
   }
 
   std::shared_ptr<BatchStream> batches_;
+  std::shared_ptr<Closer> closer_;
   std::vector<Field> fields_;
   uint64_t generation_ = process_generation();
 };

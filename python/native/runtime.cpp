@@ -207,12 +207,23 @@ void close_with(const ContextState* context, const std::shared_ptr<BatchStream>&
   running->streams.emplace_back(context, stream);
 }
 
+void close_stream(const std::shared_ptr<BatchStream>& stream) {
+  constexpr std::chrono::seconds kPatience(2);
+  std::promise<void> closed;
+  const std::future<void> done = closed.get_future();
+  std::thread([stream, closed = std::move(closed), registered = std::make_unique<RegisteredWork>()]() mutable {
+    stream->close();
+    closed.set_value();
+  }).detach();
+  done.wait_for(kPatience);
+}
+
 void close_streams(const ContextState* context) {
   std::unique_lock lock(running->mutex);
   const auto streams = running->streams;
   lock.unlock();
   for (const auto& [owner, weak] : streams) {
-    if (const auto stream = context == nullptr || owner == context ? weak.lock() : nullptr) stream->close();
+    if (const auto stream = context == nullptr || owner == context ? weak.lock() : nullptr) close_stream(stream);
   }
 }
 

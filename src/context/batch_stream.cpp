@@ -45,6 +45,12 @@ class BatchStream::State {
     job_->cancel();
     thread_.join();
     job_.reset();
+    // It may hold another library's arrays, which must be released while that library still works.
+    std::optional<Batch> unread;
+    change([&] {
+      unread.swap(offered_);
+      if (unread && !error_) error_ = std::make_exception_ptr(Cancelled());
+    });
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "optimizer/place/memory_tables.h"
 #include "pin/shape.h"
 #include "pin/stages.h"
 
@@ -119,7 +120,7 @@ class StageReader {
             "a loop or a variable is not alone in its stage");
     if (const auto* scan = node.as<Scan>()) {
       require(scan->table->platform == platform.name(), "it scans a table of another platform");
-    } else if (!choice.may_compute) {
+    } else if (!choice.may_compute && !reads_memory(node)) {
       no_longer_applies(fmt::format("{} runs `{}` on {}, which is not among the platforms that may compute", current(),
                                     operator_summary(node), platform.name()));
     }

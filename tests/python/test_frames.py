@@ -154,6 +154,17 @@ def test_a_small_frames_keys_go_to_the_database(pg):
             assert sum(stage.rows for stage in ctx.last_report.stages if stage.platform == "postgres") == 2
 
 
+@pytest.mark.parametrize("platform", ["duckdb", "sqlite"])
+def test_a_frame_is_read_whichever_platforms_may_compute(lite, platform):
+    lite.execute("CREATE TABLE t (id INTEGER)", "INSERT INTO t VALUES (1), (2)")
+    with dalang.Context({"db": lite.target}, {"platforms": platform}) as ctx:
+        sink = ctx.table("db.t").join(pa.table({"id": [2, 3]}), "id").to_memory()
+        job = sink.job()
+        job.pin()
+        assert job.run().stages[-1].platform == platform
+        assert sink.result.rows() == [(2,)]
+
+
 def test_the_optimizer_knows_a_frames_rows_and_values(ctx):
     ids = np.arange(ROWS)
     rows = ctx.from_arrow(pa.table({"id": ids, "kind": np.random.default_rng(1).integers(0, 50, ROWS)}))

@@ -103,6 +103,22 @@ def test_ctrl_c_reaches_a_callback_that_never_returns(ctx):
     assert ctx.last_report.status == "interrupted"
 
 
+def test_a_stream_may_be_dropped_inside_its_own_job(ctx):
+    """As the garbage collector does, on whichever thread runs Python code."""
+    streams, started = [], threading.Event()
+
+    def drop(x: int) -> int:
+        started.wait()
+        streams.clear()
+        return x
+
+    ctx.add_function("drop_stream", drop)
+    streams.append(ctx.sql("SELECT drop_stream(range) FROM range(1)").stream())
+    started.set()
+    wait_until(lambda: ctx.last_report.status == "interrupted", "the job has ended")
+    assert streams == []
+
+
 def test_many_threads_share_a_context(ctx):
     def total(n):
         value = ctx.sql("SELECT sum(x) + $n FROM t", n=n, t=pa.table({"x": np.arange(n)})).item()
@@ -169,6 +185,7 @@ def test_the_interpreter_ends_cleanly_with_work_under_way(python):
         ctx = dalang.Context()
         ctx.add_table("frame", pyarrow.table({{"x": numpy.arange(1000)}}))
         unread = pyarrow.RecordBatchReader.from_stream(ctx.sql("FROM frame, range(1000000000000)"))
+        shared = ctx.from_arrow(pyarrow.table({{"x": numpy.arange(1000)}})).stream()
         job = ctx.sql("{ENDLESS}").to_memory().job()
         threading.Thread(target=job.run, daemon=True).start()
 

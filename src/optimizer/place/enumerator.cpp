@@ -11,6 +11,7 @@
 #include "dalang/plan/properties.h"
 #include "dalang/text.h"
 #include "optimizer/place/key_shipping.h"
+#include "optimizer/place/memory_tables.h"
 
 namespace dalang {
 namespace {
@@ -77,7 +78,7 @@ std::optional<std::string> Enumerator::obstacle(const NodePtr& node, size_t plat
   }
   if (const auto* scan = node->as<Scan>()) {
     if (scan->table->platform != names_[platform]) return "it does not have the table";
-  } else if (!platforms_[platform].may_compute) {
+  } else if (!platforms_[platform].may_compute && !reads_memory(*node)) {
     return "it is not among the platforms that may compute";
   }
   if ((key_source_of(*node) || makes_keys(*node)) && !platforms_[platform].embedded)
