@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime
+from decimal import Decimal
 from itertools import batched, chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -18,11 +20,13 @@ if TYPE_CHECKING:
 
 _NAME = r'(?:\w++|(?:"[^"]*+")++)'
 _PLAIN_INSERT = re.compile(
-    rf"(?P<head>\s*INSERT\s+INTO\s+{_NAME}(?:\.{_NAME})*\s*(?:\(\s*{_NAME}(?:\s*,\s*{_NAME})*\s*\)\s*)?VALUES\s*)"
-    r"(?P<row>\(\s*\?(?:\s*,\s*\?)*\s*\))[\s;]*",
+    rf"(?P<head>\s*INSERT\s+INTO\s+{_NAME}(?:\.{_NAME})*\s*(?:\(\s*{_NAME}(?:\s*,\s*{_NAME})*\s*\)\s*)?)"
+    r"\bVALUES\s*(?P<row>\(\s*\?(?:\s*,\s*\?)*\s*\))[\s;]*",
     re.IGNORECASE,
 )
-_VALUES_PER_INSERT = 2000
+_ROWS_PER_TABLE = 65_536
+# Planning a VALUES list takes longer for each value as it grows.
+_VALUES_PER_LIST = 400
 
 
 class PendingRows:
@@ -108,8 +112,39 @@ def merge_inserts(operation: str, rows: Iterable[Parameters]) -> Iterator[tuple[
         yield from ((operation, row) for row in rows)
         return
     width = insert["row"].count("?")
-    for chunk in batched(enumerate(rows, 1), max(1, _VALUES_PER_INSERT // width)):
-        for number, row in chunk:
-            if isinstance(row, str | bytes | bytearray) or not isinstance(row, Sequence) or len(row) != width:
-                raise ProgrammingError(f"row {number} of the parameters must be a list or a tuple of {width} values")
-        yield insert["head"] + ", ".join([insert["row"]] * len(chunk)), list(chain(*(row for _, row in chunk)))
+    for chunk in batched(_checked(rows, width), _ROWS_PER_TABLE):
+        if (table := _as_table(chunk)) is not None:
+            yield f"{insert['head']} SELECT * FROM dalang_parameters", {"dalang_parameters": table}
+            continue
+        for some in batched(chunk, max(1, _VALUES_PER_LIST // width)):
+            yield f"{insert['head']} VALUES {', '.join([insert['row']] * len(some))}", list(chain(*some))
+
+
+def _checked(rows: Iterable[Parameters], width: int) -> Iterator[tuple[object, ...]]:
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, str | bytes | bytearray) or not isinstance(row, Sequence) or len(row) != width:
+            raise ProgrammingError(f"row {number} of the parameters must be a list or a tuple of {width} values")
+        yield tuple(row)  # The caller may fill the same list again.
+
+
+def _as_table(rows: Sequence[tuple[object, ...]]) -> pa.Table | None:
+    """None unless one Arrow type holds all of each column's values as they are."""
+    import pyarrow as pa
+
+    columns = list(zip(*rows, strict=True))
+    if not all(map(_is_uniform, columns)):
+        return None
+    try:
+        return pa.table({str(position): pa.array(column) for position, column in enumerate(columns)})
+    except (OverflowError, TypeError, ValueError):
+        return None
+
+
+def _is_uniform(column: Sequence[Any]) -> bool:
+    values = [value for value in column if value is not None]
+    kinds = set(map(type, values))
+    if kinds == {datetime}:
+        return all(value.tzinfo is None for value in values)
+    if kinds == {Decimal}:
+        return len({value.as_tuple().exponent for value in values}) == 1
+    return len(kinds) <= 1 and kinds <= {bool, bytes, date, float, int, str}

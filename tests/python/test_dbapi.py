@@ -1,7 +1,7 @@
 """The DB-API module, on real databases."""
 
 import gc
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 import pandas as pd
@@ -186,15 +186,53 @@ def test_autocommit_and_explicit_transactions(database, writer):
 
 def test_executemany_writes_all_rows_or_none(database, writer):
     writer.autocommit = True
-    insert, rows = 'INSERT INTO db."stock" (item, qty) VALUES (?, ?)', [(f"n{n:04}", n or None) for n in range(1100)]
+    insert, rows = 'INSERT INTO db."stock" (item, qty) VALUES (?, ?)', [(f"n{n:04}", n or None) for n in range(300)]
     with pytest.raises(dbapi.IntegrityError):
-        writer.executemany(insert, [*rows, ("bolt", 0)])
+        writer.executemany(insert, [*rows, ("bolt", "0")])
     with pytest.raises(dbapi.ProgrammingError, match=r"row 2 .* 2 values"):
         writer.executemany(insert, [("a", 1), ("b",), ("c", 2, 3)])
     assert stored(database) == [("bolt", 7)]
-    assert writer.executemany(insert, iter(rows)).rowcount == 1100
+    assert writer.executemany(insert, iter(rows)).rowcount == 300
     assert writer.executemany("INSERT OR REPLACE INTO db.stock VALUES (?, ?)", [("bolt", 1), ("bolt", 2)]).rowcount == 2
     assert stored(database) == [("bolt", 2), *rows]
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("VARCHAR", [1, 2.5, True]),
+        ("VARCHAR", [Decimal("1.5"), Decimal("1.25")]),
+        ("VARCHAR", ["a\0b", "", None]),
+        ("INTEGER", [None, None]),
+        ("INTEGER", ["1", "2"]),
+        ("INTEGER", [1.0, 1.5]),
+        ("HUGEINT", [1, 2**100]),
+        ("DOUBLE", [0.1, float("inf"), None]),
+        ("DECIMAL(6,2)", [Decimal("1.50"), Decimal("-1234.25")]),
+        ("DECIMAL(6,2)", [Decimal("1E+2"), Decimal("2E+2")]),
+        ("DECIMAL(6,2)", [Decimal("NaN")]),
+        ("BLOB", [b"\0\xff", b""]),
+        ("DATE", [date(1, 1, 1), date(9999, 12, 31)]),
+        ("TIMESTAMPTZ", [datetime(2025, 1, 1, 1), datetime(2025, 1, 1, 1, tzinfo=UTC)]),
+        ("TIMESTAMPTZ", [datetime(2025, 1, 1, 1, 2, 3, 4)]),
+    ],
+)
+def test_executemany_stores_what_execute_would(duck, kind, values):
+    insert = "INSERT INTO db.t VALUES(?)"
+    with dalang.connect({"db": duck.target}, {"time_zone": "Asia/Jakarta"}) as connection:
+
+        def outcome(write):
+            try:
+                connection.execute(f"CREATE TABLE db.t (v {kind})")
+                write()
+                return connection.execute("FROM db.t").fetchall()
+            except dbapi.Error as error:
+                return type(error)
+            finally:
+                connection.rollback()
+
+        one_by_one = outcome(lambda: [connection.execute(insert, [value]) for value in values])
+        assert outcome(lambda: connection.executemany(insert, zip(values))) == one_by_one
 
 
 def test_a_connection_writes_to_the_table_that_it_is_still_reading(database, writer):
