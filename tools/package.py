@@ -44,7 +44,7 @@ def make_wheel(folder: Path, *, compress: bool = True) -> Path:
         (tree / "scripts").rename(tree / f"{name}.data" / "scripts")
         binaries = [*_files_in(tree / "dalang"), *tree.glob("*.so")]
         originals = bundle(binaries, tree / "dalang" / "_bundle" / "lib")
-        major, minor = least_glibc(_files_in(tree / "dalang"))
+        major, minor = least_glibc([*binaries, *originals])
 
         sources = _wheel_of_sources(Path(scratch), f"{_PYTHON_TAG}-manylinux_{major}_{minor}_{platform.machine()}")
         shutil.unpack_archive(sources, tree, "zip")

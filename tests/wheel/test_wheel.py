@@ -29,7 +29,7 @@ def test_works_beside_other_copies_of_its_libraries(installed, python, pg, order
     pg.execute("CREATE TABLE prices (id bigint, price numeric(5, 2)); INSERT INTO prices VALUES (1, 9.5), (2, 0.25)")
     output = installed.run("python", "-I", Path(__file__).with_name("beside.py"), pg.target, *ORDERS[order].split())
     loaded = [Path(file) for file in json.loads(output)]
-    assert {"libdalang.so", "libdalang_arrow.so"} <= {file.name for file in loaded}
+    assert {"libdalang.so", "libdalang_arrow.so", "_dalang_speedups.abi3.so"} <= {file.name for file in loaded}
     # On a machine with no other Python, the environment's own loads its libraries from there.
     allowed = [python.parent.parent, *([ENV] if python.resolve().is_relative_to(ENV) else [])]
     assert [file for file in loaded if file.is_relative_to(ROOT) and not any(map(file.is_relative_to, allowed))] == []
