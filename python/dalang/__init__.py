@@ -158,6 +158,8 @@ atexit.register(_core.stop_all)
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "dbapi":
+            return importlib.import_module("dalang.dbapi")
         if name not in _DEFERRED:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module(_DEFERRED[name]), name)

@@ -89,6 +89,7 @@ class Context:
                 layers.attach(name, _arguments.path(target), read_only)
 
         self.progress = progress
+        self._source_names = [*(attach or ()), *(attach_read_only or ())]
         self._unchecked_native = _core.Context(layers)
         self._generation = _core.process_generation()
         self._closed = False
@@ -127,6 +128,9 @@ class Context:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __repr__(self) -> str:
+        return f"<dalang.Context{' (closed)' * self._closed}: {', '.join(self._source_names) or 'no sources given'}>"
 
     def __reduce__(self) -> Any:
         raise TypeError("a dalang.Context cannot be pickled. Make a new one in the other process.")
@@ -186,7 +190,9 @@ class Context:
             try:
                 unbound.bind({str(len(params)): None})
             except UsageError:
-                raise UsageError(f"params has a value number {len(params)}, but the SQL has no place for it") from None
+                raise UsageError(
+                    f"params has a value number {len(params)}, but the SQL has no ? or ${len(params)} for it"
+                ) from None
         return bindings
 
     # Tables.

@@ -2,12 +2,26 @@
 
 import re
 
+# The core words some advice for the command, or for C++.
+_REWORDINGS = {
+    r"(?<=has no value: give it with )(bind\(\) or )?--param \S+=VALUE": r"\1params",
+    r"Context::execute\(\)( or `dalang sql`)?": "Context.execute()",
+    r"it runs C\+\+ code": "it is a function, or data in memory",
+}
+
 
 class Error(Exception):
     """The base of all that dalang raises. The message is meant for the user and never holds a password."""
 
     retryable = False
     """Whether running the job again, unchanged, may help."""
+
+    def __init__(self, message: str = "") -> None:
+        # Later lines quote the user's own text.
+        first, newline, rest = message.partition("\n")
+        for advice, ours in _REWORDINGS.items() if isinstance(self, QueryError | UsageError) else ():
+            first = re.sub(advice, ours, first, count=1)
+        super().__init__(first + newline + rest)
 
 
 class UsageError(Error):
@@ -16,12 +30,6 @@ class UsageError(Error):
 
 class QueryError(Error):
     """The query is wrong, or cannot be planned: syntax, names, types."""
-
-    def __init__(self, message: str = "") -> None:
-        # The core words this advice for the command.
-        super().__init__(
-            re.sub(r"(?<=has no value: give it with )(bind\(\) or )?--param \S+=VALUE", r"\1params", message, count=1)
-        )
 
 
 class SourceError(Error):

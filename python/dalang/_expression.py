@@ -20,7 +20,7 @@ class Expression:
     """An immutable value. Its names and types are checked when a job is planned.
 
     Combine conditions with `&`, `|` and `~`, and put each comparison in brackets. `/` is floating division, while `//`
-    and `%` are SQL's, which round towards zero.
+    and `%` round towards zero, as in SQL.
     """
 
     __slots__ = ("_name", "_sql")
@@ -69,10 +69,10 @@ class Expression:
         return _binary(other, "/", self)
 
     def __floordiv__(self, other: object) -> Expression:
-        return _binary(self, "//", other)
+        return _whole_quotient(self, other)
 
     def __rfloordiv__(self, other: object) -> Expression:
-        return _binary(other, "//", self)
+        return _whole_quotient(other, self)
 
     def __mod__(self, other: object) -> Expression:
         return _binary(self, "%", other)
@@ -93,10 +93,10 @@ class Expression:
         return call("abs", self)
 
     def __eq__(self, other: object) -> Expression:  # type: ignore[override]
-        return _binary(self, "=", other)
+        return _binary(self, "=", _not_null(other))
 
     def __ne__(self, other: object) -> Expression:  # type: ignore[override]
-        return _binary(self, "<>", other)
+        return _binary(self, "<>", _not_null(other))
 
     def __lt__(self, other: object) -> Expression:
         return _binary(self, "<", other)
@@ -139,6 +139,8 @@ class Expression:
 
     def is_in(self, values: Iterable[object]) -> Expression:
         """False if there are no values."""
+        if hasattr(values, "_flow"):
+            raise TypeError('is_in takes values. To look in a table, use join(other, on, how="semi").')
         if isinstance(values, str | bytes):
             raise TypeError("is_in takes a list of values, not one string")
         listed = ", ".join(map(_operand, values))
@@ -364,8 +366,11 @@ def lead(value: Column, rows: int = 1, otherwise: object = None) -> FunctionCall
 # The SQL that a table's operators take.
 
 
-def select_items(columns: Iterable[Any], named: Mapping[str, Column]) -> list[str]:
+def select_items(columns: Iterable[Any], named: Mapping[str, Column], *, need_names: bool = False) -> list[str]:
     items = [*map(_column, _flattened(columns)), *(_column(column).alias(name) for name, column in named.items())]
+    # In Polars, `col("x") + 1` would replace x, while in SQL it is a new column.
+    if need_names and (unnamed := [item._sql for item in items if item._name is None]):
+        raise UsageError(f"the new column {unnamed[0]} needs a name: pass it as a keyword, or call its alias()")
     return [_select_item(item) for item in items]
 
 
@@ -415,6 +420,17 @@ def _operand(value: object) -> str:
 
 def _binary(left: object, symbol: str, right: object) -> Expression:
     return Expression(f"({_operand(left)} {symbol} {_operand(right)})")
+
+
+def _whole_quotient(left: object, right: object) -> Expression:
+    """SQL's `//` is whole only for integers."""
+    return call("trunc", _binary(left, "//", right))
+
+
+def _not_null(value: object) -> object:
+    if value is None:
+        raise TypeError("a comparison with NULL is never true. Use is_null(), is_not_null() or is_distinct_from().")
+    return value
 
 
 def _frame(frame: Frame | None) -> str:

@@ -9,7 +9,7 @@ from dalang import _core
 from dalang._errors import DataError, SourceError, UsageError
 
 if TYPE_CHECKING:
-    import pandas as pd
+    import polars as pl
 
 
 class ArrowStream(Protocol):
@@ -25,7 +25,12 @@ type RowsLike = ArrowStream | ArrowArray
 
 
 def is_rows(value: object) -> bool:
-    return hasattr(type(value), "__arrow_c_stream__") or hasattr(type(value), "__arrow_c_array__")
+    """Also for a lazy frame, so that it is refused with the right advice."""
+    return (
+        hasattr(type(value), "collect")
+        or hasattr(type(value), "__arrow_c_stream__")
+        or hasattr(type(value), "__arrow_c_array__")
+    )
 
 
 def import_rows(context: _core.Context, data: Any) -> _core.Flow:
@@ -33,7 +38,14 @@ def import_rows(context: _core.Context, data: Any) -> _core.Flow:
     if pandas is not None and isinstance(data, pandas.Series):
         data = data.to_frame("value" if data.name is None else data.name)
     if pandas is not None and isinstance(data, pandas.DataFrame):
-        data = _from_pandas(data)
+        from dalang import _pandas
+
+        data = _pandas.from_frame(data)
+    polars = sys.modules.get("polars")
+    if polars is not None and isinstance(data, polars.Series):
+        data = data.to_frame(data.name or "value")
+    if polars is not None and isinstance(data, polars.DataFrame):
+        data = _from_polars(data)
     if hasattr(type(data), "__arrow_c_stream__"):
         try:
             return context.from_stream(data.__arrow_c_stream__())
@@ -48,17 +60,15 @@ def import_rows(context: _core.Context, data: Any) -> _core.Flow:
     raise UsageError(f"a {type(data).__name__} is not a table, a data frame or other Arrow data.{advice}")
 
 
-def _from_pandas(frame: pd.DataFrame) -> Any:
-    """An index that has names holds data. Any other, as a filter leaves behind, only numbers the rows."""
-    import pandas as pd
-    import pyarrow as pa
+def _from_polars(frame: pl.DataFrame) -> pl.DataFrame:
+    """Polars exports these types in forms of its own: an object as its address."""
+    import polars as pl
 
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = frame.reset_index(named) if named else frame
-    # Arrow would hold them as bare counts since 1970.
-    if periods := {name: "string" for name, kind in frame.dtypes.items() if isinstance(kind, pd.PeriodDtype)}:
-        frame = frame.astype(periods)
+    for name, kind in frame.schema.items():
+        if kind == pl.Object:
+            raise DataError(f"the column {name!r} holds Python objects. Convert it to one of Polars' types.")
+    wide = [name for name, kind in frame.schema.items() if str(kind) in ("Int128", "UInt128")]
     try:
-        return pa.Table.from_pandas(frame, preserve_index=False)
-    except (pa.ArrowException, ValueError, OverflowError) as error:
-        raise DataError(f"cannot read the data frame: {'; '.join(map(str, error.args))}") from error
+        return frame.cast(dict.fromkeys(wide, pl.Decimal(38, 0))) if wide else frame
+    except pl.exceptions.PolarsError as error:
+        raise DataError(f"cannot read the data frame: {error}") from error

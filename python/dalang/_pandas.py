@@ -1,17 +1,73 @@
-"""Arrow's columns in the pandas types that keep their values."""
+"""Between pandas and Arrow, where pyarrow alone would change a value."""
 
 from __future__ import annotations
 
 import contextlib
+import datetime
+import uuid
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dalang._results import Field
+from dalang._errors import DataError
+from dalang._results import Field, refuse_infinite
+
+# Arrow's arithmetic fails where its result could have more than 38 digits, as any product of wider ones could.
+_WIDEST_ARROW_DECIMAL = 18
+
+
+def from_frame(frame: pd.DataFrame) -> pa.Table:
+    """An index holds data if it has a name, or labels. Any other, as a filter leaves behind, only numbers the rows."""
+    index = frame.index
+    levels = [
+        level
+        for level, name in enumerate(index.names)
+        if name not in frame.columns and (name is not None or index.get_level_values(level).dtype.kind not in "iu")
+    ]
+    frame = frame.reset_index(levels) if levels else frame.copy(deep=False)
+    uuids = []
+    for position, (name, column) in enumerate(frame.items()):
+        kinds = _kinds_in(column) if column.dtype == object else set()
+        if len(kinds) > 1:
+            raise DataError(f"the column {name!r} mixes {' and '.join(sorted(kinds))}. Convert it to one type.")
+        if kinds == {"UUIDs"}:
+            uuids.append(position)
+        # Arrow would hold periods as bare counts since 1970.
+        if kinds == {"UUIDs"} or isinstance(column.dtype, pd.PeriodDtype):
+            frame.isetitem(position, column.astype("string"))
+    try:
+        table = pa.Table.from_pandas(frame, preserve_index=False)
+    except (pa.ArrowException, ValueError, OverflowError) as error:
+        raise DataError(f"cannot read the data frame: {'; '.join(map(str, error.args))}") from error
+    for position in uuids:
+        field = table.field(position).with_metadata({"dalang.type": "UUID"})
+        table = table.set_column(position, field, table.column(position))
+    return table
+
+
+def _kinds_in(column: pd.Series) -> set[str]:
+    """pyarrow gives a column of dates and times the type of its first, and converts the others to that."""
+    first = next((value for value in column.array if value is not None and not _is_nan(value)), None)
+    return set(map(_kind_of, column.dropna())) if isinstance(first, datetime.date | uuid.UUID) else set()
+
+
+def _is_nan(value: object) -> bool:
+    return value is pd.NA or value is pd.NaT or (isinstance(value, float) and value != value)
+
+
+def _kind_of(value: object) -> str:
+    if isinstance(value, datetime.datetime):
+        return "datetimes without a zone" if value.utcoffset() is None else "datetimes with a zone"
+    return "dates" if isinstance(value, datetime.date) else f"{type(value).__name__}s"
 
 
 def to_frame(table: pa.Table, fields: list[Field], arrow_dtypes: bool) -> pd.DataFrame:
+    for column, field in zip(table.columns, fields, strict=True):
+        if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
+            ends = pc.min_max(column)
+            refuse_infinite(field, ends["min"].value, ends["max"].value)
     # Positions stand in for the names, which may repeat.
     names = [str(position) for position in range(len(fields))]
     if arrow_dtypes:
@@ -47,5 +103,6 @@ def _masked(column: pa.ChunkedArray) -> Any:
 
 def _kept_in_arrow(kind: pa.DataType) -> pd.ArrowDtype | None:
     """NumPy would hold these as objects, which are slow to make, and turn nested integers beside a NULL into floats."""
-    stays = pa.types.is_decimal(kind) or pa.types.is_time(kind) or pa.types.is_nested(kind)
+    is_narrow = pa.types.is_decimal(kind) and kind.precision <= _WIDEST_ARROW_DECIMAL
+    stays = is_narrow or pa.types.is_time(kind) or pa.types.is_nested(kind)
     return pd.ArrowDtype(kind) if stays else None

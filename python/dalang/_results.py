@@ -61,7 +61,16 @@ class Result:
         """A Polars data frame. An interval becomes a Duration, so one with months raises DataError."""
         import polars as pl
 
-        return pl.DataFrame(_Exported(self._native.stream(True)))
+        fields = self.fields
+        names = [field.name for field in fields]
+        if len(set(names)) < len(names):
+            repeated = next(name for name in names if names.count(name) > 1)
+            raise DataError(f"Polars cannot hold several columns called {repeated!r}. Rename them first.")
+        frame = pl.DataFrame(_Exported(self._native.stream(True)))
+        for column, field in zip(frame, fields, strict=True):
+            if column.dtype in (pl.Date, pl.Datetime):
+                refuse_infinite(field, column.to_physical().min(), column.to_physical().max())
+        return frame
 
     def to_pandas(self, *, arrow_dtypes: bool = False) -> pd.DataFrame:
         """A pandas data frame in which no value has changed.
@@ -159,6 +168,16 @@ class Stream:
         if self._native is None:
             raise UsageError("the stream is closed, or was handed to another library. Start a new one.")
         return self._native
+
+
+def refuse_infinite(field: Field, least: object, greatest: object) -> None:
+    """Takes the ends of a column of dates or timestamps as stored. A frame would show infinity as some far-off year."""
+    infinity = 2**31 - 1 if field.type == "DATE" else 2**63 - 1
+    if least == -infinity or greatest == infinity:
+        raise DataError(
+            f"the column {field.name!r} has an infinite {field.type}, which a data frame cannot hold. "
+            "Replace it in the query, where isinf() finds it."
+        )
 
 
 def warn_of(report: _core.Report) -> None:

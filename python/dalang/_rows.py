@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import numbers
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self
 
 from dalang import _arguments, _core
 from dalang._arguments import PathLike
@@ -48,6 +49,23 @@ class Rows:
         raise TypeError(
             f"a {type(self).__name__} cannot be pickled or used inside a function. "
             "Collect its rows first, or pass it as a broadcast."
+        )
+
+    def __bool__(self) -> NoReturn:
+        raise self._not_a_value()
+
+    def __eq__(self, other: object) -> bool:
+        # `rows.count() == 0` would always be false.
+        if isinstance(other, numbers.Number):
+            raise self._not_a_value()
+        return self is other
+
+    __hash__ = object.__hash__
+
+    def _not_a_value(self) -> TypeError:
+        return TypeError(
+            f"a {type(self).__name__} is not computed yet, so it is no number and neither true nor false. "
+            "For the value of count() or the like, call a table's item() or a dataset's single()."
         )
 
     def cache(self) -> Self:

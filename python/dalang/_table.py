@@ -30,10 +30,6 @@ class Table(Rows):
     def __repr__(self) -> str:
         return "<dalang.Table: not computed yet; show() prints its rows>"
 
-    def __getitem__(self, name: str) -> Expression:
-        """The same as `col(name)`."""
-        return col(name)
-
     def _add(self, op: str, *others: RowsLike, **arguments: Any) -> Table:
         flows = [self._context._rows(other)._flow for other in others]
         return Table(self._context, self._flow.apply(op, arguments, flows))
@@ -51,8 +47,11 @@ class Table(Rows):
         return self._add("select", expressions=_expression.select_items(columns, named))
 
     def with_columns(self, /, *columns: Columns, **named: Column) -> Table:
-        """Adds columns at the end. One with the name of an existing column takes its place."""
-        return self._add("with_columns", expressions=_expression.select_items(columns, named))
+        """Adds columns at the end. One with the name of an existing column takes its place.
+
+        Each needs a name, from a keyword or from `alias`.
+        """
+        return self._add("with_columns", expressions=_expression.select_items(columns, named, need_names=True))
 
     def drop(self, *names: str | Iterable[str]) -> Table:
         """All columns but these."""

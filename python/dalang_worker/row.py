@@ -56,8 +56,9 @@ def row_class(names: Iterable[str]) -> Callable[[Iterable[Any]], Row]:
 def _row_class(names: tuple[str, ...]) -> Callable[[Iterable[Any]], Row]:
     positions = {name: position for position, name in reversed(list(enumerate(names)))}
     # A named tuple's descriptors read any tuple, several times faster than a property does.
-    getters = vars(namedtuple("Getters", [f"at{position}" for position in range(len(names))]))
-    members = {name: getters[f"at{at}"] for name, at in positions.items() if not _is_reserved(name)}
+    # The class needs a name: were only its dict kept, the garbage collector could empty that.
+    getters = namedtuple("getters", [f"at{position}" for position in range(len(names))])  # type: ignore[misc]
+    members = {name: vars(getters)[f"at{at}"] for name, at in positions.items() if not _is_reserved(name)}
     members |= {"__slots__": (), "__new__": tuple.__new__, "_fields": names, "_positions": positions}
     return type("Row", (Row,), members)
 

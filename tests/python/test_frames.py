@@ -101,10 +101,35 @@ def test_arrays_series_batches_and_readers_are_tables(ctx):
     assert ctx.from_arrow(batch[:0]).to_polars().schema == {"value": pl.Int64}
 
 
-def test_only_a_named_index_becomes_a_column(ctx):
+def test_an_index_with_a_name_or_labels_becomes_a_column(ctx):
     frame = pd.DataFrame({"k": ["a", "b", "a"], "x": [1.0, np.nan, 3.0]})
     assert ctx.from_arrow(frame.iloc[[2, 1]]).collect() == [("a", 3.0), ("b", None)]
     assert ctx.from_arrow(frame.groupby("k").sum()).collect() == [("a", 4.0), ("b", 0.0)]
+    assert ctx.from_arrow(frame.describe()).head(1).collect() == [("count", 2.0)]
+
+
+def test_columns_of_objects_are_read_exactly_or_refused(ctx):
+    ids = pd.DataFrame({"id": [None, uuid.UUID(int=7)]})
+    assert ctx.from_arrow(ids).collect() == [(None,), (uuid.UUID(int=7),)]
+    assert ids["id"][1] == uuid.UUID(int=7)
+    for other in (MOMENT.date(), MOMENT.replace(tzinfo=dt.UTC)):
+        with pytest.raises(dalang.DataError, match="'at' mixes"):
+            ctx.from_arrow(pd.DataFrame({"at": [other, None, MOMENT]}, dtype=object))
+    with pytest.raises(dalang.DataError, match="'o' holds Python objects"):
+        ctx.from_arrow(pl.Series("o", [object()], pl.Object))
+    assert ctx.from_arrow(pl.Series([2**100], dtype=pl.Int128)).item() == 2**100
+
+
+@pytest.mark.parametrize("convert", [dalang.Table.to_pandas, dalang.Table.to_polars])
+def test_a_frame_refuses_infinite_dates(ctx, convert):
+    for value in ("DATE 'infinity'", "TIMESTAMP '-infinity'", "TIMESTAMPTZ 'infinity'"):
+        with pytest.raises(dalang.DataError, match="'d' has an infinite"):
+            convert(ctx.sql(f"SELECT unnest([{value}, '2024-01-01', NULL]) AS d"))
+    assert len(convert(ctx.sql("SELECT NULL::DATE"))) == 1
+
+
+def test_a_sum_of_decimals_can_be_multiplied_in_pandas(ctx):
+    assert (ctx.sql("SELECT sum(1.25) AS total").to_pandas()["total"] * 2).tolist() == [Decimal("2.50")]
 
 
 def test_periods_are_text(ctx):
@@ -127,7 +152,7 @@ def test_data_that_cannot_be_read_says_why(ctx):
     with pytest.raises(dalang.DataError, match='"u" has the type'):
         ctx.from_arrow(pa.table({"u": union}))
     with pytest.raises(dalang.UsageError, match=r"collect\(\) first"):
-        ctx.from_arrow(pl.LazyFrame({"n": [1]}))
+        ctx.sql("FROM t", t=pl.LazyFrame({"n": [1]}))
 
 
 def test_a_frame_lives_as_long_as_its_tables_and_no_longer(ctx):

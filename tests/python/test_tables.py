@@ -1,5 +1,6 @@
 """Tables and expressions mean what their SQL does. Then sinks, jobs, plans and graphs."""
 
+import gc
 import json
 
 import duckdb
@@ -17,6 +18,7 @@ EXPRESSIONS = {
     "1 + x * 2 - id": 1 + X * 2 - ID,
     "(5 - x) / 2": (5 - X) / 2,
     "x // 2 + x % 3 + -x + abs(x)": X // 2 + X % 3 + -X + abs(X),
+    "trunc(x * 1.5::DOUBLE / 2)": X * 1.5 // 2,
     "x - (-1) + pow(2, id)": X - -1 + 2**ID,
     "(x > 0 AND id <> 4) OR NOT g = 'a'": ((X > 0) & (ID != 4)) | ~(G == "a"),
     "x <= 4 AND id >= 3": (X <= 4) & (3 <= ID),  # noqa: SIM300
@@ -43,7 +45,7 @@ OPERATORS = {
     "SELECT id AS x, g, x AS id FROM T": lambda t: t.rename({"id": "x", "x": "id"}),
     "SELECT *, x AS y FROM T": lambda t: t.select("*", y="x"),
     "FROM T t(a, b, c)": lambda t: t.with_names("a", "b", "c"),
-    "FROM T WHERE x > 0 AND (id = 1 OR id = 2)": lambda t: t.filter(t["x"] > 0, "id = 1 OR id = 2"),
+    "FROM T WHERE x > 0 AND (id = 1 OR id = 2)": lambda t: t.filter(X > 0, "id = 1 OR id = 2"),
     "FROM T ORDER BY id DESC LIMIT 2 OFFSET 2": lambda t: t.sort("id", descending=True).limit(2, offset=2),
     "SELECT DISTINCT * FROM T": lambda t: t.distinct(),
     "SELECT g, avg(x) m, count(DISTINCT x) n FROM T GROUP BY g": lambda t: t.group_by("g").agg(
@@ -121,6 +123,11 @@ def test_a_name_is_never_sql(ctx):
     [
         (lambda t: X > 1 and X < 2, TypeError, "Write & for and"),
         (lambda t: t.filter(lambda row: True), TypeError, "as_dataset"),
+        (lambda t: X != None, TypeError, "is_not_null"),  # noqa: E711
+        (lambda t: t.count() == 0, TypeError, r"item\(\)"),
+        (lambda t: bool(t), TypeError, "neither true nor false"),
+        (lambda t: X.is_in(t), TypeError, "semi"),
+        (lambda t: t.with_columns(X + 1), dalang.UsageError, "needs a name"),
         (lambda t: t.select(1), TypeError, r"use lit\(\)"),
         (lambda t: t.limit(-1), dalang.UsageError, "count must be from 0"),
         (lambda t: t.join(U), dalang.UsageError, "needs on"),
@@ -137,7 +144,7 @@ def test_a_name_is_never_sql(ctx):
         (lambda t: t.item(), dalang.DataError, "one row"),
         (lambda t: t.select("di").named("mine").collect(), dalang.QueryError, '"mine"'),
         (lambda t: t.to_memory().result, dalang.UsageError, "run its job"),
-        (lambda t: dalang.plan_json(t.to_file("x.csv")), dalang.UsageError, "from_arrow"),
+        (lambda t: dalang.plan_json(t.to_file("x.csv")), dalang.UsageError, "from_arrow.*data in memory"),
     ],
 )
 def test_a_mistake_is_named(t, mistake, kind, words):
@@ -248,3 +255,13 @@ def test_a_graph_is_wired_in_any_order(ctx):
     graph.connect(circle, circle)
     with pytest.raises(dalang.UsageError, match="reads its own rows"):
         graph.sinks()
+
+
+def test_rows_are_made_whenever_the_garbage_collector_runs():
+    before = gc.get_threshold()
+    gc.set_threshold(1, 1, 1)
+    try:
+        rows = [dalang.Row(**{f"c{n}_{at}": at for at in range(8)}) for n in range(50)]
+    finally:
+        gc.set_threshold(*before)
+    assert rows[-1].c49_7 == 7
