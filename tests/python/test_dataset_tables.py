@@ -68,7 +68,7 @@ def test_columns_that_do_not_suit_the_element_are_errors(ctx):
     for elements, message in [
         (sales.as_dataset(int), "takes 1 column, but the table has 4"),
         (sales.select("price").as_dataset(int), "needs int for the column 'price', which is DECIMAL"),
-        (sales.drop("price").as_dataset(Sale), "price"),
+        (sales.drop("price").as_dataset(Sale), '"price" (was )?not found|no column "price"'),
     ]:
         for dataset in (elements, elements.map(str)):
             with pytest.raises(dalang.Error, match=message):
@@ -91,6 +91,19 @@ def test_types_come_from_a_schema_hints_the_table_or_a_sample(ctx):
     assert ctx.sql("SELECT sum(value) FROM numbers", numbers=numbers).item() == 3
     with pytest.raises(dalang.UsageError, match="schema="):
         nothing.as_table()
+
+
+def test_show_takes_any_elements(ctx, capsys):
+    for elements, shown in [([], "(0 rows)"), ([1, "a", 1j], "'a'\n1j"), ([Item("tea", 1)], "item  id")]:
+        ctx.collection(elements).show()
+        assert shown in capsys.readouterr().out
+
+
+def test_habits_that_would_mean_something_else_are_refused(ctx):
+    with pytest.raises(dalang.UsageError, match="as_dataset"):
+        ctx.collection(ctx.sql(SALES).to_pandas())
+    with pytest.raises(dalang.UsageError, match="schema="):
+        ctx.collection([1]).as_table("id BIGINT")
 
 
 def test_a_later_element_that_does_not_fit_is_an_error(ctx):

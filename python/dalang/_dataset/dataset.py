@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, overload
 
-from dalang import _arguments, _core
+from dalang import _arguments, _core, _frames
 from dalang._arguments import PathLike
 from dalang._dataset import kinds, loops, operators, sinks, tables
 from dalang._dataset.elements import Elements, checked, from_objects
@@ -357,7 +357,7 @@ class Dataset[T](Rows):
 
     def show(self, rows: int | None = 20) -> None:
         """Prints the first elements, or with None all of them, as an aligned table."""
-        (self if rows is None else self.limit(rows))._table.show(None)
+        tables.to_shown((self if rows is None else self.limit(rows))._elements).show(None)
 
     # Sinks, for Context.job(). Those for files and tables write `as_table()`.
 
@@ -410,7 +410,12 @@ def read_text(context: Context, path: str) -> Dataset[str]:
 
 
 def collection[T](context: Context, elements: Iterable[T]) -> Dataset[T]:
-    if isinstance(elements, Rows) or not isinstance(elements, Iterable):
+    # Iterating a data frame gives its columns.
+    if _frames.is_rows(elements) and (isinstance(elements, Rows) or hasattr(elements, "columns")):
+        raise UsageError(
+            "collection takes objects. For the rows of a frame or a table, use from_arrow(...).as_dataset()"
+        )
+    if not isinstance(elements, Iterable):
         raise UsageError(f"collection takes an iterable of objects, not {type(elements).__name__}")
     return Dataset(from_objects(context, list(elements)))
 

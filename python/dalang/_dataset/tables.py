@@ -18,7 +18,7 @@ from dalang._table import Table
 from dalang_worker import values
 from dalang_worker.dataset import keys, transforms
 from dalang_worker.dataset.readers import SCALARS, Columns
-from dalang_worker.failure import Misuse
+from dalang_worker.failure import Misfit, Misuse
 from dalang_worker.row import Row
 from dalang_worker.values import hints
 
@@ -36,8 +36,8 @@ def from_table(table: Table, element: Any) -> Elements:
     if (members := reader.members) is not None:
         if not members:
             raise UsageError(f"as_dataset: {element.__name__} has no members to read")
-        names = map(_core.quoted_name, members)
-        flow = flow.apply("select", {"expressions": [f"{name} AS {name}" for name in names]}, [])
+        flow = flow.apply("select", {"expressions": [_core.quoted_name(name) for name in members]}, [])
+        flow = flow.apply("rename", {"names": [*members]}, [])
     elif element not in (Row, tuple, dict, list) and not _is_type(element):
         raise UsageError(
             "as_dataset takes Row, tuple, dict, a dataclass, a NamedTuple, a TypedDict, or the type of the one column, "
@@ -103,6 +103,8 @@ def are_alike(first: Elements, second: Elements) -> bool:
 
 def to_table(elements: Elements, name: str, names: Sequence[str] | None = None, schema: Any = None) -> Table:
     """`name` is the user's operator."""
+    if isinstance(names, str):
+        raise UsageError(f"as_table takes a list of names, or else schema=..., and not the text {names!r}")
     if schema is None and _is_table(elements):
         flow = elements.flow
     else:
@@ -111,6 +113,20 @@ def to_table(elements: Elements, name: str, names: Sequence[str] | None = None, 
         flow = elements.step(name, transforms.ToRows, options=(fields, remedy), fields=fields).flow
     table = Table(elements.context, flow)
     return table if names is None else table.with_names(names)
+
+
+def to_shown(elements: Elements) -> Table:
+    """Like `to_table`, but elements that no columns suit are shown as text."""
+    if _is_table(elements):
+        return Table(elements.context, elements.flow)
+    objects = sinks.collect(elements)
+    try:
+        batch = values.to_batch(objects, values.schema_of_sample(objects))
+    except (Misfit, Misuse):
+        batch = values.to_batch(
+            [repr(each).encode(errors="backslashreplace").decode() for each in objects], LINE_SCHEMA
+        )
+    return elements.context.from_arrow(batch)
 
 
 def to_lines(elements: Elements, name: str) -> Table:
@@ -152,4 +168,5 @@ def _guessed_schema(elements: Elements) -> tuple[pa.Schema, str]:
     try:
         return values.schema_of_sample(sample), remedy.format(f"a sample of {len(sample)} elements")
     except Misuse as error:
-        raise UsageError(f"as_table: {error}. To set the types, call as_table(schema=...)") from None
+        cause = str(error).removesuffix("; give a schema")
+        raise UsageError(f"as_table: {cause}. To set the types, call as_table(schema=...)") from None
