@@ -13,9 +13,7 @@ import pyarrow.compute as pc
 
 from dalang._errors import DataError
 from dalang._results import Field, refuse_infinite
-
-# Arrow's arithmetic fails where its result could have more than 38 digits, as any product of wider ones could.
-_WIDEST_ARROW_DECIMAL = 18
+from dalang_worker.frames import is_narrow_decimal
 
 
 def from_frame(frame: pd.DataFrame) -> pa.Table:
@@ -32,6 +30,8 @@ def from_frame(frame: pd.DataFrame) -> pa.Table:
         kinds = _kinds_in(column) if column.dtype == object else set()
         if len(kinds) > 1:
             raise DataError(f"the column {name!r} mixes {' and '.join(sorted(kinds))}. Convert it to one type.")
+        if kinds == {"times with a zone"}:
+            raise DataError(f"the column {name!r} has times with a zone, which Arrow lacks. Convert it to text.")
         if kinds == {"UUIDs"}:
             uuids.append(position)
         # Arrow would hold periods as bare counts since 1970.
@@ -44,13 +44,20 @@ def from_frame(frame: pd.DataFrame) -> pa.Table:
     for position in uuids:
         field = table.field(position).with_metadata({"dalang.type": "UUID"})
         table = table.set_column(position, field, table.column(position))
+    for position, kind in enumerate(frame.dtypes):
+        # pyarrow takes just the digits that these have, so a table made from them would refuse the next day's.
+        field = table.field(position)
+        if pd.api.types.is_object_dtype(kind) and pa.types.is_decimal128(field.type):
+            wide = field.with_type(pa.decimal128(38, field.type.scale))
+            table = table.set_column(position, wide, table.column(position).cast(wide.type))
     return table
 
 
 def _kinds_in(column: pd.Series) -> set[str]:
     """pyarrow gives a column of dates and times the type of its first, and converts the others to that."""
     first = next((value for value in column.array if value is not None and not _is_nan(value)), None)
-    return set(map(_kind_of, column.dropna())) if isinstance(first, datetime.date | uuid.UUID) else set()
+    is_guessed = isinstance(first, datetime.date | datetime.time | uuid.UUID)
+    return set(map(_kind_of, column.dropna())) if is_guessed else set()
 
 
 def _is_nan(value: object) -> bool:
@@ -60,6 +67,8 @@ def _is_nan(value: object) -> bool:
 def _kind_of(value: object) -> str:
     if isinstance(value, datetime.datetime):
         return "datetimes without a zone" if value.utcoffset() is None else "datetimes with a zone"
+    if isinstance(value, datetime.time):
+        return "times without a zone" if value.tzinfo is None else "times with a zone"
     return "dates" if isinstance(value, datetime.date) else f"{type(value).__name__}s"
 
 
@@ -103,6 +112,5 @@ def _masked(column: pa.ChunkedArray) -> Any:
 
 def _kept_in_arrow(kind: pa.DataType) -> pd.ArrowDtype | None:
     """NumPy would hold these as objects, which are slow to make, and turn nested integers beside a NULL into floats."""
-    is_narrow = pa.types.is_decimal(kind) and kind.precision <= _WIDEST_ARROW_DECIMAL
-    stays = is_narrow or pa.types.is_time(kind) or pa.types.is_nested(kind)
+    stays = is_narrow_decimal(kind) or pa.types.is_time(kind) or pa.types.is_nested(kind)
     return pd.ArrowDtype(kind) if stays else None

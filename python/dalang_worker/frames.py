@@ -53,7 +53,7 @@ def to_series(column: pa.Array | pa.ChunkedArray, field: pa.Field, format: Forma
         with contextlib.suppress(pa.ArrowInvalid):
             column = column.cast(pa.int64())
     kind, is_ = column.type, pa.types
-    if is_.is_decimal(kind) or is_.is_date(kind) or is_.is_time(kind) or is_.is_nested(kind):
+    if is_narrow_decimal(kind) or is_.is_date(kind) or is_.is_time(kind) or is_.is_nested(kind):
         return pandas.Series(pandas.arrays.ArrowExtensionArray(column), name=field.name)
     if column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         # numpy would make floats of these, which rounds large integers.
@@ -61,6 +61,11 @@ def to_series(column: pa.Array | pa.ChunkedArray, field: pa.Field, format: Forma
         return column.to_pandas(types_mapper={kind: pandas.api.types.pandas_dtype(masked)}.get).rename(field.name)
     # A copy, since a view of Arrow's memory could not be assigned to.
     return column.to_pandas().rename(field.name).copy()
+
+
+def is_narrow_decimal(kind: pa.DataType) -> bool:
+    """Arrow's arithmetic fails where its result could have more than 38 digits, as any product of wider ones could."""
+    return bool(pa.types.is_decimal(kind) and kind.precision <= 18)
 
 
 def _durations(column: pa.Array | pa.ChunkedArray, field: pa.Field) -> pa.Array:
