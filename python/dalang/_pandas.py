@@ -17,14 +17,7 @@ from dalang_worker.frames import is_narrow_decimal
 
 
 def from_frame(frame: pd.DataFrame) -> pa.Table:
-    """An index holds data if it has a name, or labels. Any other, as a filter leaves behind, only numbers the rows."""
-    index = frame.index
-    levels = [
-        level
-        for level, name in enumerate(index.names)
-        if name not in frame.columns and (name is not None or index.get_level_values(level).dtype.kind not in "iu")
-    ]
-    frame = frame.reset_index(levels) if levels else frame.copy(deep=False)
+    frame = _with_index(frame)
     uuids = []
     for position, (name, column) in enumerate(frame.items()):
         kinds = _kinds_in(column) if column.dtype == object else set()
@@ -53,10 +46,28 @@ def from_frame(frame: pd.DataFrame) -> pa.Table:
     return table
 
 
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index holds data if it has a name, or labels. Any other, as a filter leaves behind, only numbers the rows."""
+    # Without names, since pandas takes a level's position for a name wherever one is that number.
+    index = frame.index.set_names([None] * frame.index.nlevels)
+    result = frame.copy(deep=False)
+    for level, name in reversed(list(enumerate(frame.index.names))):
+        labels = index.get_level_values(level)
+        if name is None and (labels.dtype.kind in "iu" or (index.nlevels == 1 and labels.inferred_type == "empty")):
+            continue
+        if name is None:
+            name = "index" if index.nlevels == 1 and "index" not in frame.columns else f"level_{level}"
+        if name not in result.columns:
+            result.insert(0, name, labels)
+        elif result[name].ndim != 1 or not labels.equals(pd.Index(result[name])):
+            raise DataError(f"the data frame has both an index and another column called {name!r}. Rename one.")
+    return result
+
+
 def _kinds_in(column: pd.Series) -> set[str]:
     """pyarrow gives a column of dates and times the type of its first, and converts the others to that."""
     first = next((value for value in column.array if value is not None and not _is_nan(value)), None)
-    is_guessed = isinstance(first, datetime.date | datetime.time | uuid.UUID)
+    is_guessed = isinstance(first, datetime.date | datetime.time | datetime.timedelta | uuid.UUID)
     return set(map(_kind_of, column.dropna())) if is_guessed else set()
 
 
@@ -67,6 +78,8 @@ def _is_nan(value: object) -> bool:
 def _kind_of(value: object) -> str:
     if isinstance(value, datetime.datetime):
         return "datetimes without a zone" if value.utcoffset() is None else "datetimes with a zone"
+    if isinstance(value, datetime.timedelta):
+        return "durations"
     if isinstance(value, datetime.time):
         return "times without a zone" if value.tzinfo is None else "times with a zone"
     return "dates" if isinstance(value, datetime.date) else f"{type(value).__name__}s"

@@ -1,6 +1,6 @@
-"""Columns that pandas holds as Python objects."""
+"""pandas' indexes, and its columns of Python objects."""
 
-from datetime import UTC, time
+from datetime import UTC, time, timedelta
 from decimal import Decimal
 
 import pandas as pd
@@ -29,3 +29,19 @@ def test_a_batch_function_computes_with_a_sum_of_decimals(ctx, platform):
     doubled = totals.map_batches(lambda frame: frame.assign(twice=frame.total * 2), format="pandas")
     assert doubled.hint(platforms=platform).collect() == [(Decimal("3.75"), Decimal("7.50"))]
     assert [field.type for field in doubled.fields()] == ["DECIMAL(38,2)"] * 2
+
+
+def test_a_number_among_durations_is_refused(ctx):
+    with pytest.raises(dalang.DataError, match="'took' mixes durations and ints"):
+        ctx.from_arrow(pd.DataFrame({"took": [timedelta(days=1), 5]}, dtype=object))
+
+
+def test_the_keys_of_a_groupby_are_never_lost(ctx):
+    headless = pd.DataFrame([[10, "a", "b"]])
+    assert ctx.from_arrow(headless.groupby([1, 2]).sum()).collect()[0].as_dict() == {"1": "a", "2": "b", "0": 10}
+    frame = pd.DataFrame({"k": ["a", "a"], "v": [1, 2]})
+    with pytest.raises(dalang.DataError, match="an index and another column called 'k'"):
+        ctx.from_arrow(frame.groupby("k").agg({"k": "count"}))
+    assert ctx.from_arrow(frame.set_index("k", drop=False)).columns == ["k", "v"]
+    assert ctx.from_arrow(frame.groupby("k").agg({"v": ["sum", "max"]})).collect() == [("a", 3, 2)]
+    assert ctx.from_arrow(pd.DataFrame(columns=["v"], index=[])).columns == ["v"]
