@@ -5,12 +5,14 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <mutex>
@@ -69,15 +71,27 @@ std::map<std::string, std::string> environment_of(const Program& program) {
   return variables;
 }
 
-std::string find_program(const std::string& name, const std::map<std::string, std::string>& environment) {
+/// Empty if no folder of its PATH has it.
+std::string find_program(const Program& program) {
+  const std::string& name = program.command.at(0);
   if (name.find('/') != std::string::npos) return name;
-  const auto path = environment.find("PATH");
-  for (const std::string& folder : split(path != environment.end() ? path->second : "/usr/bin:/bin", ':')) {
+  const auto own = program.environment.find("PATH");
+  const char* path = own != program.environment.end() ? own->second.c_str() : std::getenv("PATH");
+  for (const std::string& folder : split(path != nullptr ? path : "/usr/bin:/bin", ':')) {
     std::string candidate = folder + "/" + name;
     std::error_code error;
     if (::access(candidate.c_str(), X_OK) == 0 && !std::filesystem::is_directory(candidate, error)) return candidate;
   }
-  throw_errno(ENOENT);
+  return "";
+}
+
+/// PR_SET_PDEATHSIG reaches only the child, which may be a shell or a launcher with the real worker below it. When one
+/// end of a pipe is closed, as all are at a process's death, the kernel sends the signal that the other end asks for.
+void kill_group_on_close(const std::vector<PrivateDescriptor>& pipe, pid_t group) {
+  for (const PrivateDescriptor& end : pipe) {
+    ::fcntl(end.get(), F_SETOWN, -group);
+    if (::fcntl(end.get(), F_SETSIG, SIGKILL) == 0) ::fcntl(end.get(), F_SETFL, O_ASYNC);
+  }
 }
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
@@ -162,26 +176,38 @@ void PrivateDescriptor::close() {
   number_ = -1;
 }
 
+std::string build_stamp(const Program& program) {
+  struct stat file{};
+  if (::stat(find_program(program).c_str(), &file) != 0) return "";
+  return fmt::format("{} {} {}.{}", file.st_dev, file.st_ino, file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+}
+
 ChildProcess::ChildProcess(const Program& program, size_t pipe_bytes) {
   try {
     start(program, pipe_bytes);
   } catch (const std::system_error& error) {
     // Its arguments may hold a password.
-    throw Error(fmt::format(R"(cannot start the worker "{}": {}: {})", printable(program.name),
-                            printable(program.command.at(0)), error.code().message()));
+    const std::string& name = program.command.at(0);
+    const bool is_shell_line = program.command.size() == 1 && name.find(' ') != std::string::npos &&
+                               error.code() == std::errc::no_such_file_or_directory;
+    throw Error(
+        fmt::format(R"(cannot start the worker "{}": {}: {}{})", printable(program.name),
+                    printable(is_shell_line ? name.substr(0, name.find(' ')) + " ..." : name), error.code().message(),
+                    is_shell_line ? R"(. No shell splits a command, so give a list: ["PROGRAM", "ARGUMENT"].)" : ""));
   }
 }
 
 void ChildProcess::start(const Program& program, size_t pipe_bytes) {
-  const auto variables = environment_of(program);
-  const std::string path = find_program(program.command.at(0), variables);
+  const std::string path = find_program(program);
+  if (path.empty()) throw_errno(ENOENT);
   std::vector<std::string> assignments;
-  for (const auto& [name, value] : variables) assignments.push_back(name + "=" + value);
+  for (const auto& [name, value] : environment_of(program)) assignments.push_back(name + "=" + value);
   std::vector<char*> arguments = pointers_to(program.command);
   std::vector<char*> environment = pointers_to(assignments);
 
   auto requests = make_pipe(pipe_bytes);
   auto replies = make_pipe(pipe_bytes);
+  lifeline_ = make_pipe(1);
   const auto nothing =
       PrivateDescriptor::make(1, [](int* made) { return *made = ::open("/dev/null", O_RDWR | O_CLOEXEC); });
   alarm_ = std::move(
@@ -195,7 +221,7 @@ void ChildProcess::start(const Program& program, size_t pipe_bytes) {
                 nothing[0].get(), requests[0].get(), replies[1].get()};
   id_ = spawn(launch);
   if (id_ < 0) throw_errno();
-  if (launch.error == 0) return;
+  if (launch.error == 0) return kill_group_on_close(lifeline_, id_);
   reap();
   throw_errno(launch.error);
 }

@@ -30,9 +30,13 @@ class PrivateDescriptor {
   int number_ = -1;
 };
 
+/// Differs once the program's executable has been built again.
+std::string build_stamp(const Program& program);
+
 class ChildProcess {
  public:
-  /// The kernel kills it when the calling THREAD ends, which must have all signals blocked. Throws Error.
+  /// The kernel kills it when the calling THREAD ends, which must have all signals blocked, and its whole process
+  /// group when this process does. Throws Error.
   ChildProcess(const Program& program, size_t pipe_bytes);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
@@ -60,6 +64,7 @@ class ChildProcess {
   PrivateDescriptor requests_;
   PrivateDescriptor replies_;
   PrivateDescriptor alarm_;
+  std::vector<PrivateDescriptor> lifeline_;  ///< Both ends of a pipe that is never written.
 };
 
 }  // namespace dalang::worker

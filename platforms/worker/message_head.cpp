@@ -15,6 +15,8 @@ using Json = nlohmann::json;
 
 /// Values are read by recursion.
 constexpr int kMostDepth = 200;
+/// An error may quote a value of any size, and must still fit in a head.
+constexpr size_t kMostErrorBytes = 64 << 10;
 
 [[noreturn]] void reject(const std::string& problem) { throw WireError(problem, false); }
 
@@ -85,6 +87,10 @@ Json json_of(const Call& call) {
 
 /// Labels and users' messages may be any bytes.
 std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+std::string abridged(const std::string& text) {
+  return text.size() > kMostErrorBytes ? text.substr(0, kMostErrorBytes) + "..." : text;
+}
 
 /// Encoders differ in whether they leave out what is missing, or write null.
 const Json* member(const Json& object, const char* key) {
@@ -166,8 +172,8 @@ std::string write_head(const WireMessage& message) {
   if (type == "hello") {
     json.update({{"protocol", message.protocol}, {"language", message.language}});
   } else if (type == "error") {
-    json.update({{"kind", message.kind}, {"message", message.message}});
-    if (!message.trace.empty()) json["trace"] = message.trace;
+    json.update({{"kind", message.kind}, {"message", abridged(message.message)}});
+    if (!message.trace.empty()) json["trace"] = abridged(message.trace);
   } else if (type == "describe") {
     json["function"] = json_of(message.functions.at(0));
   } else if (type != "rows" && type != "done") {

@@ -85,19 +85,21 @@ CustomOperator make(Session& own, const std::vector<std::vector<Field>>& inputs,
   auto& session = dynamic_cast<FunctionSession&>(own);
   const std::string& name = arguments.text("function");
   if (name.empty()) throw QueryError(R"(the argument "function" must not be empty.)");
-  const bool holds_rows = arguments.contains("holds_rows") && arguments.flag("holds_rows");
+  const auto is_set = [&](const char* key) { return arguments.contains(key) && arguments.flag(key); };
 
   Function function;
   function.program = std::make_shared<const Program>(program_named(arguments.text("worker"), session.job().settings));
   function.call = {.name = name, .label = name, .arguments = arguments, .broadcasts = inputs.size() - 1};
-  for (const char* key : {"worker", "function", "columns", "holds_rows"}) function.call.arguments.erase(key);
+  for (const char* key : {"worker", "function", "columns", "holds_rows", "volatile"})
+    function.call.arguments.erase(key);
   function.cost_ns = kRowNs;
 
   CustomOperator op{.name = "worker",
                     .detail = function.program->name + "." + name,
                     .reads = fields_read(inputs, arguments),
                     .estimate = unknown_rows,
-                    .order = holds_rows ? CustomOperator::Order::None : CustomOperator::Order::Kept};
+                    .order = is_set("holds_rows") ? CustomOperator::Order::None : CustomOperator::Order::Kept,
+                    .is_volatile = is_set("volatile")};
   if (!function.call.arguments.empty()) op.detail += " " + arguments_text(function.call.arguments);
   for (size_t input = 0; input < inputs.size(); ++input) {
     std::vector<Field>& fields = function.inputs.emplace_back();

@@ -20,7 +20,8 @@ size_t pipe_bytes(size_t threads) { return std::clamp<size_t>((8 << 20) / thread
 
 }  // namespace
 
-ProcessPool::Kind::Kind(const Program& program) : command(program.command), environment(program.environment) {
+ProcessPool::Kind::Kind(const Program& program)
+    : command(program.command), environment(program.environment), build(build_stamp(program)) {
   std::error_code ignored;
   folder = std::filesystem::current_path(ignored);
 }
@@ -71,13 +72,14 @@ void ProcessPool::warm_up(const Program& program, size_t wanted, const WorkerTim
 }
 
 ProcessPool::Member& ProcessPool::start(const Program& program) {
+  Kind kind(program);  // First, so that a build which ends meanwhile is not taken for the one that runs.
   std::unique_lock lock(mutex_);
   if (!keeper_.joinable()) keeper_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
   auto started =
       starts_.emplace_back([&] { return std::make_unique<Conversation>(program, pipe_bytes(threads_)); }).get_future();
   changed_.notify_all();
   lock.unlock();
-  Member member{Kind(program), started.get()};
+  Member member{std::move(kind), started.get()};
   lock.lock();
   return members_.emplace_back(std::move(member));
 }

@@ -45,13 +45,14 @@ class ProcessPool {
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// A process stays in the folder that it was started in, so only those of the present one are used.
+  /// A process keeps the folder and the code that it was started with, so only those with the present ones are used.
   struct Kind {
     explicit Kind(const Program& program);
     bool operator==(const Kind&) const = default;
 
     std::vector<std::string> command;
     std::map<std::string, std::string> environment;
+    std::string build;
     std::string folder;
   };
 

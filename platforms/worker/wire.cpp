@@ -82,7 +82,9 @@ void write_all(int descriptor, std::span<iovec> pieces, bool lent, const Wire::W
 
 void write_message(int descriptor, const WireMessage& message, bool lends, const Wire::Wait& wait) {
   std::string head = write_head(message);
-  if (head.size() > kMostHeadBytes) throw WireError("a message's head is longer than 16 MiB", false);
+  if (head.size() > kMostHeadBytes) {
+    throw QueryError("the arguments of a worker's functions are longer than 16 MiB. Pass large data as a broadcast.");
+  }
   auto length = static_cast<uint32_t>(head.size());
   const SigpipeGuard guard;
   std::vector<iovec> copied = {{&length, sizeof length}, {head.data(), head.size()}};

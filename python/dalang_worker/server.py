@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
@@ -17,6 +18,7 @@ from dalang_worker.step import Step
 from dalang_worker.wire import Part, Wire, decode, encode
 
 _PROTOCOL = 1
+_MOST_ERROR_CHARACTERS = 1 << 16
 
 Head = dict[str, Any]
 
@@ -33,6 +35,7 @@ class _Server:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
         self._chains: dict[int, Chain] = {}
+        self._folder = os.open(".", os.O_PATH)
         self._handlers: dict[str, Callable[[Head, list[memoryview]], None]] = {
             "describe": self._describe,
             "open": self._open,
@@ -63,9 +66,10 @@ class _Server:
 
     def _report(self, error: BaseException, place: Head) -> None:
         error = failure.without_own_frames(error)
-        head = {"type": "error", "kind": failure.kind_of(error), "message": failure.message_of(error)} | place
+        message = _abridged(failure.message_of(error))
+        head = {"type": "error", "kind": failure.kind_of(error), "message": message} | place
         if head["kind"] == "function":
-            self._finish(head | {"trace": failure.trace_of(error)}, [failure.freeze(error)])
+            self._finish(head | {"trace": _abridged(failure.trace_of(error))}, [failure.freeze(error)])
         else:
             self._finish(head)
 
@@ -99,6 +103,10 @@ class _Server:
 
     def _close(self, head: Head, parts: list[memoryview]) -> None:
         self._chains.pop(head["chain"], None)
+        if not self._chains:
+            # A function that changed the folder must not have later jobs read other files.
+            with contextlib.suppress(OSError):
+                os.fchdir(self._folder)
         self._finish({"type": "done"})
 
     def _chain(self, head: Head) -> Chain:
@@ -110,6 +118,11 @@ class _Server:
         for batch in batches:
             self._wire.send({"type": "rows"}, encode(batch.schema, batch))
         self._finish({"type": "done", "figures": chain.take_figures()})
+
+
+def _abridged(text: str) -> str:
+    """An error may quote a value of any size, and must still fit in a head."""
+    return text if len(text) <= _MOST_ERROR_CHARACTERS else text[:_MOST_ERROR_CHARACTERS] + "..."
 
 
 def _extras(function: Head) -> tuple[int, dict[str, Any]]:

@@ -18,6 +18,15 @@ type failure struct {
 
 func (f *failure) Error() string { return f.Message }
 
+// abridged lets an error that quotes a value of any size fit in a head.
+func abridged(text string) string {
+	const mostBytes = 64 << 10
+	if len(text) <= mostBytes {
+		return text
+	}
+	return text[:mostBytes] + "..."
+}
+
 func usageErrorf(format string, values ...any) error {
 	return &failure{Kind: "usage", Message: fmt.Sprintf(format, values...)}
 }

@@ -123,6 +123,7 @@ func (s *server) answer(r *request) {
 		return err
 	})
 	if failed != nil {
+		failed.Message, failed.Trace = abridged(failed.Message), abridged(failed.Trace)
 		done = reply{Type: "error", failure: failed}
 	}
 	s.send(done)

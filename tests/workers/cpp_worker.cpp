@@ -54,6 +54,7 @@ struct Given {
 int64_t misbehave(int64_t n, const std::string& how) {
   if (n != 3) return n;
   if (how == "fail") throw std::invalid_argument("three is not allowed");
+  if (how == "rant") throw std::invalid_argument(std::string(1 << 20, 'x'));
   if (how == "panic") throw n;
   if (how == "print") std::cout << "chatter\n";
   if (how == "crash") std::raise(SIGKILL);

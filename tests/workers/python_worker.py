@@ -61,6 +61,8 @@ def misbehave(row, how) -> int:
         return row[0]
     if how == "fail":
         raise ValueError("three is not allowed")
+    if how == "rant":
+        raise ValueError("x" * (1 << 20))
     if how == "panic":
         return [][3]
     if how == "print":

@@ -197,3 +197,17 @@ def test_a_job_that_is_planned_again_gives_the_same_rows(trial):
     result = trial.run(numbers(100), call("add", amount=1), even, call("add", amount=1), SUM, options=options)
     assert result.rows == [("50", str(sum(range(3, 102, 2))))]
     assert result.stats["replans"] > 0
+
+
+def test_a_volatile_function_sees_each_row_once_in_a_job_that_is_planned_again(trial):
+    both = {"op": "sql", "text": "SELECT sum(n) FROM a JOIN b USING (n)", "inputs": ["a", "b"], "names": ["a", "b"]}
+    result = trial.run(
+        numbers(600_000),
+        call("same", id="a", volatile=True),
+        numbers(3),
+        call("same", id="b", volatile=True),
+        both,
+        options=settings("optimizer.force_replans=true"),
+    )
+    assert integers(result) == [3]
+    assert sum(event["rows"] for event in trial.events("call")) == 600_003

@@ -29,6 +29,7 @@ def command(*words):
     ("options", "message"),
     [
         (command("no-such-program", "secret"), 'cannot start the worker "trial": no-such-program: No such file'),
+        (command("python --key secret"), "python ...: No such file or directory. No shell splits a command"),
         (command("./plan.json"), 'cannot start the worker "trial": ./plan.json: Permission denied'),
         (command(*COMMAND, "exits"), 'the worker "trial" exited with status 7 before it said hello'),
         (command(*COMMAND, "babbles"), 'the worker "trial" did not start with hello'),
@@ -75,6 +76,14 @@ def test_a_worker_that_hangs_ends_with_its_host(trial, number, status):
         wait_until(lambda: trial.events("call"), "the function is called")
         process.send_signal(number)
         assert process.wait(PATIENCE_SECONDS) == status
+
+
+def test_a_worker_below_a_launcher_ends_with_its_killed_host(trial):
+    launcher = command("sh", "-c", '"$@"; exit', "sh", *COMMAND)
+    with trial.start(numbers(1), call("hang"), options=launcher) as process:
+        wait_until(lambda: trial.events("call"), "the function is called")
+        process.kill()
+        wait_until(lambda: not any(map(is_alive, trial.pids())), "the worker has ended")
 
 
 @pytest.mark.parametrize(

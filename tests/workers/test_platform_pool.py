@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 
 import pytest
@@ -50,6 +51,34 @@ def test_a_process_that_has_died_is_replaced(trial):
         os.kill(idle, signal.SIGKILL)
         wait_until(lambda: not is_alive(idle), "the worker has ended")
         assert values(call(context, "same")) == [0, 1, 2]
+
+
+def test_a_program_that_was_built_again_gets_new_processes(trial, tmp_path):
+    program = tmp_path / "program"
+    with open_context(trial, **{"workers.trial.command": json.dumps([str(program)])}) as context:
+        for build in ("first", "second"):
+            made = tmp_path / build
+            made.write_text(f"#!/bin/sh\nGREETING={build} exec {shlex.join(COMMAND)}\n")
+            made.chmod(0o700)
+            made.replace(program)
+            assert json.loads(*values(call(context, "tell", rows=1)))["greeting"] == build
+
+
+def test_arguments_that_are_too_long_are_the_plans_fault(trial):
+    with open_context(trial) as context, pytest.raises(dalang.QueryError, match="Pass large data as a broadcast"):
+        values(call(context, "same", text="x" * (16 << 20)))
+
+
+def test_a_function_that_changes_the_folder_does_so_for_its_job_only():
+    def move(_):
+        before = os.getcwd()
+        os.chdir("/")
+        return os.getpid(), before
+
+    with dalang.Context(settings={"threads": 1}) as context:
+        first, second = (context.collection([0]).map(move).hint(platforms="worker").collect() for _ in range(2))
+    assert first == second
+    assert first[0][1] == os.getcwd()
 
 
 def test_an_idle_process_is_ended(trial):

@@ -187,6 +187,13 @@ def test_a_functions_error_names_its_position(host, language):
     assert language == "c++" or "misbehave" in error.trace
 
 
+def test_an_error_of_any_length_fits_in_a_head(host):
+    error = refusal(host.run, numbers(3), misbehave("rant"))
+    assert error.kind == "function"
+    assert "x" * 1000 + "..." in str(error)
+    assert len(str(error)) + len(error.trace) < 1 << 20
+
+
 def test_a_panic_is_a_functions_error(host, language):
     error = refusal(host.run, numbers(3), "echo", "repeat", misbehave("panic"))
     assert (error.kind, error.function) == ("function", 2)

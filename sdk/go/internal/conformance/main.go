@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"time"
 
@@ -77,6 +78,8 @@ func misbehave(n int64, args *struct{ How string }) (int64, error) {
 	switch args.How {
 	case "fail":
 		return 0, errors.New("three is not allowed")
+	case "rant":
+		return 0, errors.New(strings.Repeat("x", 1<<20))
 	case "panic":
 		var none []int64
 		return none[n], nil
