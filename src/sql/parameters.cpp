@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "dalang/text.h"
 #include "sql/literals.h"
@@ -93,18 +94,25 @@ bool ParameterBinder::retry_as_text(const std::function<bool()>& binds) {
 
 bool ParameterBinder::retry_rounded(const Json& plan) {
   if (uses_.empty()) return false;
-  std::set<size_t> rounded;
+  std::multimap<size_t, Type> casts;
   for_each_object(plan, [&](const Json& cast) {
     if (text_of(cast, "type") != "OPERATOR_CAST" || text_of(cast.at("child"), "type") != "VALUE_CONSTANT") return;
-    const auto use = uses_.find(text_.original_offset(cast["child"].at("query_location").get<size_t>()));
     const std::string_view id = text_of(cast.at("return_type"), "id");
-    if (use == uses_.end() || (id != "DECIMAL" && !type_from_name(std::string(id)).is_integer())) return;
-    const Type type = lower_type(cast["return_type"]);
+    if (id != "DECIMAL" && !type_from_name(std::string(id)).is_integer()) return;
+    casts.emplace(cast["child"].at("query_location").get<size_t>(), lower_type(cast["return_type"]));
+  });
+  const auto places = std::views::keys(casts);
+  const std::vector<size_t> starts = text_.original_offsets({places.begin(), places.end()});
+  auto start = starts.begin();
+  std::set<size_t> rounded;
+  for (const Type& type : std::views::values(casts)) {
+    const auto use = uses_.find(*start++);
+    if (use == uses_.end()) continue;
     const auto exact = parse_decimal(use->second.value, type.scale());
     if (!exact || !range_of(type).contains(*exact)) rounded.insert(use->first);
-  });
+  }
   bool changed = false;
-  for (size_t start : rounded) changed |= write_as_number(start);
+  for (const size_t place : rounded) changed |= write_as_number(place);
   return changed;
 }
 

@@ -48,16 +48,23 @@ std::string QueryText::edited(size_t start, size_t end) const {
   return start < end ? text.append(original_, start, end - start) : text;
 }
 
-size_t QueryText::original_offset(size_t offset) const {
-  size_t start = 0;
-  for (auto edit = edits_.begin(); edit != edits_.end(); edit = edits_.lower_bound(start)) {
-    const size_t unchanged = edit->first - start;
-    if (offset < unchanged) break;
-    if (offset < unchanged + edit->second.text.size()) return edit->first;
-    offset -= unchanged + edit->second.text.size();
-    start = edit->second.end;
+std::vector<size_t> QueryText::original_offsets(const std::vector<size_t>& ascending) const {
+  std::vector<size_t> found;
+  // The same place in both texts: the end of the last edit that was passed.
+  size_t in_original = 0;
+  size_t in_edited = 0;
+  auto edit = edits_.begin();
+  for (const size_t offset : ascending) {
+    for (; edit != edits_.end(); edit = edits_.lower_bound(in_original)) {
+      const size_t end = in_edited + (edit->first - in_original) + edit->second.text.size();
+      if (offset < end) break;
+      in_edited = end;
+      in_original = edit->second.end;
+    }
+    const size_t unedited = in_original + (offset - in_edited);
+    found.push_back(edit == edits_.end() ? unedited : std::min(unedited, edit->first));
   }
-  return start + offset;
+  return found;
 }
 
 QueryError QueryText::error_at(std::optional<size_t> offset, const std::string& message) const {

@@ -31,7 +31,9 @@ class QueryText {
   /// A stretch of the original with its edits.
   std::string edited(size_t start = 0, size_t end = std::string::npos) const;
   /// The offset in the original of an offset in edited().
-  size_t original_offset(size_t offset) const;
+  size_t original_offset(size_t offset) const { return original_offsets({offset})[0]; }
+  /// The same for many, in one pass over the edits.
+  std::vector<size_t> original_offsets(const std::vector<size_t>& ascending) const;
 
   /// An error with the line and column of an offset in the original, and that line.
   QueryError error_at(std::optional<size_t> offset, const std::string& message) const;
