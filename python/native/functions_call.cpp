@@ -11,14 +11,6 @@ namespace {
 /// A call that ends by itself within this is left alone, as when a limit has all its rows.
 constexpr std::chrono::milliseconds kBetweenInterrupts(50);
 
-template <class Struct>
-nb::object capsule_of(Struct exported, const char* name) {
-  return nb::capsule(new Struct(exported), name, [](void* pointer) noexcept {
-    const std::unique_ptr<Struct> held(static_cast<Struct*>(pointer));
-    if (held->release != nullptr) held->release(held.get());
-  });
-}
-
 }  // namespace
 
 nb::module_ host_module() { return nb::module_::import_("dalang._functions_host"); }
@@ -30,11 +22,9 @@ PythonFailure describe(const nb::python_error& error) {
           .raised = Raised(nb::cast<std::string>(parts[2]), parts[3])};
 }
 
-nb::object schema_capsule(const std::vector<Field>& fields) {
-  return capsule_of(make_arrow_schema(fields), "arrow_schema");
-}
+nb::object schema_capsule(const std::vector<Field>& fields) { return to_capsule(make_arrow_schema(fields)); }
 
-nb::object array_capsule(const Batch& batch) { return capsule_of(batch.view(0, batch.rows()), "arrow_array"); }
+nb::object array_capsule(const Batch& batch) { return to_capsule(batch.view(0, batch.rows())); }
 
 Batch from_capsule(nb::handle capsule, const std::vector<Type>& types) {
   auto* const array = static_cast<ArrowArray*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array"));

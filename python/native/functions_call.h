@@ -28,6 +28,17 @@ struct PythonFailure {
 /// These need the GIL.
 nb::module_ host_module();
 PythonFailure describe(const nb::python_error& error);
+/// Takes over a struct of Arrow's C interface.
+template <class Struct>
+nb::object to_capsule(Struct exported) {
+  const char* name = std::is_same_v<Struct, ArrowSchema>  ? "arrow_schema"
+                     : std::is_same_v<Struct, ArrowArray> ? "arrow_array"
+                                                          : "arrow_array_stream";
+  return nb::capsule(new Struct(exported), name, [](void* pointer) noexcept {
+    const std::unique_ptr<Struct> held(static_cast<Struct*>(pointer));
+    if (held->release != nullptr) held->release(held.get());
+  });
+}
 nb::object schema_capsule(const std::vector<Field>& fields);
 nb::object array_capsule(const Batch& batch);
 /// Takes over the array, whose columns must have these types.

@@ -31,15 +31,6 @@ struct Result {
   }
 };
 
-template <class Struct>
-nb::object to_capsule(Struct exported) {
-  const char* name = std::is_same_v<Struct, ArrowSchema> ? "arrow_schema" : "arrow_array_stream";
-  return nb::capsule(new Struct(exported), name, [](void* pointer) noexcept {
-    const std::unique_ptr<Struct> held(static_cast<Struct*>(pointer));
-    if (held->release != nullptr) held->release(held.get());
-  });
-}
-
 /// Gives intervals as Arrow's durations, since Polars has no other, and pandas only slow objects.
 class DurationStream {
  public:
