@@ -1,5 +1,3 @@
-#include <malloc.h>
-
 #include <csignal>
 
 #include "commands.h"
@@ -16,20 +14,12 @@ int exit_status(const dalang::Report& report) {
   return report.error_kind == "usage" ? kExitWrongUsage : kExitFailed;
 }
 
-/// A job frees and allocates large buffers all the time. Handing each back to the kernel doubles its system time.
-void keep_freed_memory() {
-  constexpr int kMegabyte = 1 << 20;
-  mallopt(M_MMAP_THRESHOLD, 32 * kMegabyte);
-  mallopt(M_TRIM_THRESHOLD, 64 * kMegabyte);
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
   // A closed pipe or a file that grows too large is then an error from write(), after which the job cleans up.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  keep_freed_memory();
   dalang::cli::Log log(argc, argv);
   dalang::ScriptReport report;
   try {

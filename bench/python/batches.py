@@ -15,8 +15,11 @@ def run_batches(card: Scorecard, scale: float, runs: int) -> None:
     print(f"\n{gigabytes:.2f} GB of integers through a batch function, best of {runs} after a warm-up", flush=True)
     # The column at each position holds the row's number plus that position.
     sums = [rows * (rows - 1) // 2 + rows * position for position in range(_COLUMNS)]
-    settings, expected = {"rows": rows, "columns": _COLUMNS}, {"sums": sums, "rows_from_workers": rows}
-    if ms := best_ms(card, "batches", contender("dalang", "batches"), settings, expected, runs):
-        speed = gigabytes / (ms / 1000)
-        target = f">= {_LEAST_GB_A_SECOND} GB/s"
-        card.record("batches: through a worker and back", f"{speed:.2f} GB/s", target, met=speed >= _LEAST_GB_A_SECOND)
+    settings = {"rows": rows, "columns": _COLUMNS}
+    # Columns that a function only passes on are spared a copy, so the second case computes them all.
+    for name, factor in (("unchanged", 1), ("doubled", 2)):
+        expected = {"sums": [factor * each for each in sums], "rows_from_workers": rows}
+        if ms := best_ms(card, "batches", contender(name, "batches"), settings, expected, runs):
+            speed = gigabytes / (ms / 1000)
+            subject, target = f"batches: to a worker, and back {name}", f">= {_LEAST_GB_A_SECOND} GB/s"
+            card.record(subject, f"{speed:.2f} GB/s", target, met=speed >= _LEAST_GB_A_SECOND)

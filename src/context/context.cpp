@@ -21,6 +21,15 @@ EmbeddedOptions embedded_options(const Configuration& settings) {
           settings.text("temp.directory")};
 }
 
+/// A job frees and allocates large buffers all the time. Handing each back to the kernel doubles its system time.
+/// Once glibc has seen a large block freed, it keeps blocks up to that size, and twice as much at the top of a heap.
+/// Unlike mallopt(), this leaves the choices of a host program that has tuned or replaced malloc as they are.
+void keep_freed_memory() {
+  constexpr size_t kLargestKept = 31 << 20;
+  void* volatile block = std::malloc(kLargestKept);
+  std::free(block);
+}
+
 }  // namespace
 
 ContextState::ContextState(std::vector<Plugin> all_plugins, const Settings& given)
@@ -29,6 +38,7 @@ ContextState::ContextState(std::vector<Plugin> all_plugins, const Settings& give
       settings(schema.configure()),
       budget(std::make_shared<MemoryBudget>(channel_bytes(settings))),
       database(EmbeddedDatabase::open(embedded_options(settings))) {
+  keep_freed_memory();
   for (const auto& plugin : plugins) {
     for (const auto& engine : plugin.engines) {
       instances.push_back({engine.kind, engine.kind, false, engine.make(*database)});

@@ -1,21 +1,28 @@
 """Passes `rows` rows of `columns` integers from memory through a function in workers, and sums what comes back."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bench.python.programs.harness import Job, Settings, main, untrained_context
 
 
-def _dalang(settings: Settings) -> Job:
+def _doubled(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return pa.record_batch([pc.add(column, column) for column in batch.columns], schema=batch.schema)
+
+
+def _dalang(function: Callable[[pa.RecordBatch], pa.RecordBatch], settings: Settings) -> Job:
     numbers = np.arange(int(settings["rows"]))
     data = pa.table({f"c{position}": numbers + position for position in range(int(settings["columns"]))})
     context = untrained_context()
     sums = f"SELECT {', '.join(f'sum({name})' for name in data.column_names)} FROM returned"
 
     def run() -> Any:
-        returned = context.from_arrow(data).map_batches(lambda batch: batch, schema=data.schema)
+        returned = context.from_arrow(data).map_batches(function, schema=data.schema)
         (row,) = context.sql(sums, returned=returned.hint(platforms="worker")).collect()
         return row, context.last_report
 
@@ -29,4 +36,4 @@ def _answer(result: Any, _: Settings) -> object:
 
 
 if __name__ == "__main__":
-    main({"dalang": _dalang}, _answer)
+    main({"unchanged": partial(_dalang, lambda batch: batch), "doubled": partial(_dalang, _doubled)}, _answer)
