@@ -48,6 +48,7 @@ dependencies:
   - psycopg=3
   - openpyxl=3.1.5
   - pytest=9.1.1
+  - pytest-xdist=3.8.0
   # Linters
   - ruff=0.16.9
   - mypy=1.20.0

@@ -13,6 +13,8 @@ from tools.process import Command, DevError, capture, usable_cores
 from tools.pypi import tpchgen
 
 _PYTEST_FOUND_NO_TESTS = 5
+# They share the server's connections.
+_MOST_PYTEST_PROCESSES = 4
 
 
 def run_tests(*, full: bool, name_filter: str | None, shared: Path | None) -> None:
@@ -64,5 +66,8 @@ def _go_test(module: Path, name_filter: str | None) -> bool | None:
 def _pytest(full: bool, name_filter: str | None, env: dict[str, str]) -> bool | None:
     """Returns whether the tests passed, or None if the filter selects none."""
     command = ["pytest", "tests", *(["--full"] if full else []), *(["-k", name_filter] if name_filter else [])]
+    if not name_filter:
+        # A file's tests stay together, so that their data is loaded once.
+        command += ["--numprocesses", str(min(usable_cores(), _MOST_PYTEST_PROCESSES)), "--dist", "loadfile"]
     status = subprocess.run(command, env=env, cwd=ROOT, check=False).returncode
     return None if name_filter and status == _PYTEST_FOUND_NO_TESTS else status == 0

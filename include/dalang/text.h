@@ -23,6 +23,8 @@ std::string quote_name(std::string_view name);
 std::string quote_text(std::string_view text);
 
 bool is_utf8(std::string_view text);
+/// With U+FFFD for each byte that is not UTF-8.
+std::string mended_utf8(std::string_view text);
 /// The number of code points.
 size_t utf8_length(std::string_view text);
 /// Writes control characters as escapes, so that users' text cannot drive a terminal or break a line.

@@ -1,5 +1,10 @@
 // The lines of text files. Each chunk is a part.
 
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "dalang/text.h"
 #include "file_list.h"
 #include "operators.h"
 #include "text_file.h"
@@ -39,6 +44,19 @@ class LineSplitter {
 
   std::vector<std::string> lines_{block_size(sizeof(std::string))};
 };
+
+/// Threads read a file in chunks and count no lines, so it is read again for the number. A pipe cannot be.
+DataError not_utf8(const fs::path& path) {
+  std::string place = printable(path.string());
+  if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
+    std::ifstream file(path, std::ios::binary);
+    int64_t number = 1;
+    for (std::string line; std::getline(file, line) && is_utf8(line);) ++number;
+    place += fmt::format(", line {}", number);
+  }
+  return DataError(
+      fmt::format(R"({}: the text is not UTF-8. Convert the file, or give read_text errors="replace".)", place));
+}
 
 class TextProducer final : public PartProducer {
  public:
@@ -82,8 +100,7 @@ class TextProducer final : public PartProducer {
       const RegularFile& file = *std::prev(std::ranges::upper_bound(files, chunk, {}, &RegularFile::first_chunk));
       Lane& lane = lanes_.at(part.worker);
       if (std::exchange(lane.opened, &file) != &file) lane.file.emplace(file.path);
-      lane.splitter.split(lane.file->read_chunk(chunk - file.first_chunk, file.size, lane.buffer, *part.halt), part,
-                          out);
+      split(lane.file->read_chunk(chunk - file.first_chunk, file.size, lane.buffer, *part.halt), file.path, part, out);
     });
     lanes_.clear();
   }
@@ -97,10 +114,16 @@ class TextProducer final : public PartProducer {
       do {
         texts.push_back(file.read_on(runtime().io().stop));
       } while (texts.size() < short_wave(runtime()) && !file.has_ended() && file.is_ready());
-      run_parts(runtime(), consumer, texts.size(), true, [&](size_t number, const Part& part, Receiver& out) {
-        lanes_.at(part.worker).splitter.split(texts[number], part, out);
-      });
+      run_parts(runtime(), consumer, texts.size(), true,
+                [&](size_t number, const Part& part, Receiver& out) { split(texts[number], path, part, out); });
     }
+  }
+
+  void split(std::string_view text, const fs::path& path, const Part& part, Receiver& out) {
+    LineSplitter& splitter = lanes_.at(part.worker).splitter;
+    if (body_.bad_bytes == TextFiles::BadBytes::Kept || is_utf8(text)) return splitter.split(text, part, out);
+    if (body_.bad_bytes == TextFiles::BadBytes::Refused) throw not_utf8(path);
+    splitter.split(mended_utf8(text), part, out);
   }
 
   const TextFiles& body_;

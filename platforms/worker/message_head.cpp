@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "dalang/text.h"
+#include "dalang/platform/argument_json.h"
 
 namespace dalang::worker {
 namespace {
@@ -20,61 +18,17 @@ constexpr size_t kMostErrorBytes = 64 << 10;
 
 [[noreturn]] void reject(const std::string& problem) { throw WireError(problem, false); }
 
-Json json_of(const Argument& argument) {
-  return std::visit(
-      Overloaded{
-          [](double number) -> Json {
-            if (std::isfinite(number)) return number;
-            return {{"double", std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity"}};
-          },
-          [](const std::string& text) -> Json {
-            if (is_utf8(text)) return text;
-            std::string digits;
-            for (const unsigned char byte : text) digits += fmt::format("{:02x}", byte);
-            return {{"bytes", digits}};
-          },
-          [](const Argument::List& items) {
-            Json list = Json::array();
-            for (const Argument& item : items) list.push_back(json_of(item));
-            return list;
-          },
-          [](const Argument::Typed& typed) -> Json { return {{"type", typed.type}, {"text", typed.text}}; },
-          [](const auto& plain) -> Json { return plain; },
-      },
-      argument.value());
-}
-
-std::string from_hexadecimal(std::string_view digits) {
-  std::string bytes;
-  for (; !digits.empty(); digits.remove_prefix(2)) {
-    unsigned char byte = 0;
-    if (digits.size() < 2 || std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr != digits.data() + 2) {
-      reject("an argument's bytes are not hexadecimal");
-    }
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
-}
-
 Argument argument_of(const Json& json) {
-  if (json.is_null()) return nullptr;
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_integer()) return json.get<int64_t>();
-  if (json.is_number()) return json.get<double>();
-  if (json.is_string()) return json.get<std::string>();
-  if (json.is_array()) {
-    Argument::List items;
-    for (const Json& item : json) items.push_back(argument_of(item));
-    return items;
+  try {
+    return argument_from_json(json.dump());
+  } catch (const QueryError& error) {
+    reject(error.what());
   }
-  if (json.contains("bytes")) return from_hexadecimal(json["bytes"].get<std::string>());
-  if (json.contains("double")) return std::strtod(json["double"].get<std::string>().c_str(), nullptr);
-  return Argument::typed(json.at("type").get<std::string>(), json.at("text").get<std::string>());
 }
 
 Json object_of(const Arguments& arguments) {
   Json object = Json::object();
-  for (const auto& [name, value] : arguments) object[name] = json_of(value);
+  for (const auto& [name, value] : arguments) object[name] = Json::parse(argument_to_json(value));
   return object;
 }
 

@@ -81,6 +81,17 @@ Cardinality unknown_rows(const std::vector<Cardinality>& inputs) {
   return {input.expected, input.low / kSpread, input.high * kSpread, std::min(input.confidence, 0.5)};
 }
 
+/// Names are kept for the operator, so that an option of a later release cannot take a function's argument.
+Arguments function_arguments(Arguments arguments) {
+  for (const char* key : {"worker", "function", "columns", "holds_rows", "volatile"}) arguments.erase(key);
+  for (const auto& [name, value] : arguments) {
+    if (!name.starts_with("worker_")) continue;
+    throw QueryError(fmt::format(R"(the argument "{}" needs another name: those that start with worker_ are reserved.)",
+                                 printable(name)));
+  }
+  return arguments;
+}
+
 CustomOperator make(Session& own, const std::vector<std::vector<Field>>& inputs, const Arguments& arguments) {
   auto& session = dynamic_cast<FunctionSession&>(own);
   const std::string& name = arguments.text("function");
@@ -89,9 +100,8 @@ CustomOperator make(Session& own, const std::vector<std::vector<Field>>& inputs,
 
   Function function;
   function.program = std::make_shared<const Program>(program_named(arguments.text("worker"), session.job().settings));
-  function.call = {.name = name, .label = name, .arguments = arguments, .broadcasts = inputs.size() - 1};
-  for (const char* key : {"worker", "function", "columns", "holds_rows", "volatile"})
-    function.call.arguments.erase(key);
+  function.call = {
+      .name = name, .label = name, .arguments = function_arguments(arguments), .broadcasts = inputs.size() - 1};
   function.cost_ns = kRowNs;
 
   CustomOperator op{.name = "worker",

@@ -242,11 +242,16 @@ class Context:
 
     # Datasets and functions.
 
-    def read_text(self, path: PathLike) -> Dataset[str]:
-        """The lines of a file, a folder or a glob, without their ends."""
+    def read_text(self, path: PathLike, *, errors: Literal["strict", "replace"] = "strict") -> Dataset[str]:
+        """The lines of a file, a folder or a glob, without their ends.
+
+        A byte that is not UTF-8 raises DataError, or with `errors="replace"` becomes U+FFFD.
+        """
         from dalang import _dataset
 
-        return _dataset.read_text(self, _arguments.path(path))
+        return _dataset.read_text(
+            self, _arguments.path(path), _arguments.choice("errors", errors, ("strict", "replace"))
+        )
 
     def collection(self, elements: Iterable[T]) -> Dataset[T]:
         """A dataset of these objects."""

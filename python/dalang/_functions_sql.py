@@ -65,14 +65,13 @@ def add_function(
     def call(schema: object, array: object) -> object:
         batch = import_batch(import_schema(schema), array)
         arguments = pa.schema(batch.field(at).with_name(each) for at, each in enumerate(names))
-        # This leaves out a volatile function's random number, and keeps the count of rows even with no column.
-        batch = pa.RecordBatch.from_arrays(batch.columns[: len(names)], schema=arguments) if names else batch.select([])
+        if names:  # A batch made of no columns would lose its count of rows.
+            batch = pa.RecordBatch.from_arrays(batch.columns, schema=arguments)
         return export_batch(pa.RecordBatch.from_arrays([compute(batch)], schema=answer))
 
     described = list(map(_functions.described, fields))
-    if volatile or (volatile is None and not fields):
-        described.append(_functions.Described("", "RANDOM"))
-    _register(context, name, _Definition(function, described, _functions.described(result), call))
+    volatile = not fields if volatile is None else bool(volatile)
+    _register(context, name, _Definition(function, described, _functions.described(result), volatile, call))
     return _in_expressions(name, function)
 
 
@@ -80,13 +79,14 @@ class _Definition(NamedTuple):
     function: Body
     parameters: list[_functions.Described]
     result: _functions.Described
+    volatile: bool
     call: Callable[[object, object], object]
 
     def origin(self) -> tuple[object, object]:
         return getattr(self.function, "__module__", None), getattr(self.function, "__qualname__", None)
 
-    def types(self) -> list[_functions.Described]:
-        return [each._replace(name="") for each in (*self.parameters, self.result)]
+    def signature(self) -> tuple[object, ...]:
+        return self.volatile, *(each._replace(name="") for each in (*self.parameters, self.result))
 
 
 def _register(context: Context, name: str, new: _Definition) -> None:
@@ -94,12 +94,14 @@ def _register(context: Context, name: str, new: _Definition) -> None:
     native, known, key = context._native, context._sql_functions, name.lower()
     if key not in known or known[key][0].origin() != new.origin():
         current = [new]
-        _core.add_scalar_function(native, name, new.parameters, new.result, lambda *batch: current[0].call(*batch))
+        _core.add_scalar_function(
+            native, name, new.parameters, new.result, new.volatile, lambda *batch: current[0].call(*batch)
+        )
         known[key] = current
-    elif known[key][0].types() == new.types():
+    elif known[key][0].signature() == new.signature():
         known[key][0] = new
     else:
-        raise UsageError(f"{name} was added before with other types; use another name, or a new context")
+        raise UsageError(f"{name} was added before with other types or volatility; use another name, or a new context")
 
 
 def _unannotated(hint: Any) -> Any:

@@ -96,17 +96,14 @@ class Table(Rows):
         """Each row once."""
         return self._add("distinct")
 
-    def sample(
-        self, size: int | None = None, *, fraction: float | None = None, seed: int | None = None, fixed: bool = False
-    ) -> Table:
+    def sample(self, size: int | None = None, *, fraction: float | None = None, seed: int | None = None) -> Table:
         """Random rows: `size` different ones, or each with the probability `fraction`.
 
-        With a seed, a sorted table gives the same ones in each run. `fixed` holds the input and picks by position, so
-        that in a loop an iteration costs only the sample.
+        With a seed, a sorted table gives the same ones in each run.
         """
-        if (size is None) == (fraction is None) or (fixed and size is None):
-            raise UsageError("sample takes either a size, which may be fixed, or a fraction")
-        method = "bernoulli" if size is None else "fixed" if fixed else "reservoir"
+        if (size is None) == (fraction is None):
+            raise UsageError("sample takes either a size or a fraction")
+        method = "bernoulli" if size is None else "reservoir"
         if seed is not None:
             seed = _arguments.count("a sample's seed", seed)
         flow = self._flow.sample(method, fraction or 0.0, _arguments.count("a sample's size", size or 0), seed)

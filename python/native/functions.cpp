@@ -126,7 +126,6 @@ Type to_type(nb::handle described) {
   const auto sizes = member<std::vector<int>>(described, "sizes");
   const std::vector<Field> members = to_fields(described.attr("members"));
   if (kind == "ANY") return kAnyType;
-  if (kind == "RANDOM") return random_parameter();
   if (kind == "DECIMAL") return Type::decimal(sizes.at(0), sizes.at(1));
   if (kind == "LIST") return Type::list(members.at(0).type);
   if (kind == "ARRAY") return Type::array(members.at(0).type, static_cast<size_t>(sizes.at(0)));
@@ -207,8 +206,8 @@ Flow add_step(const std::vector<Flow>& inputs, nb::handle described) {
 
 /// `call` takes the capsules of the arguments' schema and array, and gives that of an array with the result.
 void add_scalar_function(const ContextHandle& handle, std::string name, nb::handle parameters, nb::handle result,
-                         nb::object call) {
-  ScalarFunction function{.name = std::move(name), .result = to_type(result).carrier()};
+                         bool is_volatile, nb::object call) {
+  ScalarFunction function{.name = std::move(name), .result = to_type(result).carrier(), .is_volatile = is_volatile};
   for (const auto& field : to_fields(parameters)) function.parameters.push_back(field.type);
   function.call = [body = share(std::move(call)), types = std::vector{function.result}](const Batch& arguments) {
     const ScalarCall& current = current_scalar_call();

@@ -20,8 +20,8 @@ void Context::add_function(ScalarFunction function) {
       throw FunctionError(name);
     }
   };
-  state_->database->add_function(
-      {std::move(function.name), std::move(function.parameters), std::move(function.result), std::move(call)});
+  state_->database->add_function({std::move(function.name), std::move(function.parameters), std::move(function.result),
+                                  std::move(call), function.is_volatile});
 }
 
 void detail::decode_argument(const Batch& arguments, size_t position, const Codec& codec, void* objects) {

@@ -54,10 +54,21 @@ Cardinality estimate_lines(const std::string& pattern) {
   return Cardinality::about(lines * scale, scale == 1 ? 1 : 2, 0.9);
 }
 
+native::TextFiles::BadBytes bad_bytes(const Arguments& arguments) {
+  using enum native::TextFiles::BadBytes;
+  if (!arguments.contains("errors")) return Kept;
+  const std::string& errors = arguments.text("errors");
+  if (errors == "strict") return Refused;
+  if (errors == "replace") return Replaced;
+  throw QueryError(R"(the argument "errors" must be "strict" or "replace".)");
+}
+
 }  // namespace
 
-std::shared_ptr<const CustomOperator> text_source(std::string path) {
-  CustomOperator op = make_operator("read_text", make_kernel(native::TextFiles{path}, {}, element_type<std::string>()));
+std::shared_ptr<const CustomOperator> text_source(const Arguments& arguments) {
+  std::string path = arguments.text("path");
+  const native::TextFiles files{path, bad_bytes(arguments)};
+  CustomOperator op = make_operator("read_text", make_kernel(files, {}, element_type<std::string>()));
   op.detail = printable(path);
   op.estimate = [path = std::move(path)](const std::vector<Cardinality>&) { return estimate_lines(path); };
   return std::make_shared<const CustomOperator>(std::move(op));
@@ -67,7 +78,8 @@ std::shared_ptr<const CustomOperator> text_source(std::string path) {
 
 Dataset<std::string> Context::read_text(const std::filesystem::path& path) const {
   if (path.empty()) throw UsageError("read_text: the path is empty");
-  Step step{.op = "read_text", .arguments = {{"path", path.string()}}, .custom = detail::text_source(path.string())};
+  Step step{.op = "read_text", .arguments = {{"path", path.string()}}};
+  step.custom = detail::text_source(step.arguments);
   return Dataset<std::string>({state_, steps::make(std::move(step))});
 }
 

@@ -96,8 +96,8 @@ std::vector<Type> argument_types(const EmbeddedFunction& function, duckdb_data_c
   return types;
 }
 
-/// The same columns, with the carrier of the literal NULL in its place.
-Chunk with_typed_nulls(duckdb_data_chunk chunk, const std::vector<Type>& types) {
+/// The arguments without a volatile function's random number, and with the carrier of the literal NULL in its place.
+Chunk plain_arguments(duckdb_data_chunk chunk, const std::vector<Type>& types) {
   std::vector<LogicalType> owned;
   std::vector<duckdb_logical_type> raw;
   for (size_t i = 0; i < types.size(); ++i) {
@@ -128,9 +128,10 @@ Batch to_batch(const RegisteredFunction& registered, duckdb_data_chunk chunk, co
   }
   std::vector<Type> carriers;
   for (const Type& type : types) carriers.push_back(type.carrier());
-  if (std::ranges::count(types, TypeId::Null, &Type::id) == 0)
+  if (!registered.function.is_volatile && std::ranges::count(types, TypeId::Null, &Type::id) == 0) {
     return export_chunk(chunk, carriers, registered.options.get());
-  return export_chunk(with_typed_nulls(chunk, types).get(), carriers, registered.options.get());
+  }
+  return export_chunk(plain_arguments(chunk, types).get(), carriers, registered.options.get());
 }
 
 /// An imported chunk points into its batch, and DuckDB needs the result for longer.
@@ -197,8 +198,7 @@ void Functions::add(EmbeddedFunction function, EmbeddedConnection& catalog) {
     return UsageError(fmt::format("cannot add the function {}: {}", shown, reason));
   };
   if (!is_plain_name(name)) throw refuse("a name is letters, digits and underscores, and does not start with a digit");
-  const bool is_volatile = !function.parameters.empty() && function.parameters.back() == random_parameter();
-  if (is_volatile) function.parameters.back() = TypeId::Double;
+  const bool is_volatile = function.is_volatile;
   const std::string own_name = is_volatile ? name + "$volatile" : name;
   std::vector<Type> types = function.parameters;
   std::erase_if(types, [](const Type& type) { return type == kAnyType || can_be_parameter(type); });
@@ -222,6 +222,7 @@ void Functions::add(EmbeddedFunction function, EmbeddedConnection& catalog) {
           type == kAnyType ? LogicalType(duckdb_create_logical_type(duckdb_type::Any)) : to_duckdb(type, database_);
       duckdb_scalar_function_add_parameter(raw.get(), taken.get());
     }
+    if (is_volatile) duckdb_scalar_function_add_parameter(raw.get(), to_duckdb(TypeId::Double, database_).get());
     duckdb_scalar_function_set_return_type(raw.get(), registered->result_type.get());
     duckdb_scalar_function_set_special_handling(raw.get());  // The function sees NULLs, and decides.
     duckdb_scalar_function_set_extra_info(raw.get(), registered.get(), nullptr);
@@ -231,7 +232,7 @@ void Functions::add(EmbeddedFunction function, EmbeddedConnection& catalog) {
     if (duckdb_register_scalar_function(connect_to(database_).get(), raw.get()) != duckdb_state::Success) {
       throw refuse("DuckDB does not take its types");
     }
-    if (is_volatile) catalog.execute(volatile_macro(name, own_name, registered->function.parameters.size() - 1));
+    if (is_volatile) catalog.execute(volatile_macro(name, own_name, registered->function.parameters.size()));
   } catch (...) {
     functions_.erase(name);
     throw;

@@ -220,7 +220,7 @@ class ProgramLowerer {
   Relation source(const Step& step) {
     const Arguments& arguments = step.arguments;
     if (const auto from = from_clause(step)) return scan(*from);
-    if (step.op == "read_text") return extension(detail::text_source(arguments.text("path")), {}, step.hints);
+    if (step.op == "read_text") return extension(detail::text_source(arguments), {}, step.hints);
     return lower_values(declared_fields(arguments, tools_.connection), arguments.list("rows"), columns_);
   }
 

@@ -123,7 +123,7 @@ const std::map<std::string, OperatorSpec, std::less<>>& builtin_operators() {
       {"read_xlsx", {0, 0, {{"path", Text}}}},
       {"read_parquet", {0, 0, {{"path", Text}}}},
       {"read_arrow", {0, 0, {{"path", Text}}}},
-      {"read_text", {0, 0, {{"path", Text}}}},
+      {"read_text", {0, 0, {{"path", Text}, {"errors", Text, kOptional}}}},
       {"values", {0, 0, {{"names", Texts}, {"types", Texts}, {"rows", List}}, check_typed_columns}},
       {"select", {1, 1, {{"expressions", Items}}, [](const Step& step) { require_some(step, "expressions"); }}},
       {"with_columns", {1, 1, {{"expressions", Items}}}},

@@ -107,6 +107,18 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+std::string mended_utf8(std::string_view text) {
+  if (is_utf8(text)) return std::string(text);
+  std::string mended;
+  while (!text.empty()) {
+    size_t length = 1;
+    while (length <= 4 && !is_utf8(text.substr(0, length))) ++length;
+    mended += length <= 4 ? text.substr(0, length) : "\uFFFD";
+    text.remove_prefix(length <= 4 ? length : 1);
+  }
+  return mended;
+}
+
 size_t utf8_length(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
 }

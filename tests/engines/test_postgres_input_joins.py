@@ -32,7 +32,10 @@ SENT = """SELECT n, n % 7 AS part, 'l' || i AS label, (DATE '2000-01-01' + (n % 
                                ELSE i % 90 * 11 END AS n FROM range(120) t(i))"""
 SENT_AS = {"small": "n", "medium": "n", "large": "n", "day": "d", "price": "p"}
 LOGGED = {"shared_preload_libraries": "auto_explain", "auto_explain.log_min_duration": "0"}
-IN_TRANSACTIONS = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'dalang' AND state <> 'idle'"
+IN_TRANSACTIONS = (
+    "SELECT count(*) FROM pg_stat_activity "
+    "WHERE datname = current_database() AND application_name = 'dalang' AND state <> 'idle'"
+)
 SPLIT = {"sources.pg.parallel_read_size": "1KB", "sources.pg.max_connections": 3, "threads": 3}
 
 

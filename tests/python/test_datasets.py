@@ -64,10 +64,13 @@ def test_word_count(ctx, tmp_path):
     assert ctx.read_text(path).zip_with_id().collect() == list(enumerate(lines))
 
 
-def test_text_that_is_not_utf8_is_shown(ctx, tmp_path):
-    (tmp_path / "old.txt").write_bytes(b"tea\ncaf\xe9\n")
-    with pytest.raises(dalang.DataError, match=r'not valid UTF-8.*"caf\\xe9"'):
-        ctx.read_text(tmp_path / "old.txt").map(len).collect()
+def test_text_that_is_not_utf8_is_refused_with_its_place_or_mended(ctx, tmp_path):
+    (path := tmp_path / "old.txt").write_bytes("thé\n".encode() * 100_000 + b"caf\xe9\r\nend")
+    with pytest.raises(dalang.DataError, match=r'old.txt, line 100001: the text is not UTF-8.*errors="replace"'):
+        ctx.read_text(path).map(len).collect()
+    assert ctx.read_text(path, errors="replace").collect() == ["thé"] * 100_000 + ["caf\ufffd", "end"]
+    with pytest.raises(dalang.UsageError, match="errors"):
+        ctx.read_text(path, errors="ignore")
 
 
 def test_elementwise_operators_keep_the_order(ctx):
@@ -102,7 +105,7 @@ def test_limit_takes_the_first_and_stops_an_endless_function(ctx):
 
 def test_samples(ctx):
     numbers = ctx.collection(range(400)).map(operator.neg)
-    for method in ({"size": 30}, {"size": 30, "fixed": True}, {"fraction": 0.25}):
+    for method in ({"size": 30}, {"fraction": 0.25}):
         drawn = numbers.sample(**method, seed=3).collect()
         assert drawn == sorted(set(drawn), reverse=True) == numbers.sample(**method, seed=3).collect()
         assert len(drawn) == 30 if "size" in method else 60 < len(drawn) < 140

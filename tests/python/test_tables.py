@@ -105,7 +105,7 @@ def test_an_operator_means_its_sql(t, sql):
 def test_numbering_and_sampling(ctx):
     numbers = ctx.sql("FROM range(1000)").sort("range", descending=True)
     assert numbers.zip_with_id("n").head(2).collect() == [(0, 999), (1, 998)]
-    assert len(set(numbers.sample(7).collect())) == len(numbers.sample(7, fixed=True).collect()) == 7
+    assert len(set(numbers.sample(7).collect())) == 7
     some = numbers.sample(fraction=0.1, seed=1)
     assert some.collect() == some.collect()
     assert 50 < some.count().item() < 150

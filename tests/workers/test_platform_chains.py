@@ -93,6 +93,10 @@ def test_holding_rows_back_must_be_declared(trial):
     trial.run(numbers(3), call("total")).failed("total held rows back", '"holds_rows": true')
 
 
+def test_names_for_later_options_are_reserved(trial):
+    trial.run(numbers(3), call("add", worker_count=2)).failed('"worker_count" needs another name')
+
+
 def test_no_rows_need_no_call(trial):
     result = trial.run(numbers(0), call("crash"))
     assert (result.columns, result.rows) == (["n"], [])

@@ -10,10 +10,6 @@ namespace DALANG_API dalang {
 /// As the type of a ScalarFunction's parameter, takes an argument in whatever type it has, with no cast.
 inline constexpr TypeId kAnyType = TypeId::Null;
 
-/// As the type of its last parameter, makes the function volatile: it is called for each row, and never twice for one.
-/// Queries leave that argument out, and it gets a random DOUBLE.
-inline Type random_parameter() { return Type::other("RANDOM"); }
-
 struct ScalarCall {
   std::stop_token stop;  ///< Set once the query is cancelled. A call that may take long should then throw Cancelled.
   std::vector<Type> argument_types;

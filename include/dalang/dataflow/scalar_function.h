@@ -19,6 +19,7 @@ struct ScalarFunction {
   /// Takes a column for each parameter, NULLs included, and gives one column with as many rows. Many threads call it.
   /// What it throws becomes a FunctionError.
   std::function<Batch(const Batch& arguments)> call;
+  bool is_volatile = false;  ///< Equal arguments can give different results, so it is called once for each row.
 };
 
 namespace detail {

@@ -67,7 +67,10 @@ struct Collection {
 
 /// No input: a std::string for each line of a file, or of the files of a folder or glob.
 struct TextFiles {
+  /// What becomes of bytes that are not UTF-8.
+  enum class BadBytes : uint8_t { Kept, Refused, Replaced };
   std::string path;
+  BadBytes bad_bytes = BadBytes::Kept;
 };
 
 /// No input: batches with the operator's fields. Its Kernel::output may be null.

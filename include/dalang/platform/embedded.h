@@ -28,13 +28,14 @@ struct EmbeddedInput {
   bool ordered = false;  ///< One thread scans it, which keeps the order.
 };
 
-/// A scalar function that embedded SQL can call. It must give the same result for the same arguments.
+/// A scalar function that embedded SQL can call.
 struct EmbeddedFunction {
   std::string name;
   std::vector<Type> parameters;  ///< These and the result are carrier types.
   Type result;
   /// Takes a column for each parameter, NULLs included, and gives one with as many rows. Many threads call it.
   std::function<Batch(const Batch& arguments)> call;
+  bool is_volatile = false;  ///< Unless it is, it must give the same result for the same arguments.
 };
 
 /// Keeps an input registered.

@@ -46,18 +46,6 @@ bool is_ascii(std::string_view text) {
   return (all & 0x8080808080808080ULL) == 0;
 }
 
-std::string mended_utf8(std::string_view text) {
-  if (is_utf8(text)) return std::string(text);
-  std::string mended;
-  while (!text.empty()) {
-    size_t length = 1;
-    while (length <= 4 && !is_utf8(text.substr(0, length))) ++length;
-    mended += length <= 4 ? text.substr(0, length) : "\uFFFD";
-    text.remove_prefix(length <= 4 ? length : 1);
-  }
-  return mended;
-}
-
 std::string shown_text(std::string_view text) {
   constexpr size_t kMostBytes = 60;
   size_t length = std::min(text.size(), kMostBytes);

@@ -34,8 +34,6 @@ std::optional<bool> read_boolean(std::string_view text, bool lenient);
 bool is_typed_value(std::string_view text);
 
 bool is_ascii(std::string_view text);
-/// With U+FFFD for each byte that is not UTF-8.
-std::string mended_utf8(std::string_view text);
 /// In quotes, cut short, and safe to print.
 std::string shown_text(std::string_view text);
 /// `x.csv: line 5`.

@@ -103,16 +103,14 @@ class Dataset[T](Rows):
         """The first `count` elements. What comes before it stops once they are known."""
         return Dataset(operators.limit(self._elements, _arguments.count("a limit's count", count)))
 
-    def sample(
-        self, size: int | None = None, *, fraction: float | None = None, seed: int | None = None, fixed: bool = False
-    ) -> Dataset[T]:
+    def sample(self, size: int | None = None, *, fraction: float | None = None, seed: int | None = None) -> Dataset[T]:
         """Random elements, in their order: `size` different ones, or each with the probability `fraction`.
 
         With a seed, a dataset that has an order gives the same ones in each run. In a loop's body, each iteration
-        draws afresh. `fixed` is as for `Table.sample`.
+        draws afresh.
         """
         rows = Table(self._context, self._elements.in_order("sample").flow)
-        return Dataset(self._elements.over(rows.sample(size, fraction=fraction, seed=seed, fixed=fixed)._flow))
+        return Dataset(self._elements.over(rows.sample(size, fraction=fraction, seed=seed)._flow))
 
     def sort(self, *, descending: bool = False) -> Dataset[T]:
         """Sorts, stably. NaN is greater than every number, and None than everything."""
@@ -403,10 +401,11 @@ def _most(iterations: int | None) -> int | None:
     return None if iterations is None else _arguments.count("max_iterations", iterations)
 
 
-def read_text(context: Context, path: str) -> Dataset[str]:
+def read_text(context: Context, path: str, errors: str) -> Dataset[str]:
     if not path:
         raise UsageError("read_text: the path is empty")
-    return Dataset(Elements(context, context.apply("read_text", path=path)._flow, Columns(str), str, hides_order=True))
+    lines = context.apply("read_text", path=path, errors=errors)
+    return Dataset(Elements(context, lines._flow, Columns(str), str, hides_order=True))
 
 
 def collection[T](context: Context, elements: Iterable[T]) -> Dataset[T]:

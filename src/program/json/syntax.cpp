@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "dalang/plan/value.h"
+#include "dalang/platform/argument_json.h"
 #include "dalang/text.h"
 #include "program/json/format.h"
 
@@ -191,3 +192,9 @@ std::string argument_json(const Argument& argument, size_t depth) {
 }
 
 }  // namespace dalang::plans
+
+std::string dalang::argument_to_json(const Argument& argument) { return plans::argument_json(argument, 0); }
+
+dalang::Argument dalang::argument_from_json(std::string_view json) {
+  return plans::read_argument(plans::parse_strictly(json, plans::kMostDepth), "an argument");
+}
