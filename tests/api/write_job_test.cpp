@@ -26,7 +26,7 @@ TEST_F(WriteJob, AnUpsertReportsWhatChanged) {
 
 TEST_F(WriteJob, ASinkInTheSourcesDatabaseRunsThere) {
   Job job = orders.filter(col("total") > 100).to_table("shop.big").job();
-  EXPECT_TRUE(has(job.explain(), "create shop.big, in place"));
+  EXPECT_TRUE(has(job.explain(), "create shop.main.big, in place"));
   job.pin();
   job.run();
   const Report report = job.report();

@@ -2,16 +2,18 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support.command import attach
+from tests.support.command import attach, settings
 
 HERE = Path(__file__).parent
 DOCS = (HERE.parent.parent / "docs/plans.md").read_text()
-# Users have plans like this one stored. Never edit it to make a test pass.
+# Users have plans like these stored. Never edit one to make a test pass.
 VERSION_1 = HERE / "plans/version_1.json"
+WITH_WORKER = HERE / "plans/version_1_worker.json"
 
 ONE = {"id": "one", "op": "sql", "text": "SELECT 1 AS n"}
 BIG = {"id": "big", "op": "filter", "inputs": ["one"], "condition": "n > 0"}
@@ -53,10 +55,28 @@ def test_a_plan_of_version_1(dalang, lite, tmp_path):
     assert dalang.sql("FROM idle", *sources).stdout == "person,name\n3,Citra\n"
 
 
-def test_that_plan_has_every_operator_of_the_docs():
+GREETING = """
+import dalang_worker
+
+@dalang_worker.function(schema="greeting VARCHAR, day DATE")
+def greet(row, marks, *, day):
+    return row.value + marks[0].mark, day
+"""
+
+
+def test_a_plan_of_version_1_with_a_worker(dalang, tmp_path):
+    (tmp_path / "greeting.py").write_text(GREETING)
+    (tmp_path / "names.txt").write_bytes(b"tea\ncaf\xe9\n")
+    command = json.dumps([sys.executable, "-m", "dalang_worker", "greeting"])
+    result = dalang.run("run", WITH_WORKER, *settings(f"workers.py.command={command}")).succeeded()
+    assert result.stdout == "greeting,day\ntea!,2024-02-29\ncaf\ufffd!,2024-02-29\n"
+
+
+def test_those_plans_have_every_operator_of_the_docs():
     table = DOCS[DOCS.index("| `op` | Inputs") : DOCS.index("### Values")].splitlines()[2:]
     documented = {name for row in table if row for name in re.findall(r"`(\w+)`", row.split("|")[1])}
-    assert documented == {each["op"] for each in json.loads(VERSION_1.read_text())["operators"]}
+    stored = [json.loads(file.read_text()) for file in (VERSION_1, WITH_WORKER)]
+    assert documented == {operator["op"] for each in stored for operator in each["operators"]}
 
 
 def test_the_plans_in_the_docs(dalang, pg):

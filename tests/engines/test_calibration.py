@@ -88,7 +88,7 @@ def test_calibrating_finds_a_slow_link_and_writes_to_no_source(dalang, pg, lite,
     assert set(measured[key]["slowness"]) == set(measured["sqlite"]["slowness"]) == WORK
     assert 20 <= link["round_trip_ms"] < 200
     assert 40 < link["network_ns_per_byte"] < 800
-    assert [line.split()[0] for line in printed.splitlines()] == ["ok"] * 6
+    assert [line.split()[0] for line in printed.splitlines()] == ["ok"] * 7
     assert "twin (postgres): as far" in printed
     assert PASSWORD not in printed + json.dumps(measured)
     assert lite.path.read_bytes() == before

@@ -145,6 +145,23 @@ def test_operators_without_a_function_run_in_the_database(tmp_path):
             assert "unread" not in str(dataset.explain())
 
 
+def test_pickles_never_go_to_a_database(pg):
+    pg.execute("CREATE TABLE t AS SELECT n FROM generate_series(1, 4) n")
+    with dalang.Context({"pg": pg.target}, {"prefer": "pg"}) as ctx:
+        pairs = ctx.table("pg.t").as_dataset(int).map(lambda n: (n % 2, n))
+        sums = pairs.reduce_by_key(operator.add)
+        for dataset, count in [
+            (sums.sort().limit(1), 1),
+            (sums.top_k(1).zip_with_id().limit(1), 1),
+            (pairs.join(sums).sample(3), 3),
+            (pairs.union_all(sums).difference(sums).cartesian(sums), 8),
+            (pairs.repeat(2, lambda state: state.limit(3)).count(), 1),
+        ]:
+            assert len(dataset.collect()) == count
+            in_database = [stage for stage in ctx.last_report.stages if stage.platform == "postgres"]
+            assert in_database and not any("bytea" in stage.sql for stage in in_database)
+
+
 def test_sql_is_not_used_where_it_would_change_the_answer(ctx):
     whole, real, text = (ctx.sql(f"SELECT {value} AS a").as_dataset() for value in ("1", "2.5::DOUBLE", "'1'"))
     assert repr(whole.union_all(real).collect()) == "[Row(a=1), Row(a=2.5)]"

@@ -110,7 +110,8 @@ class Dataset[T](Rows):
         draws afresh.
         """
         rows = Table(self._context, self._elements.in_order("sample").flow)
-        return Dataset(self._elements.over(rows.sample(size, fraction=fraction, seed=seed)._flow))
+        drawn = rows.sample(size, fraction=fraction, seed=seed)._flow
+        return Dataset(self._elements.over(self._elements.guarded(drawn)))
 
     def sort(self, *, descending: bool = False) -> Dataset[T]:
         """Sorts, stably. NaN is greater than every number, and None than everything."""
@@ -383,7 +384,7 @@ class Dataset[T](Rows):
 
     def single(self) -> T:
         """The only element, as of `count()` or `reduce()`. Raises DataError if there is none, or more than one."""
-        found: list[T] = sinks.collect(self._elements.over(self._elements.flow.apply("limit", {"count": 2}, [])))
+        found: list[T] = sinks.collect(self._elements.first(2))
         if len(found) != 1:
             raise DataError(f"single: the dataset has {'more than one' if found else 'no'} element")
         return found[0]

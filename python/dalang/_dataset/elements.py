@@ -14,7 +14,7 @@ from dalang._frames import RowsLike
 from dalang._rows import Rows
 from dalang_worker import pickles
 from dalang_worker.dataset import transforms
-from dalang_worker.dataset.readers import Columns, Pickles, Reader
+from dalang_worker.dataset.readers import Columns, Numbered, Pickles, Reader
 from dalang_worker.dataset.step import ElementStep, Placeholder, Unchanged, Work
 from dalang_worker.row import Row
 
@@ -77,6 +77,16 @@ class Elements:
     def over(self, flow: _core.Flow, **changes: Any) -> Elements:
         """Other rows, of which no more is known than `changes` and that they are read as these are."""
         return replace(Elements(self.context, flow, self.reader, self.kind, self.origin), **changes)
+
+    def guarded(self, flow: _core.Flow) -> _core.Flow:
+        """A relational operator over these rows. It stays out of databases unless they are a table's columns."""
+        reader = self.reader
+        while isinstance(reader, Numbered):
+            reader = reader.inner
+        return flow if isinstance(reader, Columns) else embedded(flow)
+
+    def first(self, count: int) -> Elements:
+        return self.over(self.guarded(self.flow.apply("limit", {"count": count}, [])))
 
     def hinted(self, hints: _core.Hints) -> Elements:
         return self.rehint(hints) if self.rehint else replace(self, flow=self.flow.hint(hints))
@@ -164,9 +174,15 @@ def checked(name: str, function: Any) -> Any:
     return function
 
 
+def embedded(flow: _core.Flow) -> _core.Flow:
+    """Keeps an operator over pickles out of attached databases: unpickling what a server sent would run its code."""
+    return flow.hint(("", ["duckdb"], None, None))
+
+
 def query(text: str, **inputs: _core.Flow) -> _core.Flow:
+    """A query over pickles."""
     first, *others = inputs.values()
-    return first.apply("sql", {"text": text, "names": [*inputs]}, others)
+    return embedded(first.apply("sql", {"text": text, "names": [*inputs]}, others))
 
 
 def composite(parts: Sequence[Elements], finish: Callable[..., Elements]) -> Elements:

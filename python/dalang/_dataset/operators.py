@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from dalang import _core
 from dalang._dataset import kinds, tables
-from dalang._dataset.elements import Elements, checked, composite, label, of_whole, query
+from dalang._dataset.elements import Elements, checked, composite, embedded, label, of_whole, query
 from dalang._errors import UsageError
 from dalang_worker.dataset import keyed, partials, transforms
 from dalang_worker.dataset.keyed import KEYED_SCHEMA
@@ -28,7 +28,7 @@ JoinKind = Literal["inner", "left", "right", "full", "semi", "anti"]
 
 
 def limit(elements: Elements, count: int) -> Elements:
-    return elements.over(elements.in_order("limit").flow.apply("limit", {"count": count}, []))
+    return elements.in_order("limit").first(count)
 
 
 def zip_with_id(elements: Elements) -> Elements:
@@ -36,7 +36,7 @@ def zip_with_id(elements: Elements) -> Elements:
     while isinstance(reader, Numbered):
         reader, depth = reader.inner, depth + 1
     flow = elements.in_order("zip_with_id").flow.apply("zip_with_id", {"name": f"dalang_id_{depth}"}, [])
-    return Elements(elements.context, flow, Numbered(elements.reader), kinds.pair(int, elements.kind))
+    return Elements(elements.context, elements.guarded(flow), Numbered(elements.reader), kinds.pair(int, elements.kind))
 
 
 def count(elements: Elements) -> Elements:
@@ -45,7 +45,7 @@ def count(elements: Elements) -> Elements:
         return Elements(elements.context, flow, Columns(int), int)
 
     if not elements.is_computed:
-        return Elements(elements.context, elements.flow.apply("count", {}, []), Columns(int), int)
+        return Elements(elements.context, elements.guarded(elements.flow.apply("count", {}, [])), Columns(int), int)
     fields = transforms.COUNT_SCHEMA
     return composite([elements.step("count", transforms.Count, fields=fields, order="none", rows="one")], total)
 
@@ -135,7 +135,7 @@ def _merged(
     origin: Elements | None = None,
 ) -> Elements:
     def merge(first: Elements, *others: Elements) -> Elements:
-        flow = first.flow.apply("union", {}, [other.flow for other in others]) if others else first.flow
+        flow = embedded(first.flow.apply("union", {}, [other.flow for other in others])) if others else first.flow
         runs = Elements(first.context, query(partials.SORT, partials=flow), partials.Runs())
         merged = runs.step(name, work, function, arguments, options, order="none", rows="some", whole_runs=True)
         return replace(merged, kind=kind, origin=origin)
@@ -216,8 +216,8 @@ def join(
         return side.step(name, work, by, arguments, [key_of], detail=detail, fields=KEYED_SCHEMA, order="none")
 
     def match(a: Elements, b: Elements) -> Elements:
-        joined = a.flow.apply("join", {"kind": how, "using": ["key"]}, [b.flow])
-        flow = joined.apply("drop", {"names": ["key"]}, [])
+        joined = embedded(a.flow.apply("join", {"kind": how, "using": ["key"]}, [b.flow]))
+        flow = embedded(joined.apply("drop", {"names": ["key"]}, []))
         if filters:
             return _picked(left, flow)
         (of_key, of_left), (_, of_right) = _key_and_value(left, key), _key_and_value(right, other_key)
@@ -232,5 +232,5 @@ def join(
 
 def cartesian(left: Elements, right: Elements) -> Elements:
     a, b = (side.as_pickles("cartesian").flow for side in (left, right))
-    flow = a.apply("cartesian", {"packed": [False, False]}, [b])
+    flow = embedded(a.apply("cartesian", {"packed": [False, False]}, [b]))
     return Elements(left.context, flow, Matches(), kinds.pair(left.kind, right.kind))

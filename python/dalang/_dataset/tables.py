@@ -157,7 +157,7 @@ def _guessed_schema(elements: Elements) -> tuple[pa.Schema, str]:
     if (hinted := values.schema_of_hint(elements.kind)) is not None:
         return hinted, remedy.format("type hints")
     try:
-        sample = sinks.collect(elements.over(elements.flow.apply("limit", {"count": _SAMPLE_SIZE}, [])))
+        sample = sinks.collect(elements.first(_SAMPLE_SIZE))
     except QueryError as error:
         if not _core.open_iterations():
             raise
