@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "dalang/text.h"
 
 namespace dalang::postgres {
@@ -46,7 +48,25 @@ std::optional<std::string> PostgresStaging::merge_query() const {
       "WITH merged AS (MERGE INTO {} AS t USING {} AS s ON {} WHEN MATCHED AND {} THEN UPDATE SET {} "
       "WHEN NOT MATCHED THEN INSERT ({}) VALUES ({}) RETURNING merge_action() = 'INSERT' AS is_new) "
       "SELECT (count(*) FILTER (WHERE is_new))::text, (count(*) FILTER (WHERE NOT is_new))::text FROM merged",
-      names_.table, names_.staged, keys_match(*upsert), update.is_change, update.assignments, names, values);
+      names_.table, in_key_order(*upsert), keys_match(*upsert), update.is_change, update.assignments, names, values);
+}
+
+// Rows that come in the order of the key's index halve the time of a large MERGE.
+std::string PostgresStaging::in_key_order(const UpsertRows& upsert) const {
+  std::vector<std::string> keys(upsert.keys.size());
+  size_t given = 0;
+  for (size_t i = 0; i < write_.columns.size(); ++i) {
+    const StagedColumn& column = write_.columns[i];
+    if (!column.position || column.action) continue;
+    ++given;
+    const auto key = std::ranges::find(upsert.keys, column.target.name);
+    if (key == upsert.keys.end()) continue;
+    if (!compares_as_stored(i) || column.target.type == TypeId::Json) return names_.staged;
+    keys[key - upsert.keys.begin()] = column_name(i);
+  }
+  // A column that is left out may be numbered by a sequence, which should see the rows as they came.
+  if (given < plan_.facts.columns.size()) return names_.staged;
+  return fmt::format("(SELECT * FROM {} ORDER BY {})", names_.staged, join(keys, ", "));
 }
 
 bool PostgresStaging::compares_as_stored(size_t column) const {

@@ -25,6 +25,8 @@ class PostgresStaging final : public StagingSql {
   std::string insert_defaults(const std::string& from) const override;
   std::string insert_option() const override;
 
+  /// The staged rows, sorted by the keys where that changes no value.
+  std::string in_key_order(const UpsertRows& upsert) const;
   /// Whether the server's `=` on the column and its staged values is ours.
   bool compares_as_stored(size_t column) const;
   /// The column's value and the staged one as text, which is equal just if they are the same.

@@ -7,7 +7,9 @@
 namespace dalang::worker {
 namespace {
 
-std::vector<Field> or_one_flag(std::vector<Field> fields) { return fields.empty() ? channel_fields({}) : fields; }
+std::vector<Field> or_one_flag(const std::vector<Field>& fields) {
+  return fields.empty() ? channel_fields({}) : fields;
+}
 
 Link link_of(const Extension& extension, const Function& function) {
   Link link{function.call, input_fields(extension, function, 0), or_one_flag(extension.op->fields)};

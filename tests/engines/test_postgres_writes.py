@@ -294,3 +294,13 @@ def test_a_replace_changes_a_type_if_the_server_can(dalang, pg, dependent, decla
     result = dalang.sql("CREATE OR REPLACE TABLE pg.t AS SELECT 1::BIGINT AS n", *attach(pg=pg.target)).succeeded()
     assert (columns(pg, "t"), rows_of(pg, "TABLE t")) == (f"n {declared}", [(1,)])
     assert ("keeps its column" in result.problems) == (declared == "integer")
+
+
+@pytest.mark.parametrize(("columns", "stored"), [("k, v, n", [1, 2, 3]), ("k, v", [3, 1, 2])], ids=["all", "sequence"])
+def test_an_upsert_sorts_its_rows_unless_a_sequence_would_show_it(dalang, pg, columns, stored):
+    pg.execute("CREATE TABLE t (k int PRIMARY KEY, v int, n serial)")
+    rows = f"SELECT {columns} FROM (VALUES (3, 0, 1), (1, 0, 2), (2, 0, 3)) given(k, v, n)"
+    statement = f"INSERT INTO pg.t ({columns}) {rows} ON CONFLICT (k) DO UPDATE SET v = excluded.v"
+    dalang.sql(statement, *attach(pg=pg.target)).succeeded()
+    assert pg.value("SELECT array_agg(k ORDER BY ctid) FROM t") == stored
+    assert pg.value("SELECT array_agg(k ORDER BY n) FROM t") == [3, 1, 2]

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "dalang/arrow_c.h"
 #include "dalang/job.h"
 #include "dalang/plan/type.h"

@@ -106,7 +106,7 @@ struct Served {
   using Input = std::remove_cvref_t<typename Function::template Declared<int64_t>::first>;
 
   template <Mistake kMistake, class T, template <class, class> class Body>
-  static worker::NamedFunction make(std::string name, F function, Further... further) {
+  static worker::NamedFunction make(std::string name, F function, const Further&... further) {
     worker::NamedFunction named{.name = std::move(name)};
     if constexpr (kMistake != Mistake::None) {
       reject<kMistake, T>();
@@ -144,7 +144,7 @@ detail::PlanBroadcast<T> broadcast() {
 
 /// As Dataset::map.
 template <class F, class... Further>
-NamedFunction map(std::string name, F function, Further... further) {
+NamedFunction map(std::string name, F function, const Further&... further) {
   using Served = detail::Served<F, Further...>;
   using T = typename Served::Input;
   constexpr auto kMistake = detail::mapping_mistake<T, typename Served::Function>();
@@ -153,7 +153,7 @@ NamedFunction map(std::string name, F function, Further... further) {
 
 /// As Dataset::flat_map.
 template <class F, class... Further>
-NamedFunction flat_map(std::string name, F function, Further... further) {
+NamedFunction flat_map(std::string name, F function, const Further&... further) {
   using Served = detail::Served<F, Further...>;
   using T = typename Served::Input;
   constexpr auto kMistake = detail::flattening_mistake<T, T, typename Served::Function>();
@@ -162,7 +162,7 @@ NamedFunction flat_map(std::string name, F function, Further... further) {
 
 /// Keeps the rows for which it returns true, with all their columns.
 template <class F, class... Further>
-NamedFunction filter(std::string name, F predicate, Further... further) {
+NamedFunction filter(std::string name, F predicate, const Further&... further) {
   using Served = detail::Served<F, Further...>;
   static_assert(std::same_as<detail::Mapped<typename Served::Input, typename Served::Function>, bool>,
                 "dalang: the function must return bool");
@@ -174,7 +174,7 @@ NamedFunction filter(std::string name, F predicate, Further... further) {
 /// Combines the values of equal keys, in rows of two columns. It is partial: each worker gives a key's total at least
 /// once, so an aggregate must follow. Its operator needs `holds_rows`.
 template <class Key, class F, class... Further>
-NamedFunction reduce_by_key(std::string name, F reducer, Further... further) {
+NamedFunction reduce_by_key(std::string name, F reducer, const Further&... further) {
   using Served = detail::Served<F, Further...>;
   using V = typename Served::Input;
   using T = std::pair<Key, V>;
