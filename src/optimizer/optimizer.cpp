@@ -59,8 +59,8 @@ std::vector<PlatformChoice> involved_platforms(const NodePtr& root, const Memo& 
   for (const PlatformChoice& choice : options.platforms) {
     const bool asked_for = choice.preferred || is_named(*choice.platform, hinted);
     const bool is_first = !embedded_involved && (choice.may_compute || &choice == options.platforms.data());
-    const bool useful = choice.embedded ? is_first || has_work(*choice.platform, memo)
-                                        : choice.may_compute && !any_embedded_computes;
+    const bool useful =
+        choice.embedded ? is_first || has_work(*choice.platform, memo) : choice.may_compute && !any_embedded_computes;
     if (!asked_for && !useful && !holders.contains(choice.platform->name())) continue;
     involved.push_back(choice);
     embedded_involved |= choice.embedded && choice.may_compute;

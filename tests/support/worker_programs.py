@@ -32,8 +32,9 @@ def command_of(language):
 
 
 def is_running(pid):
-    """A process that has ended may wait for a long time to be reaped."""
+    """A process shows as a zombie once its first thread has ended, but its parent is told only after the last."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        status = Path(f"/proc/{pid}/status").read_text()
+        return "\nState:\tZ" not in status or "\nThreads:\t1\n" not in status
     except (FileNotFoundError, ProcessLookupError):
         return False

@@ -6,7 +6,8 @@ import pytest
 
 from tests.support.command import settings
 from tests.support.placement import platforms_running
-from tests.workers.trial import Trial, call, is_alive, numbers, sql
+from tests.support.worker_programs import is_running
+from tests.workers.trial import Trial, call, numbers, sql
 
 SUM = {"op": "aggregate", "aggregates": ["count(*)", "sum(n)"]}
 ONE_THREAD = settings("threads=1")
@@ -32,7 +33,7 @@ def test_adjacent_functions_are_one_chain_in_the_process_that_described_them(tri
     assert chains(result) == ["trial: add -> same -> add"]
     assert [event["functions"] for event in trial.events("open")] == [["add", "same", "add"]]
     assert [len(trial.events(kind)) for kind in ("start", "describe", "call", "close", "end")] == [1, 3, 1, 1, 1]
-    assert not any(map(is_alive, trial.pids()))
+    assert not any(map(is_running, trial.pids()))
 
 
 def test_the_program_may_change_within_a_stage(trial):
@@ -64,7 +65,7 @@ def test_small_batches_are_gathered(trial):
 def test_a_limit_stops_a_function_that_gives_without_end(trial):
     result = trial.run(numbers(10**12), call("repeat", times=10**12), {"op": "limit", "count": 3})
     assert len(result.rows) == 3
-    assert not any(map(is_alive, trial.pids()))
+    assert not any(map(is_running, trial.pids()))
 
 
 def test_stages_that_stream_into_each_other_need_only_one_thread(trial):

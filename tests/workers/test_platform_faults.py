@@ -9,7 +9,8 @@ import pytest
 
 from tests.support.command import settings
 from tests.support.waiting import PATIENCE_SECONDS, wait_until
-from tests.workers.trial import COMMAND, Trial, call, is_alive, numbers
+from tests.support.worker_programs import is_running
+from tests.workers.trial import COMMAND, Trial, call, numbers
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def trial(dalang):
     made = Trial(dalang)
     yield made
     pids = made.pids() | {event["child"] for event in made.events("child")}
-    wait_until(lambda: not any(map(is_alive, pids)), "the workers have ended")
+    wait_until(lambda: not any(map(is_running, pids)), "the workers have ended")
 
 
 def command(*words):
@@ -83,7 +84,7 @@ def test_a_worker_below_a_launcher_ends_with_its_killed_host(trial):
     with trial.start(numbers(1), call("hang"), options=launcher) as process:
         wait_until(lambda: trial.events("call"), "the function is called")
         process.kill()
-        wait_until(lambda: not any(map(is_alive, trial.pids())), "the worker has ended")
+        wait_until(lambda: not any(map(is_running, trial.pids())), "the worker has ended")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ import pytest
 
 import dalang
 from tests.support.waiting import wait_until
-from tests.workers.trial import COMMAND, Trial, is_alive
+from tests.support.worker_programs import is_running
+from tests.workers.trial import COMMAND, Trial
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_a_process_serves_job_after_job_until_the_context_ends(trial):
         assert values(call(context, "add", amount=2)) == [2, 3, 4]
         (pid,) = trial.pids()
         assert len(trial.events("open")) == len(trial.events("close")) == 3
-    wait_until(lambda: not is_alive(pid), "the worker has ended")
+    wait_until(lambda: not is_running(pid), "the worker has ended")
 
 
 def test_a_process_that_has_died_is_replaced(trial):
@@ -47,9 +48,9 @@ def test_a_process_that_has_died_is_replaced(trial):
         with pytest.raises(dalang.FunctionError, match="exited with status 3"):
             values(call(context, "crash"))
         assert values(call(context, "same")) == [0, 1, 2]
-        (idle,) = filter(is_alive, trial.pids())
+        (idle,) = filter(is_running, trial.pids())
         os.kill(idle, signal.SIGKILL)
-        wait_until(lambda: not is_alive(idle), "the worker has ended")
+        wait_until(lambda: not is_running(idle), "the worker has ended")
         assert values(call(context, "same")) == [0, 1, 2]
 
 

@@ -21,13 +21,6 @@ def call(function, worker="trial", **more):
     return {"op": "worker", "worker": worker, "function": function, **more}
 
 
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
 class Trial:
     """Defines the workers `trial` and `other`, which are the same script but count as two programs."""
 
