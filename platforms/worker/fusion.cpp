@@ -89,7 +89,7 @@ std::vector<Field> input_fields(const Extension& extension, const Function& func
   for (size_t i = 0; i < refs.size(); ++i) {
     fields.push_back({is_named ? function.inputs[input][i].name : refs[i]->as<ColumnRef>()->name, refs[i]->type});
   }
-  return or_one_flag(std::move(fields));
+  return or_one_flag(fields);
 }
 
 void add_figures(const FunctionFigures& some, FunctionFigures& total) {
