@@ -29,6 +29,10 @@ dependencies:
   - zlib=1.3.2
   - zstd=1.5.7
   - libiconv=1.18
+  - libgrpc=1.82.1
+  - libprotobuf=7.35.1
+  - mariadb-connector-c=3.4.8
+  - libadbc-driver-manager=1.10.0
   # The Python package and its wheel
   - nanobind=2.12.0
   - scikit-build-core=1.1.1

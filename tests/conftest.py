@@ -10,7 +10,9 @@ pytest.register_assert_rewrite("tests.support", "tests.conformance.suite")
 from tests.support import shared  # noqa: E402
 from tests.support.command import Dalang  # noqa: E402
 from tests.support.postgres import Server  # noqa: E402
+from tests.support.spark import Spark  # noqa: E402
 from tests.support.stores import DuckFile, SqliteFile  # noqa: E402
+from tools.spark import SMALL_QUERIES, SparkServer  # noqa: E402
 
 collect_ignore = ["unit", "golden", "runner"]
 collect_ignore += [suite for suite in ("tpch", "tpcds", "sqllogictest") if not shared.has(suite)]
@@ -20,6 +22,12 @@ if not shared.has("formats"):
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run the suites at full size")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -44,6 +52,15 @@ def server():
     if "TEST_POSTGRES_URL" not in os.environ:
         pytest.fail("TEST_POSTGRES_URL is not set: run the tests with ./dev test")
     return Server(os.environ["TEST_POSTGRES_URL"])
+
+
+@pytest.fixture(scope="session")
+def spark():
+    if "TEST_SPARK_URL" in os.environ:
+        yield Spark(os.environ["TEST_SPARK_URL"])
+        return
+    with SparkServer(SMALL_QUERIES) as started:
+        yield Spark(started.url)
 
 
 @pytest.fixture

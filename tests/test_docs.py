@@ -91,14 +91,22 @@ def demo_folder(tmp_path_factory):
     return folder
 
 
+def servers_for(text, request):
+    """The variables that name servers. Spark is started only for an example that names it."""
+    variables = {"PG_URL": request.getfixturevalue("pg").target}
+    if re.search(r'\$\{?SPARK\b|"SPARK"', text):
+        variables["SPARK"] = request.getfixturevalue("spark").url
+    return variables
+
+
 @pytest.mark.parametrize("steps", EXAMPLES)
-def test_example(dalang, demo_folder, pg, steps):
+def test_example(dalang, demo_folder, request, steps):
     shutil.copytree(demo_folder, dalang.folder, dirs_exist_ok=True)
     for command, shown in steps:
         run = subprocess.run(
             ["bash", "-o", "pipefail", "-c", command],
             cwd=dalang.folder,
-            env=dalang.environment({"PG_URL": pg.target}),
+            env=dalang.environment(servers_for(command, request)),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -112,14 +120,14 @@ def test_example(dalang, demo_folder, pg, steps):
 
 
 @pytest.mark.parametrize("page", PYTHON_PAGES)
-def test_python_blocks(dalang, demo_folder, pg, page):
+def test_python_blocks(dalang, demo_folder, request, page):
     script, shown_outputs = python_script(page.read_text())
     shutil.copytree(demo_folder, dalang.folder, dirs_exist_ok=True)
     (dalang.folder / "page.py").write_text(script)
     run = subprocess.run(
         [sys.executable, "page.py"],
         cwd=dalang.folder,
-        env=dalang.environment({"PG_URL": pg.target}),
+        env=dalang.environment(servers_for(script, request)),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -13,7 +13,14 @@ from tools.paths import DALANG, DEFAULT_SHARED, PYTHON_MODULE, ROOT, STATE
 from tools.postgres import PostgresServer, stop_detached_servers
 from tools.process import DevError, note, run, run_main
 from tools.pypi import tpchgen
+from tools.servers import stop_detached_processes
+from tools.spark import SparkServer
 from tools.testing import run_tests
+
+_SERVERS: dict[str, Callable[[argparse.Namespace], PostgresServer | SparkServer]] = {
+    "postgres": lambda _: PostgresServer(),
+    "spark": lambda args: SparkServer(workers=args.workers),
+}
 
 
 def _demo(_: argparse.Namespace) -> None:
@@ -33,11 +40,15 @@ def _bench(args: argparse.Namespace) -> None:
 
 
 def _up(args: argparse.Namespace) -> None:
-    if args.name != "postgres":
-        raise DevError(f"cannot start {args.name}: only postgres is known")
-    with PostgresServer() as server:
+    if args.workers and args.name != "spark":
+        raise DevError("--workers is only for spark")
+    with _SERVERS[args.name](args) as server:
         server.detach()
         print(server.url)
+
+
+def _down(_: argparse.Namespace) -> None:
+    note(f"servers stopped: {stop_detached_servers() + stop_detached_processes()}")
 
 
 def _prepare_exec(args: argparse.Namespace) -> None:
@@ -79,9 +90,10 @@ def _parser() -> argparse.ArgumentParser:
     options.add_argument("options", nargs=argparse.REMAINDER, help="the benchmark's own; it takes --help")
 
     options = command("up", "start a throw-away server and print its URL", _up)
-    options.add_argument("name", metavar="NAME", help="postgres")
+    options.add_argument("name", choices=sorted(_SERVERS))
+    options.add_argument("--workers", type=int, default=0, metavar="N", help="for spark: a master and N workers")
 
-    command("down", "stop the servers that were left up", lambda _: note(f"servers stopped: {stop_detached_servers()}"))
+    command("down", "stop the servers that were left up", _down)
 
     options = command("exec", "run a command in the environment, with dalang on PATH and importable", _prepare_exec)
     options.add_argument("program", metavar="CMD", help="a program, followed by its arguments")

@@ -8,10 +8,9 @@ environment_is_current() {
   [[ -f $stamp && $(<"$stamp") == "$(<"$1/environment.yml")" ]]
 }
 
-# install_packages ROOT: fills .dev/env with the first installer that this machine has.
+# install_packages ROOT PREFIX PACKAGE...: fills PREFIX with the first installer that this machine has.
 install_packages() {
-  local root=$1 prefix=$1/.dev/env installer specs
-  mapfile -t specs < <(sed -n '/^dependencies:/,$ s/^  - //p' "$root/environment.yml")
+  local root=$1 prefix=$2 specs=("${@:3}") installer
   for installer in micromamba mamba conda; do
     if command -v "$installer" >/dev/null; then
       "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${specs[@]}"
@@ -37,7 +36,8 @@ create_environment() (
   fi
   echo "dev: installing the environment in .dev/env"
   rm -rf "$root/.dev/env"
-  install_packages "$root"
+  mapfile -t packages < <(sed -n '/^dependencies:/,$ s/^  - //p' "$root/environment.yml")
+  install_packages "$root" "$root/.dev/env" "${packages[@]}"
   cp "$root/environment.yml" "$root/.dev/env/environment.yml"
 )
 

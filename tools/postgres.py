@@ -3,7 +3,6 @@
 import fcntl
 import json
 import shutil
-import socket
 import tempfile
 from pathlib import Path
 from typing import IO, Self
@@ -11,8 +10,7 @@ from typing import IO, Self
 from tools.paths import STATE
 from tools.postgres_account import give_to_server, run_as_server, server_home
 from tools.process import DevError
-
-HOST = "127.0.0.1"
+from tools.servers import HOST, abandoned_records, free_port
 
 # One record per running server. Its owner keeps it locked, so an unlocked one was left for `./dev down`.
 _RECORDS = STATE / "servers"
@@ -103,7 +101,7 @@ class PostgresServer:
     def _start(self) -> None:
         log = self.data_dir / "server.log"
         for _ in range(_START_ATTEMPTS):
-            self.port = _free_port()
+            self.port = free_port()
             self._write_settings()
             log.unlink(missing_ok=True)
             try:
@@ -132,17 +130,9 @@ class PostgresServer:
 def stop_detached_servers() -> int:
     """Stops this checkout's servers that no live process owns, and returns how many there were."""
     stopped = 0
-    for path in sorted(_RECORDS.glob("*.json")):
-        with path.open() as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                continue
-            if text := file.read():
-                record = json.loads(text)
-                _stop(Path(record["data_dir"]), keep=record["keep"])
-                path.unlink(missing_ok=True)
-                stopped += 1
+    for record in abandoned_records(_RECORDS):
+        _stop(Path(record["data_dir"]), keep=record["keep"])
+        stopped += 1
     return stopped
 
 
@@ -162,9 +152,3 @@ def _is_running(data_dir: Path) -> bool:
         return bytes(data_dir) in Path("/proc", pid, "cmdline").read_bytes().split(b"\0")
     except (FileNotFoundError, ProcessLookupError):
         return False
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return int(probe.getsockname()[1])

@@ -1,8 +1,9 @@
-"""`./dev test`: the C++ tests, the Go tests, then the Python tests against one PostgreSQL server."""
+"""`./dev test`: the C++ tests, the Go tests, then the Python tests against one server of each kind."""
 
 import os
 import re
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 from tools.build import RELEASE, SANITIZE, Variant, build
@@ -11,6 +12,7 @@ from tools.paths import ROOT
 from tools.postgres import PostgresServer
 from tools.process import Command, DevError, capture, usable_cores
 from tools.pypi import tpchgen
+from tools.spark import SMALL_QUERIES, SparkServer
 
 _PYTEST_FOUND_NO_TESTS = 5
 # They share the server's connections.
@@ -24,8 +26,10 @@ def run_tests(*, full: bool, name_filter: str | None, shared: Path | None) -> No
         build(variant=variant)
     tpchgen()
 
-    with PostgresServer() as server:
-        env = {**os.environ, "TEST_POSTGRES_URL": server.url}
+    with ExitStack() as servers:
+        env = {**os.environ, "TEST_POSTGRES_URL": servers.enter_context(PostgresServer()).url}
+        if not name_filter:  # With one, a test that needs Spark starts it.
+            env["TEST_SPARK_URL"] = servers.enter_context(SparkServer(SMALL_QUERIES)).url
         if shared:
             env["TEST_SHARED_DIR"] = str(shared)
         outcomes = {f"ctest in build/{v.directory.name}": _ctest(v, name_filter, env) for v in variants}
