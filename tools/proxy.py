@@ -103,6 +103,7 @@ class Proxy:
         self._lock = threading.Lock()
         self._counters = Counters()
         self._sockets: set[socket.socket] = set()
+        self._silenced: set[socket.socket] = set()
         self._asked: set[socket.socket] = set()  # The clients that have sent bytes since they last got some.
 
     def __enter__(self) -> Self:
@@ -134,6 +135,16 @@ class Proxy:
     def reset(self) -> None:
         with self._lock:
             self._counters = Counters()
+
+    def cut(self, *, silently: bool = False, new_target_port: int | None = None) -> None:
+        """Ends the connections that are open, or with `silently` only drops their bytes. New ones work."""
+        with self._lock:
+            self._target_port = new_target_port or self._target_port
+            if silently:
+                self._silenced |= self._sockets
+                return
+            for end in self._sockets:
+                _shut(end)
 
     def _accept(self) -> None:
         threads: list[threading.Thread] = []
@@ -176,7 +187,8 @@ class Proxy:
         with suppress(OSError):
             while not self._closing.is_set() and (data := source.recv(self._to_server.chunk)):
                 self._count(len(data), client, from_client=source is client)
-                flight.put(data)
+                if source not in self._silenced:
+                    flight.put(data)
         flight.put(b"")
 
     def _write(self, source: socket.socket, flight: _InFlight, target: socket.socket) -> None:

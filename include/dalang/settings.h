@@ -47,7 +47,8 @@ class Settings {
 /// A key that the core, a plugin or a kind of source understands.
 struct SettingSpec {
   enum class Kind : uint8_t { Text, Flag, Count, Bytes, Duration, Choice, Number, Command };
-  /// A plugin's may have `*` for a part that the user names. Such keys have no default, and are fixed for a context.
+  /// A plugin's may have `*` for a part that the user names, or end in `.**` for any number of them. Such keys have no
+  /// default, and are fixed for a context.
   std::string key;
   Kind kind = Kind::Text;
   std::string default_value;

@@ -87,6 +87,9 @@ class PropertiesReader {
         unread_.erase(found);
       }
     }
+    if (const auto remote = take("spark.remote")) {
+      imported.entries.push_back({"spark.remote", std::string(trim(remote->value)), place(*remote)});
+    }
     std::map<size_t, std::string> by_line;
     for (const auto& [key, property] : unread_) {
       if (!is_tuning(key, property.value)) by_line[property.line] = shown_key(key);

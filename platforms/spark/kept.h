@@ -1,0 +1,41 @@
+// Rows that stay on the executors between stages: shared results, a loop's invariants and its state.
+#pragma once
+
+#include "cluster_job.h"
+#include "dalang/platform/direct.h"
+
+namespace dalang::spark {
+
+Channel kept_channel();
+/// Whether the job may keep rows on Spark. It may not after it has lost some twice.
+bool keeps_rows(const ClusterJob& job);
+std::vector<Conversion> kept_conversions(ClusterJob& job);
+
+/// Runs `work`. If it fails in a way that another run or another plan can avoid, this throws Declined instead.
+void declining(const ClusterJob& job, const std::function<void()>& work);
+
+class KeptRows final : public JdbcStorable {
+ public:
+  /// `relation` is a checkpoint, or some columns of one. Its columns are c0, c1 and so on, and at least one.
+  KeptRows(ClusterJob& job, RelationPtr relation, std::vector<Type> types, std::optional<int64_t> rows)
+      : job_(job), relation_(std::move(relation)), types_(std::move(types)), rows_(rows) {}
+
+  const RelationPtr& relation() const { return relation_; }
+
+  void fetch(BatchSink& sink, const std::stop_token& stop) const override;
+  std::optional<int64_t> rows() const override { return rows_; }
+  std::shared_ptr<const RemoteRows> select(const std::vector<size_t>& columns) const override;
+  std::string engine() const override { return kKind; }
+  int64_t store(const JdbcTable& table, const std::stop_token& stop) const override;
+
+ private:
+  ClusterJob& job_;
+  RelationPtr relation_;
+  std::vector<Type> types_;
+  std::optional<int64_t> rows_;
+};
+
+/// How many rows the relation has, if it is a checkpoint that was counted.
+std::optional<int64_t> counted_rows(const SparkRelation& relation);
+
+}  // namespace dalang::spark
