@@ -5,6 +5,7 @@ project(dalang VERSION ${DALANG_VERSION} LANGUAGES CXX)
 option(DALANG_TESTS "Build the C++ tests" ON)
 option(DALANG_EXAMPLES "Build the examples, and have targets for the benchmarks' programs" ON)
 option(DALANG_PYTHON "Build the module of the Python package" ON)
+option(DALANG_SPARK "Build the client of Spark Connect, which needs gRPC" ON)
 option(DALANG_PCH "Precompile third-party headers" ON)
 set(DALANG_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
@@ -24,11 +25,15 @@ dalang_precompile(dalang_core)
 
 # The built-in platforms see the plugin API in include/ and nothing of src/.
 dalang_sources(platform_sources platforms)
+list(FILTER platform_sources EXCLUDE REGEX "/platforms/(spark/connect|mysql|adbc)/")
+list(APPEND platform_sources platforms/mysql/plugin.cpp platforms/adbc/plugin.cpp)
 add_library(dalang_platforms OBJECT ${platform_sources})
 target_include_directories(dalang_platforms PRIVATE include)
 target_link_libraries(dalang_platforms PRIVATE BoostPfr::headers fmt::fmt PostgreSQL::PostgreSQL SQLite::SQLite3 TBB::tbb
                       nlohmann_json::nlohmann_json ${ZLIB_LIBRARIES} ${ZSTD_LIBRARY} ${ICONV_LIBRARY})
 dalang_precompile(dalang_platforms)
+include(cmake/Embed.cmake)
+dalang_embed_zip(dalang_platforms dalang::spark shim_archive platforms/spark/shim dalang_shim/*.py)
 
 add_library(dalang SHARED)
 add_library(dalang::dalang ALIAS dalang)
@@ -41,6 +46,11 @@ dalang_sources(arrow_sources src/arrow)
 add_library(dalang_arrow MODULE ${arrow_sources})
 target_include_directories(dalang_arrow SYSTEM PRIVATE ${ARROW_INCLUDE_DIR})
 target_link_libraries(dalang_arrow PRIVATE dalang ${ARROW_LIBRARY})
+
+if(DALANG_SPARK)
+  include(cmake/Spark.cmake)
+endif()
+include(cmake/Databases.cmake)
 
 dalang_sources(cli_sources apps/cli)
 add_executable(dalang_cli ${cli_sources})
