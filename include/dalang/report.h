@@ -38,6 +38,8 @@ struct StageReport {
   int64_t iterations = 0;      ///< For a loop's own stage.
   /// A line for each run of functions that is called as one.
   std::vector<std::string> chains{};
+  bool counted = true;   ///< If not, its rows stayed outside this process, and no platform told their number.
+  std::string output{};  ///< The first channel that its rows take, unless that is a plain stream.
 };
 
 /// Rows that go from one stage to another. A stage's id is its position in Report::stages.
@@ -47,7 +49,9 @@ struct TransferReport {
   std::string channel;
   double estimated_rows = 0;
   int64_t rows = 0;
-  int64_t bytes = 0;
+  int64_t bytes = 0;  ///< That passed through this process.
+  /// Whether the rows go around this process. After a run, it is false if they fell back on the way through it.
+  bool direct = false;
 };
 
 /// Why an operator did not go to the database that holds its input, or why its function stays in this process.

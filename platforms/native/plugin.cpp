@@ -8,23 +8,15 @@
 namespace dalang::native {
 namespace {
 
-/// It has no tables, so it is its own empty catalog.
-class NativeSession : public Session, Catalog {
+class NativeSession : public Session {
  public:
   explicit NativeSession(std::unique_ptr<Platform> platform) : platform_(std::move(platform)) {}
 
-  Catalog& catalog() override { return *this; }
+  Catalog& catalog() override { return catalog_; }
   Platform* platform() override { return platform_.get(); }
 
  private:
-  std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
-    return std::vector<std::vector<TablePtr>>(names.size());
-  }
-  std::vector<TableName> list() override { return {}; }
-  std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override {
-    return std::vector<TableStatistics>(uses.size());
-  }
-
+  EmptyCatalog catalog_;
   std::unique_ptr<Platform> platform_;
 };
 

@@ -8,13 +8,12 @@ namespace dalang::worker {
 
 inline constexpr const char* kPlatform = "worker";
 
-/// It has no tables, so it is its own empty catalog.
-class FunctionSession final : public Session, Catalog, Platform {
+class FunctionSession final : public Session, Platform {
  public:
   FunctionSession(ProcessPool& pool, JobEnvironment job);
   FunctionSession(std::string host, OpenChain open, JobEnvironment job);
 
-  Catalog& catalog() override { return *this; }
+  Catalog& catalog() override { return catalog_; }
   Platform* platform() override { return this; }
 
   const JobEnvironment& job() const { return job_; }
@@ -22,14 +21,6 @@ class FunctionSession final : public Session, Catalog, Platform {
   std::vector<Field> result_fields(const Function& function);
 
  private:
-  std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
-    return std::vector<std::vector<TablePtr>>(names.size());
-  }
-  std::vector<TableName> list() override { return {}; }
-  std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override {
-    return std::vector<TableStatistics>(uses.size());
-  }
-
   std::string name() const override { return kind_; }
   std::string kind() const override { return kind_; }
   std::optional<std::string> refusal(const Node& node) override;
@@ -47,6 +38,7 @@ class FunctionSession final : public Session, Catalog, Platform {
 
   WorkerTimes times() const;
 
+  EmptyCatalog catalog_;
   const std::string kind_;
   ProcessPool* const pool_ = nullptr;  ///< Null for a host.
   const OpenChain open_;

@@ -47,6 +47,10 @@ class StageReport(NamedTuple):
     """The stage of the innermost loop whose body it is in."""
     iterations: int
     """For a loop's own stage."""
+    counted: bool
+    """If not, its rows stayed outside this process, and no platform told their number."""
+    output: str
+    """The first channel that its rows take, unless that is a plain stream."""
 
 
 class TransferReport(NamedTuple):
@@ -58,6 +62,9 @@ class TransferReport(NamedTuple):
     estimated_rows: float
     rows: int
     bytes: int
+    """That passed through this process."""
+    direct: bool
+    """Whether the rows go around this process."""
 
 
 class NoteReport(NamedTuple):

@@ -50,11 +50,12 @@ class Members {
     return Members()("platform", r.platform)("source", r.source)("root", r.root)("operators", r.operators)
         ("sql", r.sql)("estimated_rows", r.estimated_rows)("low_rows", r.low_rows)("high_rows", r.high_rows)
         ("confidence", r.confidence)("estimated_ms", r.estimated_ms)("checkpoint", r.checkpoint)("rows", r.rows)
-        ("ms", r.ms)("runs", r.runs)("loop", r.loop)("iterations", r.iterations)("chains", r.chains).done();
+        ("ms", r.ms)("runs", r.runs)("loop", r.loop)("iterations", r.iterations)("chains", r.chains)
+        ("counted", r.counted)("output", r.output).done();
   }
   static nb::object of(const TransferReport& r) {
     return Members()("from_stage", r.from_stage)("to_stage", r.to_stage)("channel", r.channel)
-        ("estimated_rows", r.estimated_rows)("rows", r.rows)("bytes", r.bytes).done();
+        ("estimated_rows", r.estimated_rows)("rows", r.rows)("bytes", r.bytes)("direct", r.direct).done();
   }
   static nb::object of(const NoteReport& r) {
     return Members()("operator_name", r.operator_name)("detail", r.detail)("platform", r.platform)

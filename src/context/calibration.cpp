@@ -22,6 +22,8 @@ constexpr Time kWholeTime = 50s;
 constexpr Time kCheckTime = 15s;
 /// What one platform is offered, if that is at most half of what it may take.
 constexpr Time kUsualTime = 6s;
+/// Each of a cluster's jobs takes a good part of a second.
+constexpr Time kClusterTime = 20s;
 /// Platforms are measured one after the other, since they may share a processor or a link. With more than this many,
 /// there is no time for that.
 constexpr size_t kMostTurns = 6;
@@ -41,6 +43,8 @@ std::string summary(const Calibration& calibration) {
     const double mean = std::exp(logarithms / static_cast<double>(calibration.slowness.size()));
     parts.push_back(fmt::format("work takes {:.2f} times the built-in time", mean));
   }
+  if (calibration.startup_ms) parts.push_back(fmt::format("{:.0f} ms to start", *calibration.startup_ms));
+  if (calibration.run_ms) parts.push_back(fmt::format("{:.0f} ms a stage", *calibration.run_ms));
   if (calibration.cores) parts.push_back(fmt::format("{:.1f} cores", *calibration.cores));
   if (calibration.round_trip_ms) parts.push_back(fmt::format("{:.2f} ms a round trip", *calibration.round_trip_ms));
   if (const auto ns = calibration.network_ns_per_byte) {
@@ -121,7 +125,8 @@ class CalibrationRun {
       }
       const Time left = std::max(std::chrono::duration_cast<Time>(end - Clock::now()), Time());
       attempt(i, left, [&](Instance& instance, const JobEnvironment& job) -> std::string {
-        const std::optional<Calibration> calibration = instance.calibrate(job, std::min(kUsualTime, left / 2));
+        const Time usual = context_.instances[i].cluster ? kClusterTime : kUsualTime;
+        const std::optional<Calibration> calibration = instance.calibrate(job, std::min(usual, left / 2));
         if (!calibration) return "it has nothing to measure";
         CostProfileEntry entry{*calibration};
         if (calibration->cores && !context_.instances[i].attached) entry.threads = settings_.count("threads");

@@ -47,6 +47,9 @@ ContextState::ContextState(std::vector<Plugin> all_plugins, const Settings& give
   for (const auto& [name, target, kind] : schema.sources()) {
     instances.push_back({name, kind->kind, true, kind->attach(name, target, *database)});
   }
+  for (const ClusterKind* cluster : schema.clusters()) {
+    instances.push_back({cluster->kind, cluster->kind, true, cluster->make(settings, *database), true});
+  }
 }
 
 const RegisteredInstance* ContextState::source_named(const std::string& name) const {

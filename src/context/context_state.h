@@ -14,6 +14,7 @@ struct RegisteredInstance {
   std::string kind;
   bool attached = false;  ///< If not, it is an embedded engine.
   std::unique_ptr<Instance> instance;
+  bool cluster = false;  ///< If so, it counts as attached, under the name of its kind.
 
   /// By which cost profiles and run logs know it.
   std::string identity() const {

@@ -95,6 +95,8 @@ void SampleSink::push(Batch batch) {
 
 InputSampler::InputSampler(const PlanningTools& tools, std::vector<PlatformChoice> platforms)
     : platforms_(std::move(platforms)), storage_(tools.storage), stop_(tools.stop) {
+  // Planning never waits for a cluster.
+  std::erase_if(platforms_, std::mem_fn(&PlatformChoice::cluster));
   for (PlatformChoice& choice : platforms_) choice.preferred = false;
 }
 

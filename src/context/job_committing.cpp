@@ -4,8 +4,12 @@
 namespace dalang {
 
 void JobState::route_writes(Attempt& attempt) {
+  const PlacedPlan& plan = attempt.plan.placed;
+  // Such a stage is there only to store what a direct channel brings.
+  const bool only_stores = plan.stages[plan.results[0].stage].fragment.root->is<Input>();
   for (auto& [sink, table] : attempt.tables) {
-    table.route(attempt.plan.placed, attempt.program, attempt.options.writing_platform);
+    table.route(plan, attempt.program,
+                only_stores ? attempt.options.target_platform : attempt.options.writing_platform);
   }
   describe_writes(attempt);
 }

@@ -38,6 +38,7 @@ OptimizerOptions optimizer_options(const PlanningTools& tools, Report& report) {
   OptimizerOptions options;
   options.platforms = tools.sessions.platforms();
   options.platform_names = tools.sessions.platform_names();
+  options.absent_clusters = tools.sessions.absent_clusters();
   for (const auto& plugin : tools.context.plugins) {
     options.mappings.insert(options.mappings.end(), plugin.mappings.begin(), plugin.mappings.end());
   }
@@ -60,6 +61,7 @@ OptimizerOptions optimizer_options(const PlanningTools& tools, Report& report) {
     allow_function_trials(tools, options);
   }
   apply_cost_profile(settings, options.platforms, report);
+  for (const PlatformChoice& choice : options.platforms) choice.platform->note_calibration(choice.calibration);
   options.objective = chosen_objective(tools.context, settings, report);
   return options;
 }

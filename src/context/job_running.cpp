@@ -117,6 +117,17 @@ void JobState::execute(Attempt& attempt) {
   }
 }
 
+std::vector<FileOffer*> JobState::offer_files(Attempt& attempt) {
+  const PlacedPlan& plan = attempt.plan.placed;
+  std::vector<FileOffer*> offers;
+  for (const PlacedResult& result : plan.results) {
+    const size_t i = offers.size();
+    const bool on_cluster = plan.stages[result.stage].on_cluster;
+    offers.push_back(on_cluster ? attempt.delivery(i).offer_files(attempt.program.results.at(i), result) : nullptr);
+  }
+  return offers;
+}
+
 bool JobState::run_plan(Attempt& attempt, Supervision supervision) {
   const Storage& storage = attempt.run.environment.storage;
   const PlacedPlan& plan = attempt.plan.placed;
@@ -130,7 +141,7 @@ bool JobState::run_plan(Attempt& attempt, Supervision supervision) {
   const ChannelOptions channels{is_load ? load_storage(storage) : storage,
                                 static_cast<size_t>(settings_.count("executor.queue_batches"))};
   Execution execution(plan, channels, stop_, std::move(supervision),
-                      starts_with_table ? attempt.tables.at(0).stage_writer() : nullptr);
+                      starts_with_table ? attempt.tables.at(0).stage_writer() : nullptr, offer_files(attempt));
   const AtExit record_figures([&] {
     execution.stop();
     const std::vector<StageFigures> figures = execution.figures();
@@ -138,6 +149,8 @@ bool JobState::run_plan(Attempt& attempt, Supervision supervision) {
     const std::scoped_lock lock(mutex_);
     running_ = nullptr;
     add_figures(figures, report_);
+    add_remarks(figures, report_.remarks);
+    add_remarks(figures, attempt.run.remarks);
     report_.spilled_bytes = *storage.spilled_bytes;
     add_scans(plan, figures, attempt.sessions, attempt.sizes, report_);
     report_.rows = 0;

@@ -19,16 +19,16 @@ JobSessions::JobSessions(const ContextState& context, const JobEnvironment& job,
     if (const auto found = transactions.find(registered.name); found != transactions.end()) {
       own.transaction = found->second;
     }
-    opened_.push_back({&registered, registered.instance->open(std::move(own))});
+    opened_.push_back({&registered, registered.instance->open(std::move(own)), transactions.contains(registered.name)});
   }
 }
 
 std::vector<NamedCatalog> JobSessions::catalogs() const {
   std::vector<NamedCatalog> catalogs;
   catalogs.reserve(opened_.size());
-  for (const auto& [instance, session] : opened_) {
+  for (const auto& [instance, session, in_transaction] : opened_) {
     const bool is_default = equals_ignoring_case(instance->name, settings_.text("default_source"));
-    catalogs.push_back({instance->name, &session->catalog(), instance->attached, is_default});
+    catalogs.push_back({instance->name, &session->catalog(), instance->attached, is_default, instance->cluster});
   }
   return catalogs;
 }
@@ -38,12 +38,19 @@ std::vector<PlatformChoice> JobSessions::platforms() const {
   const auto allowed = named_in("platforms");
   const auto preferred = named_in("prefer");
   std::vector<PlatformChoice> choices;
-  for (const auto& [instance, session] : opened_) {
+  for (const auto& [instance, session, in_transaction] : opened_) {
     Platform* platform = session->platform();
     if (platform == nullptr) continue;
     const bool may_compute = !restricted || allowed.contains(platform);
-    choices.push_back({platform, !instance->attached, may_compute, may_compute && preferred.contains(platform),
-                       instance->identity()});
+    const bool embedded = !instance->attached;
+    choices.push_back({.platform = platform,
+                       .embedded = embedded,
+                       .may_compute = may_compute,
+                       .preferred = may_compute && preferred.contains(platform),
+                       .identity = instance->identity(),
+                       .cluster = instance->cluster,
+                       .is_home = embedded && may_compute && std::ranges::none_of(choices, &PlatformChoice::is_home),
+                       .in_use = in_transaction});
   }
   if (!preferred.empty() && std::ranges::none_of(choices, &PlatformChoice::preferred)) {
     throw UsageError(fmt::format("the preferred platform {} is not among the platforms that may compute",
@@ -58,6 +65,16 @@ std::vector<std::string> JobSessions::platform_names() const {
   return {names.begin(), names.end()};
 }
 
+std::vector<std::string> JobSessions::absent_clusters() const {
+  std::vector<std::string> kinds;
+  for (const auto& plugin : context_.plugins) {
+    for (const auto& cluster : plugin.clusters) {
+      if (context_.source_named(cluster.kind) == nullptr) kinds.push_back(cluster.kind);
+    }
+  }
+  return kinds;
+}
+
 Session& JobSessions::of(const RegisteredInstance& source) const {
   return *std::ranges::find(opened_, &source, &Opened::instance)->session;
 }
@@ -70,7 +87,7 @@ bool JobSessions::is_attached(const Platform* platform) const {
 
 bool JobSessions::avoid_guesses_behind(const Error& error, AvoidedFeatures& avoided) const {
   bool is_new = false;
-  for (const auto& [instance, session] : opened_) {
+  for (const auto& [instance, session, in_transaction] : opened_) {
     for (const std::string& feature : session->catalog().guesses_behind(error)) {
       is_new |= avoided[instance->name].insert(feature).second;
     }
@@ -79,7 +96,7 @@ bool JobSessions::avoid_guesses_behind(const Error& error, AvoidedFeatures& avoi
 }
 
 void JobSessions::close_sources_except(const std::vector<std::string>& kept) {
-  for (auto& [instance, session] : opened_) {
+  for (auto& [instance, session, in_transaction] : opened_) {
     const auto is_it = [&](const std::string& name) { return equals_ignoring_case(name, instance->name); };
     if (instance->attached && std::ranges::none_of(kept, is_it)) session.reset();
   }
@@ -90,12 +107,13 @@ std::set<const Platform*> JobSessions::named_in(const std::string& key) const {
   const auto kinds = known_kinds();
   std::set<const Platform*> platforms;
   bool means_embedded = false;
-  for (const auto& name : with_our_platform_names(split(to_lower(settings_.text(key)), ','), platform_names())) {
+  const auto names = with_our_platform_names(split(to_lower(settings_.text(key)), ','), platform_names());
+  for (const auto& name : names) {
     // A kind wins over a name, but a source may be called after a kind of which there is no instance.
     const bool by_kind =
         std::ranges::any_of(opened_, [&](const Opened& opened) { return opened.instance->kind == name; });
     bool known = kinds.contains(name);
-    for (const auto& [instance, session] : opened_) {
+    for (const auto& [instance, session, in_transaction] : opened_) {
       if ((by_kind ? instance->kind : instance->name) != name) continue;
       known = true;
       if (const Platform* platform = session->platform()) {
@@ -109,8 +127,14 @@ std::set<const Platform*> JobSessions::named_in(const std::string& key) const {
     throw UsageError(fmt::format("unknown platform {}.{} The kinds and attached names are {}.", quoted_if_safe(name),
                                  did_you_mean(name, candidates), join(candidates, ", ")));
   }
-  for (const auto& [instance, session] : opened_) {
+  for (const auto& [instance, session, in_transaction] : opened_) {
     if (means_embedded && !instance->attached) platforms.insert(session->platform());
+  }
+  // Beside others that are there, an absent cluster is just left out.
+  for (const std::string& kind : platforms.empty() ? absent_clusters() : std::vector<std::string>()) {
+    if (std::ranges::count(names, kind) == 0) continue;
+    throw UsageError(fmt::format("{} names {}, but {}", key == "prefer" ? "--prefer" : "--platforms", kind,
+                                 no_cluster_message(kind)));
   }
   return platforms;
 }
@@ -120,6 +144,7 @@ std::set<std::string> JobSessions::known_kinds() const {
   for (const auto& plugin : context_.plugins) {
     for (const auto& source : plugin.sources) kinds.insert(source.kind);
     for (const auto& engine : plugin.engines) kinds.insert(engine.kind);
+    for (const auto& cluster : plugin.clusters) kinds.insert(cluster.kind);
   }
   return kinds;
 }

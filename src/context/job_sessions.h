@@ -21,6 +21,8 @@ class JobSessions {
   std::vector<PlatformChoice> platforms() const;
   /// The kinds and the attached names.
   std::vector<std::string> platform_names() const;
+  /// The kinds of clusters of which there is no instance.
+  std::vector<std::string> absent_clusters() const;
   Session& of(const RegisteredInstance& source) const;
   bool is_attached(const Platform* platform) const;
   /// Adds the guesses that may have caused the error. False if there is no new one.
@@ -32,6 +34,7 @@ class JobSessions {
   struct Opened {
     const RegisteredInstance* instance;
     std::unique_ptr<Session> session;
+    bool in_transaction = false;
   };
 
   /// The platforms that the names in a setting stand for.

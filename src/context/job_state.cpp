@@ -293,6 +293,13 @@ void JobState::choose_options(Attempt& attempt, const Connection& connection, Re
   note_sizes(attempt.options, attempt.sizes);
   if (!attempt.tables.empty() && attempt.program.results.size() == 1) {
     attempt.options.writing_platform = attempt.tables.at(0).writing_platform(attempt.options.platforms);
+    // A stage can only write rows whose fields are known beforehand.
+    const Platform* target = attempt.sessions.of(*attempt.run.writes.targets().at(0).source).platform();
+    for (PlatformChoice& choice : attempt.options.platforms) {
+      if (choice.platform != target || attempt.program.results[0].empty()) continue;
+      attempt.options.target_platform = target->name();
+      choice.started = choice.cluster;
+    }
   }
 }
 
@@ -306,7 +313,7 @@ void JobState::prepare(Attempt& attempt) {
   if (attempt.sinks.empty()) return;
 
   Report described = report();
-  described.remarks.clear();
+  described.remarks = attempt.run.remarks;
   described.warnings.clear();
   choose_options(attempt, connection, described);
   if (!pinned_) attempt.learner.advise(attempt.options, attempt.program.plan.root);

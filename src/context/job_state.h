@@ -57,6 +57,7 @@ class JobState {
     const JobWrites writes;
     Deliveries deliveries;                  ///< By result. Null where an attempt's table takes the rows.
     std::map<size_t, WriteReport> written;  ///< By sink.
+    std::vector<std::string> remarks;       ///< Of the stages of all its plans.
   };
 
   /// A plan, and the sessions on which it runs.
@@ -112,6 +113,8 @@ class JobState {
   void execute(Attempt& attempt);
   /// False if the plan was given up, before any delivery got a row.
   bool run_plan(Attempt& attempt, Supervision supervision);
+  /// By result: what lets a cluster's stage write the files itself, or null.
+  static std::vector<FileOffer*> offer_files(Attempt& attempt);
   /// Reports what the readers found, and writes the rows that they rejected.
   void account_for_reads(const Run& run);
   /// Does all that is left and may fail, short of committing.

@@ -33,6 +33,7 @@ Tariffs read_tariffs(const ContextState& context, const Configuration& settings,
   };
   for (const auto& plugin : context.plugins) {
     for (const auto& engine : plugin.engines) read(engine.kind, engine.kind + ".");
+    for (const auto& cluster : plugin.clusters) read(cluster.kind, cluster.kind + ".");
   }
   for (const auto& source : context.schema.sources()) {
     if (has_own_prices(*source.kind, context.plugins)) read(source.name, fmt::format("sources.{}.", source.name));
@@ -56,7 +57,7 @@ CostModel money(const ContextState& context, const Configuration& settings) {
   if (std::ranges::all_of(tariffs, is_free)) {
     throw UsageError(fmt::format(
         "optimizer.objective is money, but no price is set, so every plan would be free. Set {} or {} under "
-        "sources.NAME for a database, or under its kind for an embedded engine.",
+        "sources.NAME for a database, or under its kind for an embedded engine or a cluster.",
         kPricePerSecond, kPricePerByte));
   }
   return charging(std::move(tariffs), [](const Usage& usage) { return usage.ms / 1e3; });

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace dalang {
@@ -43,6 +44,7 @@ StageReport describe_stage(const Stage& stage) {
                      .estimated_ms = stage.estimated_ms,
                      .loop = stage.loop,
                      .chains = stage.platform->chains(stage.fragment)};
+  if (stage.fragment.output != Channel::stream()) report.output = stage.fragment.output.name;
   for (const auto& node : post_order(stage.fragment.root)) {
     if (!node->is<Input>()) report.operators.push_back(operator_name(node->op));
   }
@@ -67,8 +69,11 @@ void describe_placement(const PlacedPlan& plan, Report& report) {
   for (const Stage& stage : plan.stages) {
     for (size_t slot = 0; slot < stage.producers.size(); ++slot) {
       const FragmentInput& input = stage.fragment.inputs.at(slot);
-      report.transfers.push_back(
-          {stage.producers[slot], report.stages.size(), input.channel.name, input.estimated_rows});
+      report.transfers.push_back({.from_stage = stage.producers[slot],
+                                  .to_stage = report.stages.size(),
+                                  .channel = input.channel.name,
+                                  .estimated_rows = input.estimated_rows,
+                                  .direct = input.direct});
     }
     report.stages.push_back(describe_stage(stage));
   }
@@ -96,9 +101,20 @@ void add_figures(const std::vector<StageFigures>& figures, Report& report) {
     stage.ms = figures[i].ms;
     stage.runs = figures[i].runs;
     stage.iterations = figures[i].iterations;
-    for (const auto& input : figures[i].inputs) {
-      std::tie(transfer->rows, transfer->bytes) = input;
-      ++transfer;
+    stage.counted = figures[i].counted;
+    for (size_t slot = 0; slot < figures[i].inputs.size(); ++slot, ++transfer) {
+      std::tie(transfer->rows, transfer->bytes) = figures[i].inputs[slot];
+      if (!figures[i].fell_back.contains(slot)) continue;
+      transfer->direct = false;
+      transfer->channel = Channel::table().name;
+    }
+  }
+}
+
+void add_remarks(const std::vector<StageFigures>& figures, std::vector<std::string>& remarks) {
+  for (const StageFigures& stage : figures) {
+    for (const std::string& remark : stage.remarks) {
+      if (std::ranges::count(remarks, remark) == 0) remarks.push_back(remark);
     }
   }
 }

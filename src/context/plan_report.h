@@ -16,5 +16,7 @@ void mark_checkpoints(const Checkpoints& checkpoints, Report& report);
 void abandon_plan(std::string cause, Report& report);
 /// `figures` has an entry for each of the report's stages.
 void add_figures(const std::vector<StageFigures>& figures, Report& report);
+/// Adds what the stages said, unless it is there.
+void add_remarks(const std::vector<StageFigures>& figures, std::vector<std::string>& remarks);
 
 }  // namespace dalang

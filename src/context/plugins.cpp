@@ -22,6 +22,7 @@ class Checker {
     if (!plugins_.insert(plugin_).second) throw UsageError("two plugins are called " + in_quotes(plugin_));
     for (const auto& engine : plugin.engines) add(engine);
     for (const auto& source : plugin.sources) add(source);
+    for (const auto& cluster : plugin.clusters) add(cluster, plugin.settings);
     for (const auto& op : plugin.operators) {
       add(op);
       if (op.make_in_session && plugin.engines.empty()) fail("operator", op.name, "needs an engine in its plugin");
@@ -55,6 +56,16 @@ class Checker {
                         prefix.empty() ? "without a scheme" : "that start with " + in_quotes(prefix), in_quotes(kind)));
       }
       prefixes_[prefix] = source.kind;
+    }
+  }
+
+  /// It is an instance under its kind's name, as an engine is.
+  void add(const ClusterKind& cluster, const std::vector<SettingSpec>& settings) {
+    claim_kind("cluster", cluster.kind, engines_, sources_);
+    if (!cluster.make) fail("cluster", cluster.kind, "has no function");
+    const auto remote = std::ranges::find(settings, cluster.kind + ".remote", &SettingSpec::key);
+    if (remote == settings.end() || !remote->default_value.empty()) {
+      fail("cluster", cluster.kind, fmt::format("needs the setting {}.remote, with an empty default", cluster.kind));
     }
   }
 

@@ -51,7 +51,7 @@ bool overlap(const fs::path& source, const fs::path& written) {
 }  // namespace
 
 void refuse_read_only_source(const RegisteredInstance& source, const std::string& table, const ContextState& context) {
-  if (is_read_only(source.name, context)) refuse(table, source.name);
+  if (!source.cluster && is_read_only(source.name, context)) refuse(table, source.name);
 }
 
 void refuse_read_only_table(const std::vector<std::string>& name, const ContextState& context) {

@@ -48,7 +48,9 @@ void add_scans(const PlacedPlan& plan, const std::vector<StageFigures>& figures,
     }
     if (tables.empty() || own.runs == 0) continue;
     if (sessions.is_attached(stage.platform)) {
-      add_read({join({tables.begin(), tables.end()}, ", "), own.writes ? 0 : own.rows}, report);
+      add_read({join({tables.begin(), tables.end()}, ", "),
+                own.counted ? std::optional(own.writes ? 0 : own.rows) : std::nullopt},
+               report);
       continue;
     }
     const bool read_all = own.complete && std::ranges::none_of(nodes, &Node::is<Limit>);

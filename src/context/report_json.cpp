@@ -40,13 +40,14 @@ Json stages_json(const PlanView& plan, bool with_intervals) {
                  {"source", stage.source}, {"operators", stage.operators},
                  {"sql", stage.sql},       {"estimated_rows", whole(stage.estimated_rows)}};
     if (!stage.chains.empty()) json["chains"] = stage.chains;
+    if (!stage.output.empty()) json["output"] = stage.output;
     if (with_intervals) {
       json["estimate"] = {
           {"low", whole(stage.low_rows)}, {"high", whole(stage.high_rows)}, {"confidence", rounded(stage.confidence)}};
     }
     json["estimated_ms"] = rounded(stage.estimated_ms);
     json["checkpoint"] = stage.checkpoint;
-    if (plan.has_run) json.update({{"rows", stage.rows}, {"ms", rounded(stage.ms)}});
+    if (plan.has_run) json.update({{"rows", stage.counted ? Json(stage.rows) : Json()}, {"ms", rounded(stage.ms)}});
     if (stage.loop) json["loop"] = *stage.loop;
     if (stage.loop && plan.has_run) json["runs"] = stage.runs;
     if (stage.root.name == "loop" && plan.has_run) json["iterations"] = stage.iterations;
@@ -63,8 +64,10 @@ Json transfers_json(const PlanView& plan) {
                  {"from_stage", transfer.from_stage},
                  {"to_stage", transfer.to_stage},
                  {"channel", transfer.channel},
+                 {"direct", transfer.direct},
                  {"estimated_rows", whole(transfer.estimated_rows)}};
-    if (plan.has_run) json.update({{"rows", transfer.rows}, {"bytes", transfer.bytes}});
+    const bool counted = plan.stages[transfer.from_stage].counted;
+    if (plan.has_run) json.update({{"rows", counted ? Json(transfer.rows) : Json()}, {"bytes", transfer.bytes}});
     transfers.push_back(std::move(json));
   }
   return transfers;

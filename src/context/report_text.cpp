@@ -27,6 +27,8 @@ std::string size_text(int64_t bytes) {
   return fmt::format("{:.1f} TB", size / 1000);
 }
 
+std::string rows_text(int64_t rows, bool counted) { return counted ? std::to_string(rows) : "not counted"; }
+
 void print_tree(const OperatorReport& tree, int depth, std::string& out) {
   out += fmt::format("{:{}}{}\n", "", 2 * depth, operator_line(tree.name, tree.detail));
   for (const auto& input : tree.inputs) print_tree(input, depth + 1, out);
@@ -39,11 +41,12 @@ void print_stage(const StageReport& stage, size_t id, bool has_run, std::string&
                      stage.low_rows, stage.high_rows, 100 * stage.confidence, stage.checkpoint ? ", checkpoint" : "");
   out += fmt::format("  estimated time: {:.1f} ms\n", stage.estimated_ms);
   if (has_run) {
-    out += fmt::format("  actual rows: {}, in {:.1f} ms", stage.rows, stage.ms);
+    out += fmt::format("  actual rows: {}, in {:.1f} ms", rows_text(stage.rows, stage.counted), stage.ms);
     if (stage.loop) out += fmt::format(", runs: {}", stage.runs);
     if (stage.root.name == "loop") out += fmt::format(", iterations: {}", stage.iterations);
     out += '\n';
   }
+  if (!stage.output.empty()) out += fmt::format("  output: {}\n", printable(stage.output));
   out += "  operators:\n";
   print_tree(stage.root, 2, out);
   if (!stage.chains.empty()) out += "  chains:\n";
@@ -57,10 +60,13 @@ void print_plan(const std::vector<StageReport>& stages, const std::vector<Transf
   for (size_t id = 0; id < stages.size(); ++id) print_stage(stages[id], id, has_run, out);
   if (!transfers.empty()) out += "\nTransfers\n";
   for (const auto& transfer : transfers) {
-    out += fmt::format("  stage {} ({}) -> stage {} ({}) as {}: estimated rows {:.0f}", transfer.from_stage,
+    out += fmt::format("  stage {} ({}) -> stage {} ({}) as {}{}: estimated rows {:.0f}", transfer.from_stage,
                        stages[transfer.from_stage].platform, transfer.to_stage, stages[transfer.to_stage].platform,
-                       transfer.channel, transfer.estimated_rows);
-    if (has_run) out += fmt::format(", actual rows {}, {}", transfer.rows, size_text(transfer.bytes));
+                       transfer.channel, transfer.direct ? ", direct" : "", transfer.estimated_rows);
+    if (has_run) {
+      out += fmt::format(", actual rows {}, {}{}", rows_text(transfer.rows, stages[transfer.from_stage].counted),
+                         size_text(transfer.bytes), transfer.direct ? " through this process" : "");
+    }
     out += '\n';
   }
 }

@@ -66,12 +66,7 @@ SettingSpec read_only_setting() {
   return {"read_only", SettingSpec::Kind::Flag, "false", "Whether all writes to the source are refused"};
 }
 
-/// Whether the key sizes, names or guards something that all jobs of a context share.
-bool is_shared_by_jobs(const std::string& key) {
-  return key == "threads" || key == "memory.limit" || key == "temp.directory" || key == "plugins" ||
-         key == "log.format" ||
-         (key.starts_with(kSources) && (key.ends_with(".target") || key.ends_with(".read_only")));
-}
+std::string remote_key(const ClusterKind& cluster) { return cluster.kind + ".remote"; }
 
 [[noreturn]] void reject(const Settings::Entry& entry, const std::string& message) {
   throw UsageError(entry.origin.empty() ? message : entry.origin + ": " + message);
@@ -95,9 +90,11 @@ std::string normal_key(std::string key) {
   return key;
 }
 
-/// Whether the key has the pattern's parts, with any name for each `*`.
+/// Whether the key has the pattern's parts, with any name for each `*`, and any names for a last `**`.
 bool fits(const std::string& pattern, const std::string& key) {
   const std::vector<std::string> parts = split(key, '.');
+  if (pattern.ends_with(".**"))
+    return join(parts, ".") == key && key.starts_with(pattern.substr(0, pattern.size() - 2));
   const auto agree = [](const std::string& wanted, const std::string& part) { return wanted == "*" || wanted == part; };
   return join(parts, ".") == key && std::ranges::equal(split(pattern, '.'), parts, agree);
 }
@@ -208,6 +205,9 @@ SettingsSchema::SettingsSchema(const std::vector<Plugin>& plugins, const Setting
     if (const auto source = attached_by(entry, entries)) targets[*source] = &entry;
   }
   for (const auto& [name, entry] : targets) add_source(plugins, name, *entry);
+  for (const auto& plugin : plugins) {
+    for (const auto& cluster : plugin.clusters) add_cluster(cluster, entries);
+  }
   // Variables come second, since one may stand for a name that another layer spells in its own way.
   for (const bool variables : {false, true}) {
     for (const auto& entry : entries) {
@@ -223,6 +223,13 @@ void SettingsSchema::add_plugin(const Plugin& plugin) {
   for (const auto& engine : plugin.engines) {
     for (SettingSpec spec : price_settings(/*embedded=*/true)) {
       spec.key = engine.kind + "." + spec.key;
+      add_spec(plugin, spec, specs_);
+    }
+  }
+  for (const auto& cluster : plugin.clusters) {
+    remote_keys_.insert(remote_key(cluster));
+    for (SettingSpec spec : price_settings(/*embedded=*/false)) {
+      spec.key = cluster.kind + "." + spec.key;
       add_spec(plugin, spec, specs_);
     }
   }
@@ -255,11 +262,35 @@ void SettingsSchema::add_source(const std::vector<Plugin>& plugins, const std::s
   sources_.push_back({name, entry.value, &kind});
   specs_.emplace(target_key(name), SettingSpec{target_key(name)});
   specs_.emplace(fmt::format("{}{}.read_only", kSources, name), read_only_setting());
-  for (const auto& spec : kind.settings) specs_.emplace(fmt::format("{}{}.{}", kSources, name, spec.key), spec);
+  for (SettingSpec spec : kind.settings) {
+    spec.key = fmt::format("{}{}.{}", kSources, name, spec.key);
+    spec.key.ends_with(".**") ? patterns_.push_back(spec) : void(specs_.emplace(spec.key, spec));
+  }
   if (!has_own_prices(kind, plugins)) return;
   for (const auto& spec : price_settings(/*embedded=*/false)) {
     specs_.emplace(fmt::format("{}{}.{}", kSources, name, spec.key), spec);
   }
+}
+
+void SettingsSchema::add_cluster(const ClusterKind& cluster, const Entries& entries) {
+  const std::string key = remote_key(cluster);
+  const Settings::Entry* last = nullptr;
+  for (const auto& entry : entries) {
+    if (entry.key == (entry.is_variable ? variable_name(key) : key)) last = &entry;
+  }
+  if (last == nullptr || last->value.empty()) return;
+  if (std::ranges::count(sources_, cluster.kind, &SourceSpec::name) > 0) {
+    reject(*last, fmt::format("{} gives a cluster the name \"{}\", which an attached source has. Give the source "
+                              "another name.",
+                              key, cluster.kind));
+  }
+  clusters_.push_back(&cluster);
+}
+
+bool SettingsSchema::is_shared_by_jobs(const std::string& key) const {
+  return key == "threads" || key == "memory.limit" || key == "temp.directory" || key == "plugins" ||
+         key == "log.format" || remote_keys_.contains(key) ||
+         (key.starts_with(kSources) && (key.ends_with(".target") || key.ends_with(".read_only")));
 }
 
 void SettingsSchema::add_named_key(const Settings::Entry& entry) {
@@ -322,6 +353,7 @@ std::string SettingsSchema::check(const Settings::Entry& entry) const {
   if (key == "default_source" && !entry.value.empty()) {
     std::vector<std::string> names;
     for (const auto& source : sources_) names.push_back(source.name);
+    for (const ClusterKind* cluster : clusters_) names.push_back(cluster->kind);
     if (std::ranges::find(names, to_lower(entry.value)) == names.end()) {
       reject(entry, fmt::format("default_source is {}, but no source of that name is attached.{}",
                                 quoted_if_safe(entry.value), did_you_mean(entry.value, names)));
@@ -350,7 +382,7 @@ void SettingsSchema::reject_key(const Settings::Entry& entry) const {
       if (meant[0] != parts[0]) continue;
       for (size_t i = 0; i < meant.size(); ++i) {
         const bool is_shown = i < parts.size() && parts[i].find_first_of(":@=") == std::string::npos;
-        if (meant[i] == "*") meant[i] = is_shown ? parts[i] : "NAME";
+        if (meant[i].starts_with('*')) meant[i] = is_shown ? parts[i] : "NAME";
       }
       known.push_back(join(meant, "."));
     }

@@ -23,10 +23,15 @@ class SettingsSchema {
   std::string changeable_key(const std::string& key) const;
 
   const std::vector<SourceSpec>& sources() const { return sources_; }
+  /// Those whose `KIND.remote` is set.
+  const std::vector<const ClusterKind*>& clusters() const { return clusters_; }
 
  private:
   void add_plugin(const Plugin& plugin);
   void add_source(const std::vector<Plugin>& plugins, const std::string& name, const Settings::Entry& entry);
+  void add_cluster(const ClusterKind& cluster, const std::vector<Settings::Entry>& entries);
+  /// Whether the key sizes, names or guards something that all jobs of a context share.
+  bool is_shared_by_jobs(const std::string& key) const;
   /// Adds the key that the entry sets, if it fits a pattern.
   void add_named_key(const Settings::Entry& entry);
   bool fits_pattern(const std::string& key) const;
@@ -35,6 +40,8 @@ class SettingsSchema {
   [[noreturn]] void reject_key(const Settings::Entry& entry) const;
 
   std::vector<SourceSpec> sources_;
+  std::vector<const ClusterKind*> clusters_;
+  std::set<std::string> remote_keys_;  ///< Of all kinds of clusters.
   std::map<std::string, SettingSpec> specs_;
   std::vector<SettingSpec> patterns_;  ///< Those with a `*` in their key.
   std::vector<std::string> rules_;

@@ -107,7 +107,7 @@ std::string source_for(const WriteTarget& target, const std::vector<NamedCatalog
   std::string source = has_default ? fallback->name : "";
   std::vector<std::string> tables;
   for (const NamedCatalog& other : catalogs) {
-    if (!other.attached || other.is_default) continue;
+    if (!other.attached || other.cluster || other.is_default) continue;
     const auto found = other.catalog->find({target.name});
     for (const TablePtr& table : found.at(0)) {
       tables.push_back(printable(table->name));

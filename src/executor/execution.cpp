@@ -6,6 +6,7 @@
 #include "executor/concurrently.h"
 #include "executor/loop_driver.h"
 #include "executor/selection.h"
+#include "support/at_exit.h"
 
 namespace dalang {
 namespace {
@@ -14,51 +15,6 @@ using State = StageRun::State;
 
 /// Estimates can be too low, so a stage that has given all the rows expected of it is only nearly done.
 constexpr double kMostProgressWhileRunning = 0.95;
-
-/// Counts what a stage reads of an input.
-class CountingReader : public BatchReader {
- public:
-  CountingReader(StageRun::InputRun& input, const std::stop_token& stop, WaitClock& clock)
-      : input_(input), reader_(input.producer->output.reader(stop, clock)) {}
-
-  std::optional<Batch> next() override {
-    auto batch = reader_->next();
-    if (batch) {
-      input_.rows += batch->rows();
-      input_.bytes += static_cast<int64_t>(batch->bytes());
-    }
-    return batch;
-  }
-
- private:
-  StageRun::InputRun& input_;
-  std::unique_ptr<BatchReader> reader_;
-};
-
-void run_on_platform(StageRun& run, std::function<void(const std::exception_ptr&)> fail = {}) {
-  std::vector<CountingReader> readers;
-  readers.reserve(run.inputs.size());
-  StageIo io{{}, run.output, run.stop.get_token()};
-  io.writer = run.writer;
-  io.fail = std::move(fail);
-  for (auto& input : run.inputs) {
-    io.inputs.push_back(&readers.emplace_back(input, io.stop, run.waited));
-    const int64_t version = input.producer->output.version();
-    io.unchanged.push_back(std::exchange(input.version_read, version) == version);
-  }
-  run.stage.platform->run(run.stage.fragment, io);
-  if (io.functions.empty()) return;
-  const std::scoped_lock lock(run.functions_mutex);
-  for (const auto& [node, figures] : io.functions) {
-    FunctionFigures& total = run.functions[node];
-    total = {total.rows_in + figures.rows_in, total.rows_out + figures.rows_out, total.ns + figures.ns};
-  }
-}
-
-void give(const SharedRows& rows, StageOutput& output) {
-  if (output.held()) return output.share(rows);
-  for (size_t i = 0; i < rows->batches(); ++i) output.push(rows->at(i));
-}
 
 /// Says that nobody will read the stage's output.
 void drop(StageRun& run) {
@@ -98,11 +54,12 @@ class Execution::ResultReader : public BatchReader {
 };
 
 Execution::Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel,
-                     Supervision supervision, Writer* writer)
+                     Supervision supervision, Writer* writer, const std::vector<FileOffer*>& files)
     : plan_(plan), supervision_(std::move(supervision)), options_(std::move(options)) {
   on_stop_.emplace_back(cancel, [this] { stop_.request_stop(); });
   make_runs();
   results_[0]->run().writer = writer;
+  for (size_t i = 0; i < files.size(); ++i) results_.at(i)->run().files = files[i];
   connect_stages();
   set_checkpoints();
   try {
@@ -149,11 +106,14 @@ void Execution::connect_stages() {
       const FragmentInput& input = stage.fragment.inputs.at(slot);
       run.inputs[slot].producer = &producer;
       ++producer.readers;
-      if (!producer.output.held() && (producer.readers > 1 || input.channel != Channel::stream() || stage.loop)) {
+      if (!producer.output.held() &&
+          (producer.readers > 1 || input.channel != Channel::stream() || input.direct || stage.loop)) {
         throw InternalError("a stage's output is read as if it were held, but it is a stream");
       }
       if (!producer.stage.loop) runs_[outermost(i)]->awaited.push_back(&producer);
       if (!input.channel.owner.empty()) producer.output.add_gate(*stage.platform, input);
+      if (!input.direct) producer.output.want_here();
+      producer.has_one_reader = producer.readers == 1;
     }
   }
 }
@@ -199,10 +159,10 @@ void Execution::run_stage(StageRun& run) {
 void Execution::compute(StageRun& run) {
   const Node& root = *run.stage.fragment.root;
   const Handover& handover = supervision_.handover;
-  if (const auto* held = root.as<Held>()) return give(handover.held.at(held->id), run.output);
+  if (const auto* held = root.as<Held>()) return run.output.give(handover.held.at(held->id));
   const auto* loop = root.as<Loop>();
   if (loop == nullptr) {
-    return run_on_platform(run, [this, &run](const std::exception_ptr& error) {
+    return run_on_platform(run, fetch_, [this, &run](const std::exception_ptr& error) {
       Lock lock(mutex_);
       if (run.stop.stop_requested() || given_up_) return;
       lock.unlock();
@@ -230,12 +190,27 @@ void Execution::run_in_body(StageRun& run) {
     if (slots.waiting > 0) changed_.notify_all();
   };
   try {
-    run_on_platform(run);
+    run_on_platform(run, fetch_);
   } catch (...) {
     free_slot();
     throw;
   }
   free_slot();
+}
+
+SharedRows Execution::fetch(const LeftRows& rows, const std::stop_token& stop) {
+  // The owner may need a connection that one of its stages has, which must then not wait for its consumer.
+  const auto note_waiting = [&](bool waits) {
+    const std::scoped_lock lock(mutex_);
+    for (auto& [platform, slots] : slots_) {
+      if (platform->name() != rows.channel().owner) continue;
+      slots.waiting = waits ? slots.waiting + 1 : slots.waiting - 1;
+      update_bounds(platform);
+    }
+  };
+  note_waiting(true);
+  const AtExit done([&] { note_waiting(false); });
+  return rows.fetch(stop);
 }
 
 void Execution::wait_for_turn(StageRun& run) {
@@ -330,6 +305,7 @@ void Execution::throw_failure() const {
 void Execution::stop() {
   stop_.request_stop();
   threads_.clear();
+  for (const auto& run : runs_) run->output.release();
   for (Platform* platform : std::exchange(platforms_, {})) platform->end();
 }
 
@@ -343,16 +319,22 @@ std::vector<StageFigures> Execution::figures() const {
     own.complete = run->complete;
     own.writes = run->writer != nullptr;
     own.waited_ms = std::min(own.ms, run->waited.ms());
-    const std::scoped_lock lock(run->functions_mutex);
+    own.counted = run->output.counted();
+    const std::scoped_lock lock(run->findings_mutex);
     own.functions = run->functions;
-    for (const auto& input : run->inputs) {
+    own.remarks = run->remarks;
+    for (size_t slot = 0; slot < run->inputs.size(); ++slot) {
+      const StageRun::InputRun& input = run->inputs[slot];
       const StageOutput& produced = input.producer->output;
+      const bool stayed = input.taken_directly > 0;
       // Rows that were sent count, read or not. In a loop, the same rows are sent as often as they are read.
       if (run->stage.loop) {
         own.inputs.emplace_back(input.rows, input.bytes);
       } else {
-        own.inputs.emplace_back(produced.rows(), produced.bytes());
+        own.inputs.emplace_back(produced.rows(), stayed ? 0 : std::max<int64_t>(produced.bytes(), input.bytes));
       }
+      if (run->stage.fragment.inputs[slot].direct && !stayed && own.runs > 0 && input.producer->runs > 0)
+        own.fell_back.insert(slot);
     }
   }
   return figures;
@@ -367,7 +349,8 @@ double Execution::progress() const {
     const auto* loop = run.stage.fragment.root->as<Loop>();
     const double share = loop != nullptr
                              ? static_cast<double>(run.iterations) / std::max(1.0, loop->expected_iterations)
-                             : static_cast<double>(run.output.rows()) / std::max(1.0, run.stage.rows.expected);
+                             : std::max(static_cast<double>(run.output.rows()) / std::max(1.0, run.stage.rows.expected),
+                                        run.share_done.load());
     const double weight = std::max(1.0, runs_[i]->stage.estimated_ms);
     done += weight * (run.state == State::Ended ? 1 : std::min(share, kMostProgressWhileRunning));
     total += weight;

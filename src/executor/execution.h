@@ -7,9 +7,10 @@
 #pragma once
 
 #include <list>
+#include <set>
 #include <thread>
 
-#include "executor/stage_run.h"
+#include "executor/platform_run.h"
 
 namespace dalang {
 
@@ -27,14 +28,18 @@ struct StageFigures {
   double waited_ms = 0;   ///< The part of `ms` in which it waited for its inputs or its consumer.
   /// What it measured of its Extensions, by their nodes in the fragment.
   std::map<const Node*, FunctionFigures> functions;
+  bool counted = true;           ///< If not, `rows` lacks some that stayed with a platform.
+  std::set<size_t> fell_back{};  ///< The direct slots whose rows came through this process after all.
+  std::vector<std::string> remarks{};
 };
 
 class Execution {
  public:
   /// Readies the platforms and starts the stages. The plan must outlive it. A `writer` goes to the stage of the one
   /// result, whose inputs must be held. That stage starts once all others have ended, so that it alone can fail then.
+  /// `files` go to the stages of the results, and may be null.
   Execution(const PlacedPlan& plan, ChannelOptions options, const std::stop_token& cancel, Supervision supervision = {},
-            Writer* writer = nullptr);
+            Writer* writer = nullptr, const std::vector<FileOffer*>& files = {});
   ~Execution();
 
   /// Waits until the plan can no longer be given up, and returns false if it was. Call it before reading a result.
@@ -74,6 +79,7 @@ class Execution {
   void run_stage(StageRun& run);
   void compute(StageRun& run);
   void run_in_body(StageRun& run);
+  SharedRows fetch(const LeftRows& rows, const std::stop_token& stop);
   void wait_for_turn(StageRun& run);
   void take_slot(const StageRun& run, Lock& lock);
   void update_bounds(const Platform* platform);
@@ -92,6 +98,7 @@ class Execution {
   const PlacedPlan& plan_;
   const Supervision supervision_;
   const ChannelOptions options_;
+  const FetchLeftRows fetch_ = std::bind_front(&Execution::fetch, this);
   std::stop_source stop_;
   std::vector<std::unique_ptr<StageRun>> runs_;
   std::list<std::stop_callback<std::function<void()>>> on_stop_;

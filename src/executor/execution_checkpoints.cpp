@@ -41,7 +41,8 @@ void Execution::set_checkpoints() {
 
 void Execution::check_rows(StageRun& run) {
   const int64_t rows = run.output.rows();
-  if (run.undecided && run.checkpoint && !run.checkpoint->admits(rows)) consult(run, std::nullopt, rows);
+  const bool is_judged = run.undecided && run.checkpoint && run.output.counted();
+  if (is_judged && !run.checkpoint->admits(rows)) consult(run, std::nullopt, rows);
   run.output.pass_gates();
 }
 
@@ -79,12 +80,15 @@ void Execution::consult(const StageRun& run, std::optional<LoopStanding> loop, i
 StageStanding Execution::standing_of(const StageRun& run) const {
   const StageRun& outer = *runs_[outermost(run.index)];
   StageStanding standing{outer.state != StageRun::State::Waiting, outer.complete, run.output.rows()};
+  standing.counted = run.output.counted();
   if (run.state == StageRun::State::Running) {
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - run.started;
     standing.busy_ms = time.count() - run.waited.ms();
   }
   // The rows of a stage without readers are being freed.
   if (!run.stage.loop && standing.complete && run.readers > 0) standing.kept = run.output.all_rows();
+  if (!run.stage.keeps_output()) standing.kept.left = nullptr;
+  if (!standing.kept.count()) standing.kept = {};
   return standing;
 }
 

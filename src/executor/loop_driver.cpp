@@ -8,8 +8,6 @@
 namespace dalang {
 namespace {
 
-using Rows = SharedRows;
-
 /// After a count was put up with, the next question waits until the rows have changed by this factor again.
 constexpr double kWidening = 4;
 
@@ -55,6 +53,7 @@ class LoopDriver {
 
   void run() {
     advance(0);
+    release_first_values();
     record();
     for (int64_t iteration = 0; goes_on(iteration); ++iteration) {
       if (run_.stop.stop_requested()) throw Cancelled();
@@ -64,13 +63,13 @@ class LoopDriver {
       if (!watched_.empty() && run_.undecided && goes_on(iteration + 1)) check_rows();
       record();
     }
-    if (!loop_.history) give(*variables_[0].current);
+    if (!loop_.history) give_last(variables_[0].current);
     for (StageRun* stage : run_.body) stage->output.restart();
   }
 
  private:
   struct Variable {
-    Rows current;
+    StageRows current;                  ///< Here, if it is the guard or has a history.
     std::shared_ptr<HeldRows> history;  ///< Only if the body reads it.
   };
 
@@ -83,7 +82,7 @@ class LoopDriver {
 
   bool goes_on(int64_t iteration) const {
     if (loop_.iterations && iteration >= *loop_.iterations) return false;
-    return !loop_.guard || variables_[*loop_.guard].current->rows() > 0;
+    return !loop_.guard || variables_[*loop_.guard].current.here->rows() > 0;
   }
 
   /// Gives each variable the rows of an input, from `first_input` on.
@@ -91,8 +90,21 @@ class LoopDriver {
     for (size_t i = 0; i < variables_.size(); ++i) {
       StageRun::InputRun& input = run_.inputs[first_input + i];
       Variable& variable = variables_[i];
-      variable.current = selected(input.producer->output.value(), inputs_[first_input + i]);
-      input.rows += variable.current->rows();
+      StageRows value = input.producer->output.value();
+      if (!run_.stage.fragment.inputs[first_input + i].direct) value.left = nullptr;
+      variable.current = selected(value, inputs_[first_input + i]);
+      const bool needed_here = loop_.guard == i || variable.history || (i == 0 && loop_.history);
+      if (needed_here) variable.current.here = variable.current.fetch(run_.stop.get_token());
+      input.rows += variable.current.count().value_or(0);
+      if (variable.current.left) ++input.taken_directly;
+    }
+  }
+
+  /// A platform need not keep them past the first iteration, unless an outer loop starts this one again.
+  void release_first_values() {
+    for (size_t i = 0; i < variables_.size() && !run_.stage.loop; ++i) {
+      StageRun& producer = *run_.inputs[i].producer;
+      if (producer.has_one_reader) producer.output.release();
     }
   }
 
@@ -100,19 +112,21 @@ class LoopDriver {
   void record() {
     for (const Variable& variable : variables_) {
       if (!variable.history) continue;
-      for (size_t b = 0; b < variable.current->batches(); ++b) variable.history->add(variable.current->at(b));
+      const HeldRows& rows = *variable.current.here;
+      for (size_t b = 0; b < rows.batches(); ++b) variable.history->add(rows.at(b));
     }
-    if (loop_.history) give(*variables_[0].current);
+    if (loop_.history) give(*variables_[0].current.here);
   }
 
   void check_rows() {
+    if (!std::ranges::all_of(variables_, [](const Variable& own) { return own.current.count().has_value(); })) return;
     for (const auto& [reader, variable] : watched_) {
-      const int64_t rows = variables_[variable].current->rows();
+      const int64_t rows = *variables_[variable].current.count();
       Checkpoint& checkpoint = reader->checkpoint.value();
       if (checkpoint.admits(rows)) continue;
       tools_.consult(*reader, standing(), rows);
       // The answer was about all the variables.
-      for (const auto& [other, own] : watched_) widen(other->checkpoint.value(), variables_[own].current->rows());
+      for (const auto& [other, own] : watched_) widen(other->checkpoint.value(), *variables_[own].current.count());
       return;
     }
   }
@@ -129,7 +143,7 @@ class LoopDriver {
       standing.current.push_back(variable.current);
       standing.history.push_back(variable.history);
     }
-    if (loop_.history) standing.given = run_.output.all_rows();
+    if (loop_.history) standing.given = run_.output.all_rows().here;
     return standing;
   }
 
@@ -163,15 +177,26 @@ class LoopDriver {
       return;
     }
     const Variable& own = variables_[variable.variable];
-    output.share(selected(variable.kind == LoopVariable::Kind::History ? own.history : own.current, selection));
+    output.give(
+        selected(variable.kind == LoopVariable::Kind::History ? StageRows{own.history} : own.current, selection));
   }
 
-  Rows selected(const Rows& rows, const Selection& selection) const {
+  StageRows selected(const StageRows& rows, const Selection& selection) const {
     if (selection.keeps_all()) return rows;
-    auto narrowed = std::make_shared<HeldRows>(selection.fields(), tools_.storage);
-    for (size_t i = 0; i < rows->batches(); ++i) narrowed->add(selection.apply(rows->at(i)));
+    StageRows narrowed;
+    if (auto remote = rows.left ? rows.left->remote()->select(selection.positions()) : nullptr) {
+      narrowed.left =
+          std::make_shared<const LeftRows>(std::move(remote), rows.left->channel(), selection.fields(), tools_.storage);
+      if (!rows.here) return narrowed;
+    }
+    const SharedRows whole = rows.fetch(run_.stop.get_token());
+    const auto here = std::make_shared<HeldRows>(selection.fields(), tools_.storage);
+    for (size_t i = 0; i < whole->batches(); ++i) here->add(selection.apply(whole->at(i)));
+    narrowed.here = here;
     return narrowed;
   }
+
+  void give_last(const StageRows& rows) { rows.left ? run_.output.give(selected(rows, result_)) : give(*rows.here); }
 
   void give(const HeldRows& rows) {
     for (size_t i = 0; i < rows.batches(); ++i) run_.output.push(result_.apply(rows.at(i)));

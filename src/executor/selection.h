@@ -19,6 +19,7 @@ class Selection {
   Selection(const std::vector<Column>& from, const Exprs& refs) : Selection(from, positions_in(from, refs)) {}
 
   bool keeps_all() const { return keeps_all_; }
+  const std::vector<size_t>& positions() const { return positions_; }
   const std::vector<Field>& fields() const { return fields_; }
   Batch apply(Batch batch) const { return keeps_all_ ? std::move(batch) : batch.select(positions_, types_); }
 

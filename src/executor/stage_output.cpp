@@ -36,6 +36,7 @@ StageOutput::StageOutput(const std::vector<Column>& columns, bool held, const Ch
 void StageOutput::restart() {
   // The last value may be in use as a loop's variable. If not, its memory serves again.
   value_.reset();
+  release();
   if (filling_ && filling_.use_count() == 1) {
     filling_->clear();
   } else {
@@ -45,14 +46,16 @@ void StageOutput::restart() {
   ++version_;
 }
 
-void StageOutput::admit(const HeldRows& rows) {
+void StageOutput::admit(const StageRows& rows) {
   for (const auto& [platform, input] : gates_) {
-    for (size_t i = 0; i < rows.batches(); ++i) platform->admit(*input, rows.at(i));
+    // Such a consumer admits the rows itself, if it comes to fetch them.
+    if (!rows.here || (rows.left && input->direct)) continue;
+    for (size_t i = 0; i < rows.here->batches(); ++i) platform->admit(*input, rows.here->at(i));
   }
 }
 
 void StageOutput::pass_gates() {
-  if (std::exchange(gates_deferred_, false)) admit(*value_);
+  if (std::exchange(gates_deferred_, false)) admit(value());
 }
 
 void StageOutput::copy_below(double rows, std::function<void()> passed) {
@@ -84,17 +87,55 @@ bool StageOutput::copy(const Batch& batch) {
   return false;
 }
 
-std::shared_ptr<const HeldRows> StageOutput::all_rows() const {
-  if (is_held_) return value_;
+StageRows StageOutput::all_rows() const {
+  if (is_held_) return value();
   const std::scoped_lock lock(mutex_);
-  return copy_;
+  return {copy_};
 }
 
-void StageOutput::share(std::shared_ptr<const HeldRows> rows) {
-  admit(*rows);
-  rows_ += rows->rows();
-  value_ = std::move(rows);
+StageRows StageOutput::value() const {
+  const std::scoped_lock lock(mutex_);
+  return {value_, left_};
+}
+
+void StageOutput::give(StageRows rows) {
+  if (!is_held_) {
+    if (!rows.here) return rows.left->remote()->fetch(*this, stop_);
+    for (size_t i = 0; i < rows.here->batches(); ++i) push(rows.here->at(i));
+    return;
+  }
+  release();
+  if (!rows.here && wanted_here_) {
+    rows.here = rows.left->fetch(stop_);
+    bytes_ += rows.left->fetched_bytes();
+  }
+  if (!gates_deferred_) admit(rows);
+  const std::optional<int64_t> count = rows.count();
+  rows_ += count.value_or(0);
+  if (!count) ++uncounted_;
+  const std::scoped_lock lock(mutex_);
+  value_ = std::move(rows.here);
+  left_ = std::move(rows.left);
+  left_uncounted_ = !count;
   ++version_;
+}
+
+void StageOutput::leave(std::shared_ptr<const RemoteRows> rows, const Channel& channel) {
+  if (channel.owner.empty()) throw InternalError("a stage left rows that it was to give");
+  give({.left = std::make_shared<const LeftRows>(std::move(rows), channel, fields_, storage_)});
+}
+
+void StageOutput::release() {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const LeftRows> left = std::exchange(left_, nullptr);
+  const bool uncounted = std::exchange(left_uncounted_, false);
+  if (left) value_.reset();
+  lock.unlock();
+  // A consumer may have counted them by now.
+  const std::optional<int64_t> count = uncounted ? left->count() : std::nullopt;
+  if (!count) return;
+  rows_ += *count;
+  --uncounted_;
 }
 
 void StageOutput::push(Batch batch) {
@@ -141,6 +182,7 @@ std::vector<Field> StageOutput::declared_fields(const std::stop_token& stop) {
 void StageOutput::clear() {
   stream_.clear();
   stop_copying();
+  release();
   // Two of its owners are here. Any other may hand the rows to the next plan.
   if (filling_ && filling_.use_count() <= 2) filling_->clear();
 }

@@ -2,6 +2,7 @@
 
 #include "dalang/platform/platform.h"
 #include "executor/stream_buffer.h"
+#include "platform/stage_rows.h"
 
 namespace dalang {
 
@@ -19,6 +20,8 @@ class StageOutput : public BatchSink {
 
   /// Has `platform` admit each batch for one of its own channels. Call it before the stage starts.
   void add_gate(Platform& platform, const FragmentInput& input) { gates_.emplace_back(&platform, &input); }
+  /// Says that a consumer reads the rows in this process, so they are fetched at once if they are left elsewhere.
+  void want_here() { wanted_here_ = true; }
 
   /// For a held output: leaves the gates to pass_gates(), so that a plan is given up before a platform declines it.
   void defer_gates() { gates_deferred_ = true; }
@@ -27,8 +30,8 @@ class StageOutput : public BatchSink {
   /// `passed`. Call it before the stage starts.
   void copy_below(double rows, std::function<void()> passed);
   void stop_copying();
-  /// The rows so far, or null if they were neither held nor copied. clear() spares them while they are in use.
-  std::shared_ptr<const HeldRows> all_rows() const;
+  /// The rows so far, or none if they were neither held nor copied. clear() spares them while they are in use.
+  StageRows all_rows() const;
 
   void push(Batch batch) override;
   void declare(std::vector<Field> fields) override;
@@ -36,13 +39,18 @@ class StageOutput : public BatchSink {
 
   /// For a held output in a loop's body: starts a new value. The last one stays with those who took it.
   void restart();
-  /// Makes these rows the new value, without a copy.
-  void share(std::shared_ptr<const HeldRows> rows);
-  const std::shared_ptr<const HeldRows>& value() const { return value_; }
+  /// Makes these rows the new value of a held output, without a copy. A stream gets their batches.
+  void give(StageRows rows);
+  /// The same for rows that the stage has left in that channel.
+  void leave(std::shared_ptr<const RemoteRows> rows, const Channel& channel);
+  /// Lets go of the rows that are with a platform, and of their copy. Their owner may then talk to its server.
+  void release();
+  StageRows value() const;
   /// Changes with the value.
   int64_t version() const { return version_; }
 
-  /// `stop` and `clock` are the consumer's. A stream has one reader, and a held output is read only after finish().
+  /// `stop` and `clock` are the consumer's. A stream has one reader, and a held output is read only after finish(),
+  /// and only if its rows are here.
   std::unique_ptr<BatchReader> reader(std::stop_token stop, WaitClock& clock);
   /// Waits for what the stage declares. Throws Cancelled.
   std::vector<Field> declared_fields(const std::stop_token& stop);
@@ -51,11 +59,16 @@ class StageOutput : public BatchSink {
 
   bool held() const { return is_held_; }
   int64_t rows() const { return rows_; }
+  /// Whether rows() has all that the stage gave.
+  bool counted() const { return uncounted_ == 0; }
+  /// Of the rows that reached this process.
   int64_t bytes() const { return bytes_; }
+  /// For rows that the stage has stored by itself.
+  void count(int64_t rows) { rows_ += rows; }
 
  private:
   void end_declaring();
-  void admit(const HeldRows& rows);
+  void admit(const StageRows& rows);
   /// False once there is no copy.
   bool copy(const Batch& batch);
 
@@ -64,6 +77,7 @@ class StageOutput : public BatchSink {
   WaitClock& clock_;
   std::vector<std::pair<Platform*, const FragmentInput*>> gates_;
   bool gates_deferred_ = false;
+  bool wanted_here_ = false;
   std::vector<Field> fields_;
   Storage storage_;
   StreamBuffer stream_;
@@ -72,6 +86,7 @@ class StageOutput : public BatchSink {
   int64_t version_ = 0;
   std::atomic<int64_t> rows_ = 0;
   std::atomic<int64_t> bytes_ = 0;
+  std::atomic<int64_t> uncounted_ = 0;  ///< How many values are missing from `rows_`.
 
   std::atomic<bool> copying_ = false;
   double copy_limit_ = 0;
@@ -79,6 +94,8 @@ class StageOutput : public BatchSink {
 
   mutable std::mutex mutex_;  ///< Guards what follows.
   std::shared_ptr<HeldRows> copy_;
+  std::shared_ptr<const LeftRows> left_;
+  bool left_uncounted_ = false;
   std::condition_variable_any changed_;
   std::optional<std::vector<Field>> declared_;
   std::atomic<bool> past_declaring_ = false;

@@ -16,6 +16,8 @@ struct StageRun {
     int64_t version_read = -1;  ///< That of the producer's output in this stage's last run.
     std::atomic<int64_t> rows = 0;
     std::atomic<int64_t> bytes = 0;
+    /// How many values it was offered where their producer had left them, less the times that it fetched one.
+    std::atomic<int64_t> taken_directly = 0;
   };
 
   /// A stage in a loop's body has the `stop` of the outermost loop.
@@ -38,6 +40,8 @@ struct StageRun {
   std::vector<InputRun> inputs;
   std::vector<StageRun*> body;  ///< For a loop: its stages, producers first.
   Writer* writer = nullptr;
+  FileOffer* files = nullptr;
+  bool has_one_reader = false;
   std::optional<Checkpoint> checkpoint;
   /// Whether its checkpoint, or one in its body, may still have the plan given up.
   std::atomic<bool> undecided = false;
@@ -48,9 +52,11 @@ struct StageRun {
   std::vector<StageRun*> awaited;  ///< The producers of the stage and of its body, other than those in the body.
   size_t readers = 0;              ///< Those that have not ended.
 
-  /// What its platform measured, added up over all runs.
-  mutable std::mutex functions_mutex;
+  /// What its platform measured and said, over all runs.
+  mutable std::mutex findings_mutex;
   std::map<const Node*, FunctionFigures> functions;
+  std::vector<std::string> remarks;
+  std::atomic<double> share_done = 0;
 
   std::atomic<bool> complete = false;  ///< Whether its last run gave all its rows.
   std::atomic<int64_t> runs = 0;

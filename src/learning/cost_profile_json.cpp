@@ -26,6 +26,8 @@ constexpr Figure kFigures[] = {
     {"cores", &Calibration::cores, 1, 100'000},
     {"round_trip_ms", &Calibration::round_trip_ms, 0, 60'000},
     {"network_ns_per_byte", &Calibration::network_ns_per_byte, 0, 10'000'000},
+    {"startup_ms", &Calibration::startup_ms, 0, 3'600'000},
+    {"run_ms", &Calibration::run_ms, 0, 3'600'000},
 };
 constexpr double kLeastSlowness = 0.001;
 constexpr double kMostSlowness = 1000;

@@ -106,8 +106,9 @@ class Learner::State {
 
   void observe(const OptimizedPlan& plan, std::vector<StageFigures> figures) {
     if (!recollection_) return;
-    // The rows of a stage that writes are not counted, and its time is mostly that of storing them.
-    for (StageFigures& stage : figures) stage.complete &= !stage.writes;
+    // The rows of a stage that writes are not counted, and its time is mostly that of storing them. Nor may
+    // those be that stayed with a platform.
+    for (StageFigures& stage : figures) stage.complete &= !stage.writes && stage.counted;
     if (plan.origins.size() == figures.size()) recollection_->observe(plan, figures);
     if (!first_plan_) first_plan_ = outline_of(plan.placed);
     if (run_.query == 0 && plan.logical) run_.query = query_key(plan.logical, *signatures_);

@@ -49,6 +49,7 @@ uint64_t timing_key(const PlatformChoice& platform) {
                                  measured.round_trip_ms.value_or(-1), measured.network_ns_per_byte.value_or(-1));
   for (const auto& [work, slowness] : measured.slowness)
     text += fmt::format(" {}={}", static_cast<int>(work), slowness);
+  if (measured.run_ms) text += fmt::format(" run={}", *measured.run_ms);
   return stable_hash(text);
 }
 
@@ -61,6 +62,10 @@ std::vector<StageTiming> stage_timings(const PlacedPlan& plan, const std::vector
     const Stage& stage = plan.stages[i];
     const auto key = keys.find(stage.platform);
     if (key == keys.end() || !tests_formulas(stage, figures[i])) continue;
+    // The time of such a producer is part of its reader's, and a fallback was not what the formulas priced.
+    const auto runs_in_reader = [&](size_t index) { return plan.runs_in_reader(index); };
+    if (runs_in_reader(i) || std::ranges::any_of(stage.producers, runs_in_reader) || !figures[i].fell_back.empty())
+      continue;
     // The others cannot have competed with it for longer than they were busy. At worst it counts for a third.
     const double busy = busy_ms(figures[i]);
     const double contested = std::min((all_busy_ms - busy) / std::max(figures[i].ms, kLeastMs), 1.0);

@@ -1,14 +1,13 @@
 #include "optimizer/optimizer.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "dalang/plan/custom.h"
-#include "dalang/text.h"
+#include "optimizer/place/involvement.h"
 #include "optimizer/place/join_order.h"
 #include "optimizer/place/key_shipping.h"
 #include "optimizer/place/mappings.h"
+#include "optimizer/place/only_read.h"
 #include "optimizer/place/stages.h"
 #include "optimizer/rewrite/rules.h"
 
@@ -17,56 +16,6 @@ namespace {
 
 /// More rows that come from no table reach a database sooner by its bulk path than in the text of a statement.
 constexpr double kMostConstantRows = 1000;
-
-/// The names in the plan's hints. Throws QueryError for one that is not known.
-std::vector<std::string> hinted_platforms(const Nodes& nodes, const std::vector<std::string>& known) {
-  std::vector<std::string> names;
-  for (const auto& node : nodes) {
-    if (const Hints* hints = hints_of(*node))
-      names.insert(names.end(), hints->platforms.begin(), hints->platforms.end());
-  }
-  for (const auto& name : names) {
-    if (std::ranges::count(known, to_lower(name)) > 0) continue;
-    throw QueryError(fmt::format("a hint names the unknown platform \"{}\".{} The kinds and attached names are {}.",
-                                 printable(name), did_you_mean(name, known), join(known, ", ")));
-  }
-  return names;
-}
-
-/// Whether the platform can do more for the plan than hand shared rows on.
-bool has_work(Platform& platform, const Memo& memo) {
-  return std::ranges::any_of(memo.groups(), [&](const Group& group) {
-    return std::ranges::any_of(group.alternatives, [&](const NodePtr& node) {
-      if (const auto* scan = node->as<Scan>()) return scan->table->platform == platform.name();
-      return !node->is<Reuse>() && !node->is<Hinted>() && !is_control(*node) && !platform.refusal(*node);
-    });
-  });
-}
-
-/// A database that has none of the plan's tables is left alone, unless the user asks for it. So is an embedded
-/// platform with nothing to do, after the first.
-std::vector<PlatformChoice> involved_platforms(const NodePtr& root, const Memo& memo, const OptimizerOptions& options) {
-  const Nodes nodes = post_order(root);
-  std::set<std::string> holders;
-  for (const auto& node : nodes) {
-    if (const auto* scan = node->as<Scan>()) holders.insert(scan->table->platform);
-  }
-  const std::vector<std::string> hinted = hinted_platforms(nodes, options.platform_names);
-  std::vector<PlatformChoice> involved;
-  const bool any_embedded_computes =
-      std::ranges::any_of(options.platforms, [](const PlatformChoice& c) { return c.embedded && c.may_compute; });
-  bool embedded_involved = false;
-  for (const PlatformChoice& choice : options.platforms) {
-    const bool asked_for = choice.preferred || is_named(*choice.platform, hinted);
-    const bool is_first = !embedded_involved && (choice.may_compute || &choice == options.platforms.data());
-    const bool useful =
-        choice.embedded ? is_first || has_work(*choice.platform, memo) : choice.may_compute && !any_embedded_computes;
-    if (!asked_for && !useful && !holders.contains(choice.platform->name())) continue;
-    involved.push_back(choice);
-    embedded_involved |= choice.embedded && choice.may_compute;
-  }
-  return involved;
-}
 
 void show_extensions(const Memo& memo, const std::vector<PlatformChoice>& platforms) {
   Nodes extensions;
@@ -86,26 +35,124 @@ std::set<std::string> databases_among(const std::vector<PlatformChoice>& platfor
   return names;
 }
 
+/// Whether an embedded platform may run the Extension as it is.
+bool runs_here(const Node& node, const OptimizerOptions& options) {
+  const std::vector<std::string>& hinted = node.as<Extension>()->hints.platforms;
+  return std::ranges::any_of(options.platforms, [&](const PlatformChoice& choice) {
+    return choice.embedded && choice.may_compute && (hinted.empty() || is_allowed(choice, hinted)) &&
+           !choice.platform->refusal(node);
+  });
+}
+
 /// Offers what a custom operator's Expansions give.
-Mapping expansion_mapping() {
-  return {"expand", Pattern::of<Extension>(), [](const NodePtr& match, MappingContext& context) {
+Mapping expansion_mapping(const OptimizerOptions& options, bool has_cluster) {
+  return {"expand", Pattern::of<Extension>(), [&options, has_cluster](const NodePtr& match, MappingContext& context) {
             Nodes expanded;
             for (const auto& implementation : match->as<Extension>()->op->implementations) {
               const auto* expansion = dynamic_cast<const Expansion*>(implementation.get());
-              NodePtr node = expansion != nullptr ? expansion->expand(match, context.columns) : nullptr;
-              if (node) expanded.push_back(std::move(node));
+              if (expansion == nullptr || (expansion->for_clusters && !has_cluster && runs_here(*match, options)))
+                continue;
+              if (NodePtr node = expansion->expand(match, context.columns)) expanded.push_back(std::move(node));
             }
             return expanded;
           }};
 }
 
-std::vector<Mapping> enabled_mappings(const OptimizerOptions& options) {
+std::vector<Mapping> enabled_mappings(const OptimizerOptions& options, bool has_cluster) {
   std::vector<Mapping> mappings = options.mappings;
   std::ranges::move(partial_aggregation_mappings(), std::back_inserter(mappings));
   std::ranges::move(group_reduction_mappings(), std::back_inserter(mappings));
   std::erase_if(mappings, [&](const Mapping& mapping) { return options.disabled_rules.contains(mapping.name); });
-  mappings.push_back(expansion_mapping());
+  mappings.push_back(expansion_mapping(options, has_cluster));
   return mappings;
+}
+
+struct Found {
+  OptimizedPlan plan;
+  Price price;
+};
+
+/// The search over one set of platforms.
+class Search {
+ public:
+  Search(Plan& plan, Estimator& estimator, const Involvement& involvement, bool with_clusters,
+         const OptimizerOptions& options)
+      : plan_(plan), estimator_(estimator), options_(options), memo_(estimator), budget_(options.budget) {
+    root_ = options.disabled_rules.contains("join_order") ? plan.root
+                                                          : add_with_join_orders(plan.root, memo_, estimator, budget_);
+    MappingContext context{plan.columns, estimator};
+    memo_.inflate(memo_.add(root_), enabled_mappings(options, involvement.has_cluster(with_clusters)), context,
+                  budget_);
+
+    platforms_ = involvement.platforms(memo_, with_clusters);
+    show_extensions(memo_, platforms_);
+    const bool ships_keys = !options.disabled_rules.contains("key_shipping") &&
+                            add_key_shipping(memo_, estimator, plan.columns, databases_among(platforms_), budget_);
+    const auto needs_control = [](const NodePtr& node) { return is_control(*node); };
+    if (ships_keys || std::ranges::any_of(post_order(root_), needs_control))
+      platforms_.push_back({&control_platform(), true});
+    if (options.rank == 0) residences_ = residences_on_clusters(root_, platforms_, estimator, budget_);
+  }
+
+  Found run() {
+    // Whether a read is the only one shows only in a whole plan. This ends, since each round closes a conversion.
+    while (true) {
+      const auto [enumerator, placement] = cheapest();
+      Found found{{.logical = plan_.root}, placement.price};
+      const size_t closed = closed_.size();
+      for (const ExclusiveRead& read : cut_into_stages(placement, *enumerator, memo_, estimator_, found.plan)) {
+        if (!is_only_read(found.plan.placed, read.stage, read.slot, options_.platforms))
+          closed_.insert(read.conversion);
+      }
+      if (closed_.size() > closed) continue;
+      found.plan.chosen.outputs = plan_.outputs;
+      found.plan.chosen.columns = plan_.columns;
+      found.plan.placed.exact_search = budget_.exact();
+      return found;
+    }
+  }
+
+ private:
+  using Enumerated = std::pair<std::unique_ptr<Enumerator>, Placement>;
+
+  Enumerated enumerate(const Residences& residences) {
+    auto enumerator = std::make_unique<Enumerator>(memo_, root_, estimator_, platforms_, budget_, options_,
+                                                   Premises{residences, closed_});
+    Placement placement = enumerator->cheapest();
+    return {std::move(enumerator), std::move(placement)};
+  }
+
+  Enumerated cheapest() {
+    Enumerated best = enumerate({});
+    for (const Residences& residences : residences_) {
+      try {
+        Enumerated other = enumerate(residences);
+        if (other.second.price < best.second.price) best = std::move(other);
+      } catch (const QueryError&) {
+        continue;  // The cluster cannot compute one of those variables.
+      }
+    }
+    return best;
+  }
+
+  Plan& plan_;
+  Estimator& estimator_;
+  const OptimizerOptions& options_;
+  Memo memo_;
+  Budget budget_;
+  NodePtr root_;
+  std::vector<PlatformChoice> platforms_;
+  std::vector<Residences> residences_;
+  std::set<size_t> closed_;
+};
+
+/// A plan with a cluster pays at least for its start and for one stage there.
+bool may_beat(const Price& price, const std::vector<PlatformChoice>& clusters, const OptimizerOptions& options) {
+  const Pricing pricing(clusters, options.objective);
+  for (size_t i = 0; i < clusters.size(); ++i) {
+    if (Price{price.displaced} + pricing.of_start(i).price + pricing.of_run(i).price < price) return true;
+  }
+  return false;
 }
 
 /// The one stage on the writing platform, whatever it costs, if that has all the plan's tables and can run it exactly.
@@ -143,32 +190,25 @@ OptimizedPlan optimize(Plan plan, const OptimizerOptions& options) {
 }
 
 OptimizedPlan place(Plan plan, const OptimizerOptions& options) {
-  OptimizedPlan result;
-  result.logical = plan.root;
-
   Estimator estimator(plan.root, options);
-  Memo memo(estimator);
-  Budget budget(options.budget);
-  const NodePtr root = options.disabled_rules.contains("join_order")
-                           ? plan.root
-                           : add_with_join_orders(plan.root, memo, estimator, budget);
-  MappingContext context{plan.columns, estimator};
-  memo.inflate(memo.add(root), enabled_mappings(options), context, budget);
+  const Involvement involvement(plan.root, options);
+  const std::vector<PlatformChoice> clusters = involvement.optional_clusters();
+  const auto search = [&](bool with_clusters) {
+    return Search(plan, estimator, involvement, with_clusters, options).run();
+  };
+  if (clusters.empty() || options.rank > 0 || options.random_seed != 0) return search(true).plan;
 
-  std::vector<PlatformChoice> platforms = involved_platforms(root, memo, options);
-  show_extensions(memo, platforms);
-  const bool ships_keys = !options.disabled_rules.contains("key_shipping") &&
-                          add_key_shipping(memo, estimator, plan.columns, databases_among(platforms), budget);
-  const auto needs_control = [](const NodePtr& node) { return is_control(*node); };
-  if (ships_keys || std::ranges::any_of(post_order(root), needs_control))
-    platforms.push_back({&control_platform(), true});
-
-  Enumerator enumerator(memo, root, estimator, std::move(platforms), budget, options);
-  cut_into_stages(enumerator.cheapest(), enumerator, memo, estimator, result);
-  result.chosen.outputs = std::move(plan.outputs);
-  result.chosen.columns = plan.columns;
-  result.placed.exact_search = budget.exact();
-  return result;
+  std::optional<Found> without;
+  try {
+    without = search(false);
+  } catch (const QueryError&) {
+    return search(true).plan;
+  }
+  if (!may_beat(without->price, clusters, options)) return std::move(without->plan);
+  Found with = search(true);
+  const bool is_better =
+      with.price < without->price && std::ranges::any_of(with.plan.placed.stages, &Stage::on_cluster);
+  return std::move(is_better ? with.plan : without->plan);
 }
 
 }  // namespace dalang

@@ -19,6 +19,13 @@ struct PlatformChoice {
   std::string identity;  ///< Its kind and address, by which cost profiles and run logs know it.
   Calibration calibration;
   std::map<Work, double> corrections;  ///< Factors on its calibrated times, learned from earlier runs.
+  /// It is considered, with or without a table, for a plan that would take longer than its start does.
+  bool cluster = false;
+  /// It is always considered, since some embedded platform must hand shared rows on, and make the keys that are sent.
+  bool is_home = false;
+  bool started = false;  ///< The job pays for its start whatever the plan is.
+  /// The job has read its database under an earlier plan, or has a transaction there.
+  bool in_use = false;
 };
 
 /// What is known of a node from having run it, or some of it.
@@ -29,8 +36,9 @@ struct Observation {
 
 struct OptimizerOptions {
   std::vector<PlatformChoice> platforms;
-  std::vector<std::string> platform_names;  ///< The kinds and names that hints may use, in lower case.
-  std::vector<Mapping> mappings;            ///< From plugins.
+  std::vector<std::string> platform_names;   ///< The kinds and names that hints may use, in lower case.
+  std::vector<std::string> absent_clusters;  ///< The kinds among them for which no cluster is set.
+  std::vector<Mapping> mappings;             ///< From plugins.
   /// NULL also stands for a failure.
   std::function<std::vector<Value>(const Exprs&)> evaluate_constants;
   std::function<std::vector<TableStatistics>(const std::vector<TableUse>&)> statistics;
@@ -44,8 +52,11 @@ struct OptimizerOptions {
   CostModel objective;  ///< Empty is time.
   /// The platform that can store the one result in its own database, which is where it is wanted.
   std::string writing_platform;
+  /// The same platform, even if it may not compute or another is preferred. A direct channel may take the result there.
+  std::string target_platform;
 
   std::map<int, std::shared_ptr<const Profile>> held;  ///< Of the plan's Held rows, by id.
+  std::map<int, Channel> held_in;                      ///< For those of them that are with a platform.
 
   std::set<std::string> disabled_rules;
   size_t budget = 5000;      ///< How many alternatives the exact search may consider.
@@ -75,6 +86,9 @@ struct OptimizedPlan {
 
 /// The built-in names that `disabled_rules` may hold. It may also hold the name of a plugin's mapping.
 std::vector<std::string> optional_rules();
+
+/// Says which setting gives a cluster of that kind.
+std::string no_cluster_message(const std::string& kind);
 
 /// Throws QueryError if no allowed platform can run some operator.
 OptimizedPlan optimize(Plan plan, const OptimizerOptions& options);

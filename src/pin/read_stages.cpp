@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "optimizer/place/memory_tables.h"
+#include "optimizer/place/only_read.h"
+#include "pin/channels.h"
 #include "pin/shape.h"
 #include "pin/stages.h"
 
@@ -33,6 +35,7 @@ class StageReader {
         check_readers(i);
       });
     }
+    check_only_reads();
     reading("its estimate or its notes", [&] { read_explanation(document); });
     return std::move(plan_);
   }
@@ -57,11 +60,12 @@ class StageReader {
     return *choice;
   }
 
-  Stage read_stage(const Json& json) const {
+  Stage read_stage(const Json& json) {
     const PlatformChoice choice = platform_of(json);
     const Json& estimate = json.at("estimate");
     Stage stage;
     stage.platform = choice.platform;
+    stage.on_cluster = choice.cluster;
     stage.held = json.value("held", false);
     stage.rows = {read_estimate(estimate.at("rows")), read_estimate(estimate.at("low")),
                   read_estimate(estimate.at("high")), read_estimate(estimate.at("confidence"))};
@@ -73,7 +77,8 @@ class StageReader {
     fragment.root = nodes.back();
     fragment.estimated_rows = stage.rows.expected;
     fragment.repeated = stage.loop.has_value();
-    for (const Json& input : list_at(json, "inputs")) add_input(input, stage);
+    for (const Json& input : list_at(json, "inputs")) add_input(input, choice, stage);
+    if (json.contains("output")) fragment.output = read_output(json["output"], stage);
     for (size_t i = 0; i < nodes.size(); ++i) {
       check_operator(*nodes[i], fragment, choice);
       const Json own = json["operators"][i].value("estimate", Json());
@@ -83,29 +88,65 @@ class StageReader {
     return stage;
   }
 
-  void add_input(const Json& json, Stage& stage) const {
-    const std::vector<Column>& columns =
-        element_at(plan_.stages, json.at("from"), "earlier stage").fragment.root->columns;
-    stage.producers.push_back(json["from"].get<size_t>());
-    stage.fragment.inputs.push_back(
-        {.columns = columns,
-         .channel = channel_into(*stage.platform, json.at("channel").get<std::string>(), columns),
-         .estimated_rows = read_estimate(json.at("rows")),
-         .ordered = json.value("ordered", false),
-         .lasting = json.value("lasting", false)});
+  [[noreturn]] void lacks_channel(const char* verb, const std::string& channel, const std::string& platform) const {
+    no_longer_applies(fmt::format(R"({} {} rows through the channel "{}", which {} does not offer for them now)",
+                                  current(), verb, channel, platform));
   }
 
-  Channel channel_into(Platform& platform, const std::string& name, const std::vector<Column>& columns) const {
-    const std::vector<Conversion> conversions = platform.conversions();
-    // The estimates were weighed when the plan was made. What counts now is whether the way is open at all.
-    const auto carries = [&](const Conversion& edge) { return edge.cost({columns, 1, 1}).has_value(); };
-    for (const Conversion& last : conversions) {
-      if (last.from.name != name || last.to != Channel::input_of(platform.name()) || !carries(last)) continue;
-      const auto fills = [&](const Conversion& edge) { return edge.to == last.from && carries(edge); };
-      if (last.from.owner.empty() || std::ranges::any_of(conversions, fills)) return last.from;
+  Channel read_output(const Json& json, const Stage& stage) const {
+    const auto name = json.at("channel").get<std::string>();
+    const auto owner = json.value("source", std::string());
+    Platform* platform = stage.platform;
+    // The rows of a loop or a variable are where its platform's stages leave theirs.
+    if (platform == &control_platform()) {
+      const PlatformChoice* holder = platform_named(owner);
+      if (holder == nullptr) lacks_channel("gives", name, owner);
+      platform = holder->platform;
     }
-    no_longer_applies(fmt::format(R"({} takes rows through the channel "{}", which {} does not offer for them now)",
-                                  current(), name, platform.name()));
+    const auto channel = output_channel(*platform, owner, name, stage.fragment.root->columns);
+    if (!channel) lacks_channel("gives", name, platform->name());
+    return *channel;
+  }
+
+  void add_input(const Json& json, const PlatformChoice& choice, Stage& stage) {
+    const Json& from = json.at("from");
+    element_at(plan_.stages, from, "earlier stage");
+    const Stage& producer = plan_.stages[from.get<size_t>()];
+    const std::vector<Column>& columns = producer.fragment.root->columns;
+    const auto name = json.at("channel").get<std::string>();
+    const bool direct = json.value("direct", false);
+    const auto channel = direct ? direct_channel(producer, name, choice, stage.producers.size())
+                                : input_channel(*stage.platform, name, columns);
+    if (!channel) lacks_channel("takes", name, stage.platform->name());
+    stage.producers.push_back(from.get<size_t>());
+    stage.fragment.inputs.push_back({.columns = columns,
+                                     .channel = *channel,
+                                     .estimated_rows = read_estimate(json.at("rows")),
+                                     .ordered = json.value("ordered", false),
+                                     .lasting = json.value("lasting", false),
+                                     .direct = direct});
+  }
+
+  std::optional<Channel> direct_channel(const Stage& producer, const std::string& name, const PlatformChoice& consumer,
+                                        size_t slot) {
+    const Channel& from = producer.fragment.output;
+    const PlatformChoice* holder = platform_named(from.owner);
+    require(holder != nullptr, "an input is direct, but its rows are with no platform");
+    if (consumer.platform == &control_platform()) return from;
+    const auto way = direct_way(*holder, from, consumer, name, producer.fragment.root->columns);
+    if (!way || (way->needs_no_inputs && !producer.producers.empty())) return std::nullopt;
+    if (way->must_be_only_read) only_reads_.emplace_back(plan_.stages.size(), slot);
+    return way->last;
+  }
+
+  void check_only_reads() const {
+    for (const auto& [stage, slot] : only_reads_) {
+      if (is_only_read(plan_, stage, slot, platforms_)) continue;
+      const Stage& reader = plan_.stages[stage];
+      no_longer_applies(fmt::format(
+          R"(stage {} takes rows through the channel "{}", which is only for a job that uses {} in no other way)",
+          stage, reader.fragment.inputs[slot].channel.name, plan_.stages[reader.producers[slot]].platform->name()));
+    }
   }
 
   void check_operator(const Node& node, const Fragment& fragment, const PlatformChoice& choice) const {
@@ -118,9 +159,14 @@ class StageReader {
     }
     require(!is_control(node) || (&platform == &control_platform() && &node == fragment.root.get()),
             "a loop or a variable is not alone in its stage");
-    if (const auto* scan = node.as<Scan>()) {
-      require(scan->table->platform == platform.name(), "it scans a table of another platform");
-    } else if (!choice.may_compute && !reads_memory(node)) {
+    const auto* scan = node.as<Scan>();
+    const bool scans_own = scan != nullptr && scan->table->platform == platform.name();
+    if (scan != nullptr && !scans_own && !platform.also_scans(*scan->table)) {
+      require(choice.cluster, "it scans a table of another platform");
+      no_longer_applies(
+          fmt::format("{} scans {} on {}, which cannot read it now", current(), scan->table->name, platform.name()));
+    }
+    if (!scans_own && !choice.may_compute && !is_source(node, choice)) {
       no_longer_applies(fmt::format("{} runs `{}` on {}, which is not among the platforms that may compute", current(),
                                     operator_summary(node), platform.name()));
     }
@@ -185,6 +231,7 @@ class StageReader {
   const Json& constants_;
   const std::vector<PlatformChoice>& platforms_;
   PlacedPlan plan_;
+  std::vector<std::pair<size_t, size_t>> only_reads_;  ///< Stages and their slots.
 };
 
 }  // namespace

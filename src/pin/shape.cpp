@@ -60,6 +60,7 @@ TablePtr stand_in(const TablePtr& table, const Constraints& constraints) {
   copy->name = table->name;
   copy->platform = table->platform;
   copy->fields = table->fields;
+  copy->stored = table->stored;
   for (size_t i = 0; i < copy->fields.size(); ++i) copy->fields[i].nullable = !constraints.not_null.contains(i);
   for (const auto& fields : constraints.unique) copy->indexes.push_back({fields, true});
   return copy;

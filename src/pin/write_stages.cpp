@@ -12,6 +12,7 @@ Json input_json(const FragmentInput& input, size_t producer) {
   Json json = {{"from", producer}, {"channel", input.channel.name}, {"rows", estimate_json(input.estimated_rows)}};
   add_flag(json, "ordered", input.ordered);
   add_flag(json, "lasting", input.lasting);
+  add_flag(json, "direct", input.direct);
   return json;
 }
 
@@ -28,6 +29,10 @@ Json stage_json(const Stage& stage, const ProgramParts& parts, const Spelling& s
   if (stage.platform != &control_platform()) json["source"] = stage.platform->name();
   if (const std::string sql = stage.platform->describe(fragment); !sql.empty()) json["sql"] = lines_json(sql);
   add_flag(json, "held", stage.held);
+  if (const Channel& output = fragment.output; output != Channel::stream()) {
+    json["output"]["channel"] = output.name;
+    if (!output.owner.empty()) json["output"]["source"] = output.owner;
+  }
   if (stage.loop) json["loop"] = *stage.loop;
   for (size_t slot = 0; slot < stage.producers.size(); ++slot) {
     json["inputs"].push_back(input_json(fragment.inputs.at(slot), stage.producers[slot]));

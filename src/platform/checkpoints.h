@@ -1,12 +1,10 @@
 // What the executor and the optimizer tell each other while a plan runs. See docs/replanning.md.
 #pragma once
 
-#include "dalang/platform/storage.h"
 #include "platform/placed_plan.h"
+#include "platform/stage_rows.h"
 
 namespace dalang {
-
-using SharedRows = std::shared_ptr<const HeldRows>;
 
 /// The counts of a stage's rows with which the rest of the plan goes on unquestioned.
 struct Checkpoint {
@@ -23,15 +21,16 @@ struct StageStanding {
   bool started = false;
   bool complete = false;
   int64_t rows = 0;
-  double busy_ms = 0;  ///< For one that still runs: its time so far, without waits for other stages.
-  SharedRows kept;     ///< All its rows, if it is complete and this process still has them.
+  double busy_ms = 0;   ///< For one that still runs: its time so far, without waits for other stages.
+  StageRows kept;       ///< All its rows, if it is complete, and they are counted and can still be read.
+  bool counted = true;  ///< Whether `rows` has all that it gave.
 };
 
 /// A loop between two iterations.
 struct LoopStanding {
   size_t stage = 0;
   int64_t iterations = 0;           ///< Those that have ended under this plan.
-  std::vector<SharedRows> current;  ///< By variable.
+  std::vector<StageRows> current;   ///< By variable.
   std::vector<SharedRows> history;  ///< By variable: its values before the current one, if the body reads them.
   SharedRows given;                 ///< With Loop::history: the loop's rows so far, which lack the current value.
 };
@@ -47,7 +46,7 @@ struct Standing {
 
 /// What a plan takes over from those before it.
 struct Handover {
-  std::map<int, SharedRows> held;     ///< By the id of a Held.
+  std::map<int, StageRows> held;      ///< By the id of a Held.
   std::map<int, int64_t> iterations;  ///< By the id of a Loop: those that have ended.
 };
 

@@ -15,6 +15,11 @@ struct NamedCatalog {
   Catalog* catalog = nullptr;
   bool attached = true;     ///< If not, it is an embedded engine's, and is asked for paths and calls only.
   bool is_default = false;  ///< It is asked for a bare name first, and the others only if it has no such table.
+  /// It is slow to reach, so it is asked only for its own names, as the default, and for URLs, before the others.
+  bool cluster = false;
+
+  /// Whether a name or a listing that does not say which source it means can mean this one.
+  bool is_searched() const { return attached && (!cluster || is_default); }
 };
 
 struct BoundQuery {

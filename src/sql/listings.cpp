@@ -91,7 +91,9 @@ class Lister {
  private:
   std::vector<Listed> source_tables() const {
     std::vector<Listed> tables;
-    for (const auto* source : sources_) std::ranges::move(tables_of(*source), std::back_inserter(tables));
+    for (const auto* source : sources_) {
+      if (source->is_searched()) std::ranges::move(tables_of(*source), std::back_inserter(tables));
+    }
     return tables;
   }
 

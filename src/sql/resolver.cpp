@@ -33,15 +33,19 @@ std::optional<TableName> name_in(const NamedCatalog& source, const TableReferenc
                                  const std::vector<NamedCatalog>& catalogs) {
   const auto& parts = reference.parts;
   if (reference.kind != TableName::Kind::Name) {
-    if (source.attached) return std::nullopt;
-    if (reference.kind == TableName::Kind::Path) return TableName{reference.kind, "", parts[0]};
-    const std::string& call = reference.call;
-    return TableName{reference.kind, "", call.empty() ? text.edited(reference.start, reference.end) : call};
+    if (source.attached && !source.cluster) return std::nullopt;
+    std::string spelled = reference.kind == TableName::Kind::Path ? parts[0] : reference.call;
+    if (reference.kind == TableName::Kind::Call && spelled.empty())
+      spelled = text.edited(reference.start, reference.end);
+    if (source.cluster && spelled.find("://") == std::string::npos) return std::nullopt;
+    return TableName{reference.kind, "", std::move(spelled)};
   }
   if (!source.attached) return std::nullopt;
   const auto is_first = [&](const NamedCatalog& c) { return c.attached && equals_ignoring_case(c.name, parts[0]); };
+  if (parts.size() > 1 && is_first(source))
+    return TableName{.schema = parts.size() > 2 ? parts[1] : "", .text = parts.back()};
+  if (!source.is_searched()) return std::nullopt;
   if (parts.size() == 1) return TableName{.text = parts[0]};
-  if (is_first(source)) return TableName{.schema = parts.size() > 2 ? parts[1] : "", .text = parts.back()};
   if (parts.size() > 2 || std::ranges::any_of(catalogs, is_first)) return std::nullopt;
   return TableName{.schema = parts[0], .text = parts[1]};
 }
@@ -56,7 +60,7 @@ std::string unknown_table(const TableReference& reference, const std::vector<Nam
   std::vector<std::string> sources;
   std::vector<std::string> tables;
   for (const auto& source : catalogs) {
-    if (!source.attached || (source_known && !is_named(source))) continue;
+    if (source_known ? !source.attached || !is_named(source) : !source.is_searched()) continue;
     sources.push_back(source.name);
     for (const auto& table : source.catalog->list()) {
       // A name without its schema is compared with the tables' names without theirs.
@@ -111,9 +115,10 @@ std::map<const SourceTable*, Catalog*> resolve_tables(std::vector<TableReference
                                                       const std::vector<NamedCatalog>& catalogs,
                                                       const std::vector<std::string>& other_names) {
   const bool has_default = std::ranges::any_of(catalogs, &NamedCatalog::is_default);
+  const bool has_cluster = std::ranges::any_of(catalogs, &NamedCatalog::cluster);
   const auto comes_second = [&](const NamedCatalog& source, size_t r) {
-    const bool is_bare = references[r].kind == TableName::Kind::Name && references[r].parts.size() == 1;
-    return has_default && is_bare && !source.is_default;
+    if (references[r].kind != TableName::Kind::Name) return has_cluster && !source.cluster;
+    return has_default && references[r].parts.size() == 1 && !source.is_default;
   };
   Findings findings{.matches = std::vector<std::vector<TablePtr>>(references.size())};
   const auto& matches = findings.matches;

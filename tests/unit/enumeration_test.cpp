@@ -25,7 +25,8 @@ constexpr size_t kPlatforms = 3;
 /// Three platforms whose every cost is random, and random plans over their tables.
 class World {
  public:
-  explicit World(uint64_t seed) : random_(seed) {
+  /// With a `cluster`, the last platform keeps its rows and has no tables, and it and the second talk directly.
+  explicit World(uint64_t seed, bool cluster = false) : random_(seed), holders_(cluster ? kPlatforms - 1 : kPlatforms) {
     for (size_t p = 0; p < kPlatforms; ++p) {
       FakePlatform& platform = platforms_.emplace_back("p" + std::to_string(p));
       platform.embedded = p == 0;
@@ -43,17 +44,23 @@ class World {
         return p > 0 && !node.is<Scan>() && draw(node) % 7 == 0 ? std::optional<std::string>("no") : std::nullopt;
       };
       options.platforms.push_back({&platform, p == 0});
+    }
+    if (cluster) add_cluster(platforms_[1], platforms_[2]);
+    for (FakePlatform& platform : platforms_) {
       std::ranges::move(platform.conversions(), std::back_inserter(conversions_));
+      std::ranges::copy(platform.direct, std::back_inserter(conversions_));
     }
     std::ranges::move(ConversionGraph::local_conversions(), std::back_inserter(conversions_));
   }
 
   uint64_t below(uint64_t bound) { return random_() % bound; }
 
+  const ColumnFactory& columns() const { return columns_; }
+
   NodePtr scan() {
     auto table = std::make_shared<FakeTable>();
     table->name = "t" + std::to_string(++tables_);
-    table->platform = platforms_[below(kPlatforms)].name();
+    table->platform = platforms_[below(holders_)].name();
     table->fields = {{table->name + "a", TypeId::Int32}, {table->name + "b", TypeId::Int32}};
     table->statistics.rows = Cardinality::exact(static_cast<double>(10 + below(300)));
     return scan_table(table, columns_);
@@ -132,7 +139,18 @@ class World {
   OptimizerOptions options{.statistics = fake_statistics};
 
  private:
+  void add_cluster(FakePlatform& database, FakePlatform& cluster) {
+    options.platforms.back().cluster = true;
+    cluster.startup_ms = static_cast<double>(below(500));
+    cluster.keeps_ns = static_cast<double>(below(50'000));
+    cluster.price = [price = cluster.price](const Node& node) { return price(node) / 10; };
+    database.gives_queries = true;
+    database.read_directly({cluster.name(), "kept", true}, static_cast<double>(below(100'000)));
+    cluster.read_directly({database.name(), "query"}, static_cast<double>(below(100'000)));
+  }
+
   std::mt19937_64 random_;
+  size_t holders_;
   std::deque<FakePlatform> platforms_;
   std::vector<Conversion> conversions_;
   ColumnFactory columns_;
@@ -163,6 +181,33 @@ TEST(Enumeration, PlacementEqualsBruteForce) {
     memo.add(root);
     EXPECT_NEAR(world.searched(root, memo, estimator), world.brute_force(root, estimator), 1e-6) << "seed " << seed;
   }
+}
+
+TEST(Enumeration, PlacementWithKeptRowsAndDirectEdgesEqualsBruteForce) {
+  for (uint64_t seed = 1; seed <= 60; ++seed) {
+    World world(seed, true);
+    const NodePtr root = seed % 2 == 0 ? world.plan(7, nullptr) : world.plan(5, world.plan(2, nullptr));
+    Estimator estimator(root, world.options);
+    Memo memo(estimator);
+    memo.add(root);
+    EXPECT_NEAR(world.searched(root, memo, estimator), world.brute_force(root, estimator), 1e-6) << "seed " << seed;
+  }
+}
+
+TEST(Enumeration, LeavingClustersOutAtFirstLosesNothing) {
+  std::map<bool, int> outcomes;
+  for (uint64_t seed = 1; seed <= 100; ++seed) {
+    World world(seed, true);
+    const NodePtr root = world.plan(2 + static_cast<int>(seed % 7), nullptr);
+    const Plan plan{root, root->columns, world.columns()};
+    world.options.disabled_rules = {"key_shipping"};
+    const PlacedPlan staged = place(plan, world.options).placed;
+    // An embedded platform is in every search.
+    world.options.platforms.back() = {world.options.platforms.back().platform, true};
+    EXPECT_NEAR(staged.estimated_ms, place(plan, world.options).placed.estimated_ms, 1e-6) << "seed " << seed;
+    ++outcomes[std::ranges::any_of(staged.stages, &Stage::on_cluster)];
+  }
+  EXPECT_GE(std::min(outcomes[false], outcomes[true]), 5);
 }
 
 TEST(Enumeration, JoinOrderWithPlacementEqualsBruteForce) {
@@ -231,6 +276,20 @@ class ConversionTrees : public testing::Test {
 TEST_F(ConversionTrees, OneReaderStreams) { EXPECT_EQ(ms({{a_}}), 101); }
 TEST_F(ConversionTrees, TwoReadersShareAHeldChannelAndNeverAStream) { EXPECT_EQ(ms({{a_}, {b_}}), 116); }
 TEST_F(ConversionTrees, ARepeatedReadNeedsAHeldChannel) { EXPECT_EQ(ms({{a_, true}}), 112); }
+TEST(ConversionPaths, LeadThroughNoThirdPlatform) {
+  const Channel kept{"c", "kept", true};
+  const auto edge = [](const Channel& from, const Channel& to, double ms) {
+    return Conversion{from, to, true, [ms](const Shipment&) { return Cost{.cpu_ns = ms * 1e6}; }};
+  };
+  const std::vector edges{edge(Channel::output_of("s"), Channel::stream(), 1), edge(Channel::stream(), kept, 1),
+                          edge(kept, Channel::input_of("a"), 1), edge(Channel::stream(), Channel::input_of("a"), 9)};
+  const ConversionGraph graph(edges);
+  const std::vector<Column> columns;
+  const auto tree =
+      graph.minimum_tree(Channel::output_of("s"), {{Channel::input_of("a")}}, prices_of(edges, {columns}), false);
+  EXPECT_EQ(graph.path(tree.value(), Channel::output_of("s"), Channel::input_of("a")), (std::vector<size_t>{0, 3}));
+}
+
 TEST_F(ConversionTrees, OrderRulesOutConversionsThatLoseIt) { EXPECT_EQ(ms({{b_}}, true), std::nullopt); }
 
 }  // namespace

@@ -126,7 +126,7 @@ TEST_F(Executor, ShortStreamIsKeptThoughItsConsumerWaitsForAnother) {
   Execution execution(plan, {storage, 1}, cancel.get_token(), {{{few, {100, 1000}}}, gives_up});
   EXPECT_FALSE(execution.await_checkpoints());
   execution.stop();
-  EXPECT_EQ(seen.stages.at(few).kept->rows(), 5);
+  EXPECT_EQ(seen.stages.at(few).kept.count(), 5);
   EXPECT_TRUE(execution.figures()[few].complete);
   EXPECT_FALSE(execution.figures().back().complete);
 }

@@ -1,6 +1,8 @@
 // A made-up catalog and platforms with fixed costs, for tests of the optimizer that need no engine.
 #pragma once
 
+#include <algorithm>
+
 #include "dalang/platform/relational_cost.h"
 #include "optimizer/optimizer.h"
 
@@ -30,7 +32,26 @@ class FakePlatform : public Platform {
       all.push_back({Channel::table(), own, false, per_row(in_ns)});
       all.push_back({own, Channel::input_of(name_), false, per_row(0)});
     }
+    if (keeps_ns) {
+      const Channel kept{name_, "kept", true};
+      all.push_back({Channel::output_of(name_), kept, true, per_row(*keeps_ns)});
+      all.push_back({kept, Channel::input_of(name_), true, per_row(0)});
+      all.push_back({kept, Channel::stream(), true, per_row(out_ns)});
+    }
+    if (gives_queries) all.push_back({Channel::output_of(name_), {name_, "query"}, false, per_row(0)});
+    all.insert(all.end(), further.begin(), further.end());
     return all;
+  }
+  std::vector<Conversion> conversions_from(Platform& other) override {
+    std::vector<Conversion> edges;
+    std::ranges::copy_if(direct, std::back_inserter(edges),
+                         [&](const Conversion& edge) { return edge.from.owner == other.name(); });
+    return edges;
+  }
+  /// Adds a direct edge from that channel.
+  Conversion& read_directly(const Channel& from, double ns) {
+    const auto cost = [ns](const Shipment& s) { return Cost{.cpu_ns = s.rows * ns}; };
+    return direct.emplace_back(Conversion{from, Channel::input_of(name_), false, cost});
   }
   std::string describe(const Fragment& /*fragment*/) override { return ""; }
   void run(const Fragment& /*fragment*/, StageIo& /*io*/) override { throw InternalError("a fake platform was run"); }
@@ -39,6 +60,10 @@ class FakePlatform : public Platform {
   double startup_ms = 0;
   double out_ns = 0;
   double in_ns = 0;
+  std::optional<double> keeps_ns;  ///< If set, it can keep its rows.
+  bool gives_queries = false;      ///< Whether others can run its queries.
+  std::vector<Conversion> further;   
+  std::vector<Conversion> direct;
   RelationalProfile profile;
   std::function<double(const Node&)> price;  ///< In milliseconds, in place of the profile.
   std::function<std::optional<std::string>(const Node&)> refuses;

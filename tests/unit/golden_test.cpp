@@ -168,6 +168,7 @@ TEST(Golden, PlansAreAsRecorded) {
   Planner planner;
   size_t count = 0;
   for (const auto& entry : std::filesystem::directory_iterator(GOLDEN_DIRECTORY)) {
+    if (entry.is_directory()) continue;
     std::vector<std::string> updated;
     for (const Case& golden : read_cases(entry.path())) {
       SCOPED_TRACE(golden.head);

@@ -17,6 +17,8 @@ class Implementation {
 struct Expansion : Implementation {
   /// `node` is the Extension. The result reads each of its inputs once, and defines its columns. It may be null.
   std::function<NodePtr(const NodePtr& node, ColumnFactory& columns)> expand;
+  /// It is a way to reach a cluster. A search without one offers it only if no allowed platform takes the Extension.
+  bool for_clusters = false;
 };
 
 struct CustomOperator {

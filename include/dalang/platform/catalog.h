@@ -77,4 +77,16 @@ class Catalog {
   }
 };
 
+/// The catalog of an engine that has no tables.
+class EmptyCatalog final : public Catalog {
+ public:
+  std::vector<std::vector<TablePtr>> find(const std::vector<TableName>& names) override {
+    return std::vector<std::vector<TablePtr>>(names.size());
+  }
+  std::vector<TableName> list() override { return {}; }
+  std::vector<TableStatistics> statistics(const std::vector<TableUse>& uses) override {
+    return std::vector<TableStatistics>(uses.size());
+  }
+};
+
 }  // namespace DALANG_API dalang

@@ -41,6 +41,13 @@ struct Conversion {
   /// Nothing when the conversion cannot carry this data.
   std::function<std::optional<Cost>(const Shipment&)> cost;
   Rates rates;
+  /// It reads the database of `from` outside the job's snapshot, so a plan that has it must not read that otherwise.
+  bool must_be_only_read = false;
+  /// Another connection runs the producer's fragment, which must therefore have no inputs.
+  bool needs_no_inputs = false;
+  /// The user wants it whatever it costs. Any other way from its producer to a stage counts like an operator that is
+  /// not on a preferred platform.
+  bool preferred = false;
 };
 
 }  // namespace DALANG_API dalang

@@ -63,6 +63,8 @@ struct Calibration {
   std::optional<double> cores;
   std::optional<double> round_trip_ms;
   std::optional<double> network_ns_per_byte;
+  std::optional<double> startup_ms{};
+  std::optional<double> run_ms{};
 };
 
 }  // namespace DALANG_API dalang

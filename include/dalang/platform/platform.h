@@ -12,6 +12,8 @@
 
 namespace DALANG_API dalang {
 
+struct FileOffer;
+class RemoteRows;
 class Writer;
 
 /// One way in which a platform could run an operator.
@@ -28,6 +30,8 @@ struct FragmentInput {
   double estimated_rows = 0;
   bool ordered = false;  ///< Whether the fragment depends on the order in which the rows arrive.
   bool lasting = false;  ///< In a loop's body: whether it has the same rows in many runs. See StageIo::unchanged.
+  /// Whether its route avoids this process. If the rows come through it all the same, StageIo::remote is null.
+  bool direct = false;
 };
 
 /// What the optimizer expects of one of a fragment's nodes.
@@ -43,6 +47,8 @@ struct Fragment {
   double estimated_rows = 0;
   bool repeated = false;  ///< It is in a loop's body, so it runs many times, one run after the other.
   std::map<const Node*, NodeEstimate> estimates;  ///< Advice for running it well. A node may be missing.
+  /// The first channel after the platform's output. Unless it is this process's, the stage may give StageIo::left.
+  Channel output = Channel::stream();
 };
 
 /// What an Extension did in a run.
@@ -70,6 +76,17 @@ struct StageIo {
   Writer* writer = nullptr;
   /// If set, it fails the job at once. It is for a stage that cannot throw until its other threads stop waiting.
   std::function<void(const std::exception_ptr&)> fail{};
+  /// By slot: the rows of a direct input if its producer left them with its platform, or else null. Reading such a
+  /// slot of `inputs` fetches them all, and waits for that. Outside a job, the list may be empty.
+  std::vector<std::shared_ptr<const RemoteRows>> remote{};
+  /// In place of rows to `output`, for a fragment whose output channel is not this process's.
+  std::shared_ptr<const RemoteRows> left{};
+  /// Takes the part of the stage that is done, from 0 to 1, if the platform knows better than its rows tell.
+  std::function<void(double)> progress{};
+  /// Takes a sentence for the report, such as why a route was not taken. Outside a job, these two may be empty.
+  std::function<void(std::string)> remark{};
+  /// If set, the stage may write the files of the job itself, in place of giving rows. See file_offer.h.
+  FileOffer* files = nullptr;
 };
 
 /// Thrown by a platform that finds, only on the data, that it cannot keep the plan's meaning. If no row has reached
@@ -92,15 +109,23 @@ class Platform {
   virtual std::string kind() const = 0;
 
   /// Why it cannot run this one operator exactly, or nothing if it can. Unknown means no.
-  /// It is asked about a Scan only when the table is its own.
+  /// It is asked about a Scan only when the table is its own, or it also_scans() that.
   virtual std::optional<std::string> refusal(const Node& node) = 0;
+  /// Whether it can read another platform's table by itself, from SourceTable::stored.
+  virtual bool also_scans(const SourceTable& /*table*/) { return false; }
   /// Shows it a plan's Extensions, if there are any, before it is asked what anything in that plan costs.
   virtual void foresee(const Nodes& /*extensions*/) {}
   /// The ways to run an operator that it does not refuse: at least one.
   virtual std::vector<Method> methods(const NodePtr& node, Estimates& estimates) = 0;
+  /// Its rates and costs are the built-in ones. The optimizer applies calibration to them.
   virtual Rates rates() = 0;
+  /// Shows it what `dalang calibrate` measured, before a job is planned, for its own choices such as compression.
+  virtual void note_calibration(const Calibration& /*calibration*/) {}
   /// The edges that lead from its output to this process, and from this process to its input.
   virtual std::vector<Conversion> conversions() = 0;
+  /// The direct edges: those that lead from a channel of another platform's to its input, around this process.
+  /// Their `network_ns_per_byte` is that of the link between the two, so calibration leaves it as it is.
+  virtual std::vector<Conversion> conversions_from(Platform& /*other*/) { return {}; }
 
   /// What it would send to its engine, for `explain`.
   virtual std::string describe(const Fragment& fragment) = 0;

@@ -74,6 +74,15 @@ struct EmbeddedKind {
   std::function<std::unique_ptr<Instance>(EmbeddedDatabase&)> make;
 };
 
+/// A cluster. It is there, under the name of its kind, if the context's setting `KIND.remote` is not empty. Its plugin
+/// brings that key. Its catalog is asked only for names that start with its own, for bare ones if it is the
+/// `default_source`, and before all others for URLs. Loops keep their state in the reusable channel of its own, if
+/// any, that its output leads to, and a job may be planned again from rows that are there.
+struct ClusterKind {
+  std::string kind;
+  std::function<std::unique_ptr<Instance>(const Configuration& settings, EmbeddedDatabase&)> make;
+};
+
 /// A kind of operator that programs and JSON plans can call by name.
 struct OperatorKind {
   std::string name;
@@ -96,6 +105,7 @@ struct Plugin {
   std::vector<Objective> objectives;
   std::vector<SettingSpec> settings;            ///< Keys of its own.
   std::map<std::string, std::string> defaults;  ///< Other defaults for any key. The user's settings come later.
+  std::vector<ClusterKind> clusters{};
 };
 
 /// The keys that every database source has, so that a job can be kept light on it:

@@ -11,7 +11,8 @@ constexpr size_t kLargestFrontier = 32;
 
 /// Whatever the rest of the plan is, it pays at most the start-ups that `a` has and `b` lacks for taking `a`.
 bool dominates(const Candidate& a, const Candidate& b, const Pruning& pruning) {
-  return a.price + pruning.startup_of(a.started & ~b.started) <= b.price && std::ranges::includes(b.demands, a.demands);
+  return a.price + pruning.startup_of(a.started & ~b.started) <= b.price && (!a.fed || b.fed) &&
+         std::ranges::includes(b.demands, a.demands);
 }
 
 /// Spreads each bit over all others, so that sums of different hashes differ.

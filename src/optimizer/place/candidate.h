@@ -25,6 +25,8 @@ struct Candidate {
   Charge own;
   std::vector<CandidatePtr> inputs;
   bool in_place = false;  ///< It stays in its reader's stage, even if a loop then runs it again for the same rows.
+  /// Whether its stage has an input so far. It is only set on platforms for whose conversions that matters.
+  bool fed = false;
 
   /// The price leaves out what is paid once for the whole plan: starting platforms, and shared nodes.
   Price price;

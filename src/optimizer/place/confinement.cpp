@@ -17,6 +17,14 @@ bool is_named(const Platform& platform, const std::vector<std::string>& names) {
   });
 }
 
+bool is_allowed(const PlatformChoice& choice, const std::vector<std::string>& names) {
+  const auto means_trusted = [](const std::string& name) { return equals_ignoring_case(name, kTrustedPlatforms); };
+  if (std::ranges::any_of(names, means_trusted) && (choice.embedded || choice.cluster)) return true;
+  std::vector<std::string> others;
+  std::ranges::remove_copy_if(names, std::back_inserter(others), means_trusted);
+  return is_named(*choice.platform, others);
+}
+
 const std::vector<std::string>* Confinement::platforms_for(const NodePtr& node) const {
   return node->is<Scan>() || node->is<Hinted>() ? nullptr : platforms_.at(&memo_.group_of(node));
 }

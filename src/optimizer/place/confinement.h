@@ -10,6 +10,11 @@ const Hints* hints_of(const Node& node);
 /// Whether one of the names is the platform's, or its kind.
 bool is_named(const Platform& platform, const std::vector<std::string>& names);
 
+/// In a hint, the platforms that run the user's own code: the embedded ones and the clusters. It asks for none of them.
+constexpr std::string_view kTrustedPlatforms = "trusted";
+/// Whether a hint with these names allows the platform.
+bool is_allowed(const PlatformChoice& choice, const std::vector<std::string>& names);
+
 class Confinement {
  public:
   Confinement(const Memo& memo, const NodePtr& root) : memo_(memo) { visit(root, nullptr); }

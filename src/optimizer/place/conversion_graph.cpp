@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "dalang/error.h"
+
 namespace dalang {
 namespace {
 
@@ -20,9 +22,22 @@ bool ConversionGraph::passes(const ConversionTree& tree, const Channel& channel)
   return std::ranges::any_of(tree.conversions, [&](size_t i) { return conversions_[i].to == channel; });
 }
 
-const Channel& ConversionGraph::before(const ConversionTree& tree, const Channel& receiver) const {
-  return conversions_[*std::ranges::find_if(tree.conversions, [&](size_t i) { return conversions_[i].to == receiver; })]
-      .from;
+std::vector<size_t> ConversionGraph::path(const ConversionTree& tree, const Channel& from,
+                                          const Channel& receiver) const {
+  std::vector<size_t> steps;
+  for (const Channel* at = &receiver; *at != from; at = &conversions_[steps.back()].from) {
+    const auto step = std::ranges::find_if(tree.conversions, [&](size_t i) { return conversions_[i].to == *at; });
+    if (step == tree.conversions.end() || steps.size() == tree.conversions.size()) {
+      throw InternalError("a tree of conversions does not reach its receiver");
+    }
+    steps.push_back(*step);
+  }
+  std::ranges::reverse(steps);
+  return steps;
+}
+
+bool ConversionGraph::avoids_process(const std::vector<size_t>& conversions) const {
+  return std::ranges::none_of(conversions, [&](size_t i) { return conversions_[i].to.owner.empty(); });
 }
 
 std::vector<Conversion> ConversionGraph::local_conversions() {
@@ -38,6 +53,8 @@ ConversionGraph::ConversionGraph(const std::vector<Conversion>& conversions) : c
       if (index_of(*channel) == channels_.size()) channels_.push_back(*channel);
     }
     ends_.emplace_back(index_of(conversion.from), index_of(conversion.to));
+    const std::string& owner = conversion.from.owner;
+    leaves_.push_back(!owner.empty() && (conversion.to.owner != owner || conversion.from == Channel::output_of(owner)));
   }
 }
 
@@ -68,9 +85,10 @@ std::optional<ConversionTree> ConversionGraph::minimum_tree(const Channel& from,
     for (bool changed = true; std::exchange(changed, false);) {
       for (size_t i = 0; i < conversions_.size(); ++i) {
         const auto [source, target] = ends_[i];
-        // A route starts at the output of one platform, so the edges from other outputs need no price.
-        const bool is_elsewhere = source != start && conversions_[i].from.name == from.name;
-        if (!trees[target] || is_elsewhere || (keep_order && !conversions_[i].keeps_order)) continue;
+        if (!trees[target]) continue;
+        // Only the producer has a stage that could send the rows on.
+        const bool is_elsewhere = leaves_[i] && conversions_[i].from.owner != from.owner;
+        if (is_elsewhere || (keep_order && !conversions_[i].keeps_order)) continue;
         const bool is_last = single != nullptr && channels_[target] == single->channel;
         if (is_last && single->repeated && !channels_[source].reusable) continue;
         const std::optional<Price> once = prices(i);

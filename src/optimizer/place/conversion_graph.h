@@ -30,13 +30,16 @@ class ConversionGraph {
   explicit ConversionGraph(const std::vector<Conversion>& conversions);
 
   /// The cheapest tree that takes the data from one channel to all receivers, if there is one. It branches only
-  /// at reusable channels. Its time is exponential in the number of receivers, which are platforms, so few.
+  /// at reusable channels, and leads through no third platform. Its time is exponential in the number of receivers,
+  /// which are platforms, so few.
   std::optional<ConversionTree> minimum_tree(const Channel& from, const std::vector<Receiver>& receivers,
                                              const Prices& prices, bool keep_order) const;
 
   bool passes(const ConversionTree& tree, const Channel& channel) const;
-  /// The channel from which the tree feeds `receiver`.
-  const Channel& before(const ConversionTree& tree, const Channel& receiver) const;
+  /// The conversions by which the tree leads from its start to a receiver, in their order.
+  std::vector<size_t> path(const ConversionTree& tree, const Channel& from, const Channel& receiver) const;
+  /// Whether none of the conversions leads into this process.
+  bool avoids_process(const std::vector<size_t>& conversions) const;
 
  private:
   size_t index_of(const Channel& channel) const;
@@ -44,6 +47,7 @@ class ConversionGraph {
   const std::vector<Conversion>& conversions_;
   std::vector<Channel> channels_;
   std::vector<std::pair<size_t, size_t>> ends_;  ///< Of each conversion, in `channels_`.
+  std::vector<bool> leaves_;                     ///< Of each: whether it takes rows from their platform.
 };
 
 }  // namespace dalang

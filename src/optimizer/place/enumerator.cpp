@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "dalang/plan/properties.h"
 #include "dalang/text.h"
 #include "optimizer/place/key_shipping.h"
 #include "optimizer/place/memory_tables.h"
@@ -27,19 +26,11 @@ std::string label(const Node& node) {
   return std::string(trim(operator_name(node.op) + " " + printable(operator_detail(node.op))));
 }
 
-/// Whether the order of the operator's inputs means nothing to it.
-bool ignores_order(const Node& node) {
-  const auto* aggregate = node.as<Aggregate>();
-  if (aggregate == nullptr) return node.is<Join>() || node.is<SetOperation>() || node.is<Sort>();
-  constexpr std::string_view kOrderless[] = {"count", "sum", "avg", "min", "max"};
-  return std::ranges::all_of(
-      aggregate->calls, [&](const AggregateCall& call) { return std::ranges::count(kOrderless, call.function) > 0; });
-}
-
 }  // namespace
 
 Enumerator::Enumerator(const Memo& memo, const NodePtr& root, Estimator& estimator,
-                       std::vector<PlatformChoice> platforms, Budget& budget, const OptimizerOptions& options)
+                       std::vector<PlatformChoice> platforms, Budget& budget, const OptimizerOptions& options,
+                       Premises premises)
     : memo_(memo),
       root_(root),
       estimator_(estimator),
@@ -48,6 +39,8 @@ Enumerator::Enumerator(const Memo& memo, const NodePtr& root, Estimator& estimat
       platforms_(std::move(platforms)),
       pricing_(platforms_, options.objective),
       pruning_{.kept = options.rank + 1},
+      premises_(std::move(premises)),
+      held_in_(options.held_in),
       graph_(pricing_.conversions()),
       budget_(budget) {
   if (platforms_.size() > 64) throw QueryError("a query can use at most 64 platforms.");
@@ -57,6 +50,13 @@ Enumerator::Enumerator(const Memo& memo, const NodePtr& root, Estimator& estimat
     pruning_.startup.push_back(random_ ? Price{} : pricing_.of_start(i).price);
     has_preference_ |= platforms_[i].preferred;
     if (names_[i] == options.writing_platform) writer_ = i;
+    if (names_[i] == options.target_platform) target_ = i;
+    minds_inputs_.push_back(std::ranges::any_of(pricing_.conversions(), [&](const Conversion& edge) {
+      return edge.needs_no_inputs && edge.from.owner == names_[i];
+    }));
+  }
+  for (const Conversion& edge : pricing_.conversions()) {
+    if (edge.preferred && !edge.from.owner.empty()) preferring_.push_back(edge.from.owner);
   }
 }
 
@@ -76,50 +76,18 @@ std::optional<std::string> Enumerator::obstacle(const NodePtr& node, size_t plat
   if (is_control(*node) || &engine == &control_platform()) {
     return &engine == &control_platform() ? engine.refusal(*node) : "loops are driven in this process";
   }
+  const PlatformChoice& choice = platforms_[platform];
   if (const auto* scan = node->as<Scan>()) {
-    if (scan->table->platform != names_[platform]) return "it does not have the table";
-  } else if (!platforms_[platform].may_compute && !reads_memory(*node)) {
+    const bool has_it = scan->table->platform == names_[platform];
+    if (!has_it && !(choice.may_compute && engine.also_scans(*scan->table))) return "it does not have the table";
+  } else if (!choice.may_compute && !is_source(*node, choice)) {
     return "it is not among the platforms that may compute";
   }
-  if ((key_source_of(*node) || makes_keys(*node)) && !platforms_[platform].embedded)
-    return "its input is held in this process";
-  if (const auto* hinted = confinement_.platforms_for(node); hinted != nullptr && !is_named(engine, *hinted)) {
+  if ((key_source_of(*node) || makes_keys(*node)) && !choice.embedded) return "its input is held in this process";
+  if (const auto* hinted = confinement_.platforms_for(node); hinted != nullptr && !is_allowed(choice, *hinted)) {
     return "a hint allows only " + join(*hinted, " or ");
   }
   return engine.refusal(*node);
-}
-
-Shipment Enumerator::shipment(const NodePtr& node) const {
-  const double rows = estimator_.rows(node).expected;
-  return {node->columns, rows, rows * estimator_.row_bytes(node)};
-}
-
-std::optional<ConversionTree> Enumerator::tree(const NodePtr& node, size_t from, const std::vector<Receiver>& to,
-                                               bool keep_order) const {
-  auto& known = conversion_prices_[&memo_.group_of(node)];
-  known.resize(pricing_.conversions().size());
-  const auto price = [&](size_t conversion) {
-    auto& entry = known[conversion];
-    if (!entry) {
-      const auto charge = pricing_.of_conversion(conversion, shipment(node));
-      entry.emplace(charge ? std::optional(charge->price) : std::nullopt);
-    }
-    return *entry;
-  };
-  return graph_.minimum_tree(Channel::output_of(names_[from]), to, price, keep_order);
-}
-
-std::optional<ConversionTree> Enumerator::route_to_user(const NodePtr& node, size_t from) const {
-  return tree(node, from, {{Channel::stream()}}, is_ordered(*node));
-}
-
-std::optional<ConversionTree> Enumerator::route(const NodePtr& node, size_t from, const std::vector<size_t>& to,
-                                                Reading reading) const {
-  std::vector<Receiver> receivers;
-  receivers.reserve(to.size());
-  for (size_t platform : to)
-    receivers.push_back({Channel::input_of(names_[platform]), reading.repeated, reading.reads});
-  return tree(node, from, receivers, reading.ordered);
 }
 
 Price Enumerator::runs_price(const NodePtr& node, size_t platform) {
@@ -142,25 +110,15 @@ Enumerator::Choices& Enumerator::choices(const NodePtr& node) {
   return choices_[&group] = std::move(result);
 }
 
-Enumerator::Arrival Enumerator::arrival_at(const NodePtr& reader, size_t platform, size_t input) {
-  return {platform, repetition_.loop_of(reader), !ignores_order(*reader) && is_ordered(*reader->inputs[input]),
-          key_source_of(*reader) == input};
-}
-
-std::optional<ConversionTree> Enumerator::route_to_reader(const NodePtr& node, size_t from, size_t to,
-                                                          const NodePtr& reader, size_t input) {
-  return route_to(node, from, arrival_at(reader, to, input));
-}
-
-std::optional<ConversionTree> Enumerator::route_to(const NodePtr& node, size_t from, Arrival at) {
-  const auto [to, loop, ordered, held] = at;
-  if (loop <= repetition_.loop_of(node)) return route(node, from, {to}, {held, ordered});
-  const double reads = repetition_.times(loop) / repetition_.times(node);
-  if (auto once = route(node, from, {to}, {true, ordered, reads})) return once;
-  // The platform can keep nothing, so the rows go the whole way in each iteration.
-  auto each_time = route(node, from, {to}, {false, ordered});
-  if (each_time) each_time->price = each_time->price * reads;
-  return each_time;
+/// Whether the node belongs on a preferred platform, but is on another. A scan does if one can read its table.
+bool Enumerator::is_displaced(const Node& node, size_t platform) const {
+  if (!has_preference_ || platforms_[platform].preferred || is_control(node)) return false;
+  const auto* scan = node.as<Scan>();
+  if (scan == nullptr) return !node.is<Reuse>() || &node == root_.get();
+  return std::ranges::any_of(platforms_, [&](const PlatformChoice& choice) {
+    return choice.preferred &&
+           (choice.platform->name() == scan->table->platform || choice.platform->also_scans(*scan->table));
+  });
 }
 
 /// A Reuse computes nothing, so it belongs on a preferred platform only if its readers are there.
@@ -170,9 +128,9 @@ bool Enumerator::is_displaced_reuse(const Node& node, size_t platform, const std
 }
 
 /// The price of getting a node's rows to a reader, over all its iterations. Nothing if there is no way.
-std::optional<Price> Enumerator::transfer_price(const NodePtr& node, size_t from, Arrival at) {
-  if (from == at.platform && !at.held && at.loop <= repetition_.loop_of(node)) return Price{};
-  const auto way = route_to(node, from, at);
+std::optional<Price> Enumerator::transfer_price(const NodePtr& node, size_t from, Arrival at, bool fed) {
+  if (needs_no_route(node, from, at)) return Price{};
+  const auto way = route_to(node, from, at, fed);
   if (!way) return std::nullopt;
   constexpr double kRandomWeight = 0.25;
   return Price{is_displaced_reuse(*node, from, {at.platform}) ? 1 : 0} +
@@ -184,10 +142,13 @@ const Frontier& Enumerator::arrivals(const NodePtr& node, Arrival at) {
   if (const auto found = known.arriving_at.find(at); found != known.arriving_at.end()) return found->second;
   Frontier frontier;
   for (size_t from = 0; from < platforms_.size(); ++from) {
-    const auto price = known.on[from].candidates().empty() ? std::nullopt : transfer_price(node, from, at);
-    if (!price) continue;
+    std::array<std::optional<std::optional<Price>>, 2> prices;  // By Candidate::fed.
     for (const auto& candidate : known.on[from].candidates()) {
-      Candidate arrival = wrapped(candidate, *price);
+      auto& price = prices.at(candidate->fed ? 1 : 0);
+      if (!price) price.emplace(transfer_price(node, from, at, candidate->fed));
+      if (!*price) continue;
+      Candidate arrival = wrapped(candidate, **price);
+      arrival.fed = minds_inputs_[at.platform] && (candidate->fed || !needs_no_route(node, from, at));
       if (from != at.platform || at.held) arrival.add_transfer(*candidate, at.platform);
       keep(frontier, std::move(arrival));
     }
@@ -198,7 +159,9 @@ const Frontier& Enumerator::arrivals(const NodePtr& node, Arrival at) {
     for (const auto& candidate : known.on[at.platform].candidates()) {
       auto again = std::make_shared<Candidate>(*candidate);
       again->in_place = true;
-      keep(frontier, wrapped(again, candidate->own.price * more));
+      Candidate arrival = wrapped(again, candidate->own.price * more);
+      arrival.fed = candidate->fed;
+      keep(frontier, std::move(arrival));
     }
   }
   return known.arriving_at[at] = std::move(frontier);
@@ -210,6 +173,7 @@ void Enumerator::add_marker(const NodePtr& node, size_t platform, Frontier& into
     Candidate marker = wrapped(input, {});
     marker.node = node;
     marker.platform = platform;
+    marker.fed = input->fed;
     keep(into, std::move(marker));
   }
 }
@@ -218,7 +182,8 @@ bool Enumerator::can_share(const NodePtr& shared, size_t reader) {
   const Choices& options = choices(shared);
   for (size_t from = 0; from < platforms_.size(); ++from) {
     if (options.on[from].candidates().empty()) continue;
-    if (route(shared, from, {reader}, {true, is_read_in_order(shared)})) return true;
+    if (route(shared, from, {reader}, {.repeated = true, .ordered = is_read_in_order(shared), .shared = true}))
+      return true;
   }
   return false;
 }
@@ -235,12 +200,12 @@ void Enumerator::add_candidates(const NodePtr& node, size_t platform, Frontier& 
     Charge& least = cheapest.try_emplace(method.looked_up_input, charge).first->second;
     if (charge.price < least.price) least = charge;
   }
-  const bool computes = !node->is<Scan>() && !is_control(*node) && (!node->is<Reuse>() || node == root_);
-  const bool displaced = has_preference_ && !platforms_[platform].preferred && computes;
+  const bool displaced = is_displaced(*node, platform);
   for (const auto& [looked_up, charge] : cheapest) {
     Candidate start{.node = node,
                     .platform = platform,
                     .own = charge,
+                    .fed = minds_inputs_[platform] && node->is<Reuse>(),
                     .price = Price{displaced ? 1 : 0} + charge.price,
                     .started = uint64_t{1} << platform,
                     .content = content_of(*node)};
@@ -267,6 +232,7 @@ void Enumerator::add_candidates(const NodePtr& node, size_t platform, Frontier& 
           Candidate next = *before;
           next.inputs.push_back(arrival->inputs[0]);
           next.include(*arrival);
+          next.fed |= arrival->fed;
           keep(longer, std::move(next));
         }
       }
@@ -291,9 +257,10 @@ Frontier Enumerator::with_shared(const Frontier& plans, size_t shared) {
     rest.inputs.emplace_back();
     if (readers.empty()) keep(extended, rest);
     for (size_t from = 0; from < platforms_.size() && !readers.empty(); ++from) {
-      const auto way = options.on[from].candidates().empty()
-                           ? std::nullopt
-                           : route(node, from, readers, {true, is_read_in_order(node)});
+      const auto way =
+          options.on[from].candidates().empty()
+              ? std::nullopt
+              : route(node, from, readers, {.repeated = true, .ordered = is_read_in_order(node), .shared = true});
       if (!way) continue;
       const Price price = Price{is_displaced_reuse(*node, from, readers) ? 1 : 0} +
                           way->price * repetition_.times(node) + runs_price(node, from);
@@ -309,31 +276,35 @@ Frontier Enumerator::with_shared(const Frontier& plans, size_t shared) {
   return extended;
 }
 
-std::optional<Price> Enumerator::delivery_price(size_t from) const {
-  const auto fetch = route_to_user(root_, from);
-  if (!fetch) return std::nullopt;
-  if (writes_result(from)) return Price{};
-  const auto upload = writer_ ? route(root_, from, {*writer_}, {}) : std::nullopt;
-  // About half of an upload is storing the rows, which the write does wherever they come from.
-  return upload ? (fetch->price + upload->price) * 0.5 : fetch->price;
+/// An alternative may share rows that the plan as it was written does not.
+void Enumerator::find_shared() {
+  std::vector<const Group*> inputs_first;
+  std::unordered_set<const Group*> seen;
+  std::unordered_map<const Group*, NodePtr> reused;
+  const std::function<void(const Group&)> visit = [&](const Group& group) {
+    if (!seen.insert(&group).second) return;
+    for (const auto& node : group.alternatives) {
+      for (const auto& input : node->inputs) visit(memo_.group_of(input));
+      if (!node->is<Reuse>()) continue;
+      const Group* read = &memo_.group_of(node->inputs[0]);
+      reused.emplace(read, node->inputs[0]);
+      if (node->as<Reuse>()->ordered) read_in_order_.insert(read);
+    }
+    inputs_first.push_back(&group);
+  };
+  visit(memo_.group_of(root_));
+  for (const Group* group : std::views::reverse(inputs_first)) {
+    if (const auto found = reused.find(group); found != reused.end()) shared_.push_back(found->second);
+  }
 }
 
 Placement Enumerator::cheapest() {
-  const Nodes nodes = post_order(root_);
-  std::set<const Node*> reused;
-  for (const auto& node : std::views::reverse(nodes)) {
-    if (reused.contains(node.get())) shared_.push_back(node);
-    if (!node->is<Reuse>()) continue;
-    reused.insert(node->inputs[0].get());
-    if (node->as<Reuse>()->ordered) read_in_order_.insert(&memo_.group_of(node->inputs[0]));
-  }
-
+  find_shared();
   Frontier plans;
   for (size_t platform = 0; platform < platforms_.size(); ++platform) {
-    const auto& candidates = choices(root_).on[platform].candidates();
-    const auto delivery = candidates.empty() ? std::nullopt : delivery_price(platform);
-    if (!delivery) continue;
-    for (const auto& candidate : candidates) {
+    for (const auto& candidate : choices(root_).on[platform].candidates()) {
+      const auto delivery = delivery_price(*candidate);
+      if (!delivery) continue;
       Candidate plan = wrapped(candidate, perturbed(*delivery + runs_price(root_, platform)));
       plan.add_transfer(*candidate, platforms_.size());
       keep(plans, std::move(plan));
@@ -371,10 +342,9 @@ void Enumerator::fail() {
                                [](const Frontier& frontier) { return frontier.candidates().empty(); });
   });
   const NodePtr& node = stuck != nodes.end() ? *stuck : root_;
-  const bool needs_order = !ignores_order(*node) &&
-                           std::ranges::any_of(node->inputs, [](const NodePtr& input) { return is_ordered(*input); });
-  const char* otherwise =
-      needs_order ? "its input cannot be sent there in its order" : "its input cannot be sent there";
+  const bool in_order = std::ranges::any_of(std::views::iota(size_t{0}, node->inputs.size()),
+                                            [&](size_t input) { return needs_order(*node, input); });
+  const char* otherwise = in_order ? "its input cannot be sent there in its order" : "its input cannot be sent there";
   std::string message = fmt::format("no allowed platform can run \"{}\".", label(*node));
   for (size_t platform = 0; platform < platforms_.size(); ++platform) {
     if (platforms_[platform].platform == &control_platform()) continue;

@@ -51,6 +51,18 @@ class Cutter {
     into.chosen.root = chosen_.node_of(*placement.root);
   }
 
+  std::vector<ExclusiveRead> exclusive_reads() const {
+    std::vector<ExclusiveRead> reads;
+    for (size_t i = 0; i < plan_.stages.size(); ++i) {
+      const std::vector<size_t>& producers = plan_.stages[i].producers;
+      for (size_t slot = 0; slot < producers.size(); ++slot) {
+        const auto [first, end] = exclusive_.equal_range(producers[slot]);
+        for (auto each = first; each != end; ++each) reads.push_back({each->second, i, slot});
+      }
+    }
+    return reads;
+  }
+
  private:
   struct Shared {
     CandidatePtr candidate;
@@ -95,9 +107,23 @@ class Cutter {
   size_t add_result(const Candidate& top) {
     const size_t stage = add_stage(top, false);
     if (enumerator_.writes_result(top.platform)) return stage;
-    if (const auto route = enumerator_.route_to_user(top.node, top.platform))
-      add_conversions(*route, top.node, Work::Fetch, plan_.stages[stage]);
+    if (const auto route = enumerator_.route_to_target(top)) return add_write(top, stage, *route);
+    if (const auto route = enumerator_.route_to_user(top.node, top.platform)) start_route(*route, top, stage);
     return stage;
+  }
+
+  /// A stage on the write's target that only takes the result from a direct channel.
+  size_t add_write(const Candidate& top, size_t producer, const ConversionTree& route) {
+    const size_t target = enumerator_.target().value();
+    const PlatformChoice& choice = enumerator_.platforms()[target];
+    Stage stage{.platform = choice.platform, .rows = plan_.stages[producer].rows, .on_cluster = choice.cluster};
+    stage.fragment.root = add_input(stage, producer, top, route, is_ordered(*top.node));
+    stage.fragment.estimated_rows = stage.rows.expected;
+    add_charge(enumerator_.pricing().of_run(target), stage);
+    loops_.push_back(0);
+    origins_.push_back({.profile = origins_[producer].profile});
+    plan_.stages.push_back(std::move(stage));
+    return plan_.stages.size() - 1;
   }
 
   static void add_charge(const Charge& charge, Stage& stage) {
@@ -105,22 +131,37 @@ class Cutter {
     stage.work_ms.at(static_cast<size_t>(charge.work)) += charge.calibrated_ms;
   }
 
-  /// Charges a stage for its platform's share in a route, in one direction.
-  void add_conversions(const ConversionTree& route, const NodePtr& rows, Work direction, Stage& stage) {
+  /// Charges a stage for the platforms' work in these conversions: the producer's, or the consumer's.
+  void add_conversions(const std::vector<size_t>& conversions, const NodePtr& rows, bool producers, Stage& stage) {
     const Pricing& pricing = enumerator_.pricing();
-    for (const size_t conversion : route.conversions) {
-      const auto owner = pricing.owner(conversion);
-      if (!owner || enumerator_.platforms()[*owner].platform != stage.platform) continue;
+    for (const size_t conversion : conversions) {
+      if (!pricing.owner(conversion) || pricing.is_producers(conversion) != producers) continue;
       const auto charge = pricing.of_conversion(conversion, enumerator_.shipment(rows));
-      if (charge && charge->work == direction) add_charge(*charge * repetition_.times(rows), stage);
+      if (charge) add_charge(*charge * repetition_.times(rows), stage);
     }
+  }
+
+  /// Tells a stage where its rows go first, and charges it for giving them.
+  void start_route(const ConversionTree& route, const Candidate& rows, size_t producer) {
+    if (!routed_.insert(producer).second) return;
+    Stage& stage = plan_.stages[producer];
+    const Channel output = Channel::output_of(stage.platform->name());
+    // The rows of a loop or a variable may be with a platform from the start.
+    stage.fragment.output = enumerator_.origin(rows.node, rows.platform);
+    for (const size_t conversion : route.conversions) {
+      const Conversion& edge = enumerator_.pricing().conversions()[conversion];
+      if (edge.from == output) stage.fragment.output = edge.to;
+      if (edge.must_be_only_read) exclusive_.emplace(producer, conversion);
+    }
+    add_conversions(route.conversions, rows.node, true, stage);
   }
 
   size_t add_stage(const Candidate& top, bool held) {
     const int loop = repetition_.loop_of(top.node);
     Stage stage{.platform = enumerator_.platforms()[top.platform].platform,
                 .held = held || loop != 0,
-                .rows = estimator_.rows(top.node)};
+                .rows = estimator_.rows(top.node),
+                .on_cluster = enumerator_.platforms()[top.platform].cluster};
     stage.fragment.root = build(top, stage);
     stage.fragment.estimated_rows = stage.rows.expected;
     stage.fragment.repeated = loop != 0;
@@ -140,16 +181,24 @@ class Cutter {
     return plan_.stages.size() - 1;
   }
 
-  NodePtr add_input(Stage& stage, size_t producer, const NodePtr& rows, const ConversionTree& route, bool ordered) {
+  /// A loop's input has a `residence` if its route ends there, and not in this process.
+  NodePtr add_input(Stage& stage, size_t producer, const Candidate& rows, const ConversionTree& route, bool ordered,
+                    const Channel* residence = nullptr) {
+    const ConversionGraph& graph = enumerator_.graph();
+    const Channel end = residence != nullptr ? *residence : Channel::input_of(stage.platform->name());
+    const std::vector<size_t> path = graph.path(route, enumerator_.origin(rows.node, rows.platform), end);
+    const bool direct = graph.avoids_process(path);
+    start_route(route, rows, producer);
+    add_conversions(path, rows.node, false, stage);
+    const Channel& last = residence != nullptr ? *residence : enumerator_.pricing().conversions()[path.back()].from;
+    plan_.stages[producer].held |= last != Channel::stream();
     const Fragment& source = plan_.stages[producer].fragment;
-    add_conversions(route, rows, Work::Send, stage);
-    if (fetched_.insert(producer).second) add_conversions(route, rows, Work::Fetch, plan_.stages[producer]);
     stage.producers.push_back(producer);
-    stage.fragment.inputs.push_back(
-        {.columns = source.root->columns,
-         .channel = enumerator_.graph().before(route, Channel::input_of(stage.platform->name())),
-         .estimated_rows = source.estimated_rows,
-         .ordered = ordered});
+    stage.fragment.inputs.push_back({.columns = source.root->columns,
+                                     .channel = last,
+                                     .estimated_rows = source.estimated_rows,
+                                     .ordered = ordered,
+                                     .direct = direct});
     NodePtr input = make_node(Input{stage.producers.size() - 1, source.root->columns});
     stage.fragment.estimates[input.get()].rows = source.estimated_rows;
     return input;
@@ -161,22 +210,24 @@ class Cutter {
     if (!shared.stage) shared.stage = add_stage(top, true);
     std::set<size_t> readers;
     for (const Candidate* reader : shared.reading_stages) readers.insert(reader->platform);
-    const auto route = enumerator_.route(top.node, top.platform, {readers.begin(), readers.end()},
-                                         {true, enumerator_.is_read_in_order(top.node)});
-    return add_input(stage, *shared.stage, top.node, route.value(), ordered);
+    const auto route =
+        enumerator_.route(top.node, top.platform, {readers.begin(), readers.end()},
+                          {.repeated = true, .ordered = enumerator_.is_read_in_order(top.node), .shared = true});
+    return add_input(stage, *shared.stage, top, route.value(), ordered);
   }
 
   NodePtr build_apart(const Candidate& reader, size_t index, Stage& stage) {
     const Candidate& input = *reader.inputs[index];
-    const auto route =
-        enumerator_.route_to_reader(input.node, input.platform, reader.platform, reader.node, index).value();
+    const auto route = enumerator_.route_to_reader(input, reader.platform, reader.node, index).value();
     if (const Held* source = as_key_source(*input.node))
-      return add_input(stage, key_sources_.at(source->id), input.node, route, false);
+      return add_input(stage, key_sources_.at(source->id), input, route, false);
     const size_t producer = add_stage(input, enumerator_.graph().passes(route, Channel::table()));
     if (key_source_of(*reader.node) == index) key_sources_[reader.node->as<Join>()->key_source.value().held] = producer;
     if (input.platform != reader.platform && !is_control(*reader.node) && !is_key_reduction(*reader.node))
       add_note(reader, input.platform);
-    return add_input(stage, producer, input.node, route, is_ordered(*input.node));
+    const bool stays = enumerator_.graph().avoids_process(route.conversions);
+    return add_input(stage, producer, input, route, is_ordered(*input.node),
+                     stays ? enumerator_.residence(*reader.node, index) : nullptr);
   }
 
   Nodes build_inputs(const Candidate& candidate, Stage& stage) {
@@ -206,6 +257,7 @@ class Cutter {
     if (const auto* extension = node.as<Extension>(); extension != nullptr && extension->op->stays_because) {
       plan_.notes.push_back({operator_name(node.op), operator_detail(node.op), nullptr, *extension->op->stays_because});
     }
+    add_cluster_notes(candidate);
     add_charge(candidate.own, stage);
     Operator op = node.op;
     if (auto* join = std::get_if<Join>(&op)) join->key_source.reset();
@@ -223,16 +275,33 @@ class Cutter {
     bool unreachable = false;
     for (size_t i = 0; i < candidate.inputs.size(); ++i) {
       const Candidate& input = *candidate.inputs[i];
-      unreachable |= input.platform != holder &&
-                     !enumerator_.route_to_reader(input.node, input.platform, holder, candidate.node, i);
+      unreachable |= input.platform != holder && !enumerator_.route_to_reader(input, holder, candidate.node, i);
     }
     const char* otherwise = unreachable ? "its other input cannot be sent there"
                             : enumerator_.platforms()[candidate.platform].preferred
                                 ? "another platform is preferred"
                                 : "it is estimated to take longer there";
-    PlacementNote note{operator_name(node.op), operator_detail(node.op), choice.platform,
-                       source ? "only its keys are sent there, which is estimated to be faster"
-                              : enumerator_.obstacle(candidate.node, holder).value_or(otherwise)};
+    add_once({operator_name(node.op), operator_detail(node.op), choice.platform,
+              source ? "only its keys are sent there, which is estimated to be faster"
+                     : enumerator_.obstacle(candidate.node, holder).value_or(otherwise)});
+  }
+
+  /// Says why an operator is not on a cluster that the user prefers.
+  void add_cluster_notes(const Candidate& candidate) {
+    const Node& node = *candidate.node;
+    const std::vector<PlatformChoice>& platforms = enumerator_.platforms();
+    if (platforms[candidate.platform].preferred || is_control(node) || node.is<Reuse>()) return;
+    for (size_t i = 0; i < platforms.size(); ++i) {
+      if (!platforms[i].cluster || !platforms[i].preferred) continue;
+      const auto* scan = node.as<Scan>();
+      if (scan != nullptr && !platforms[i].platform->also_scans(*scan->table)) continue;
+      if (const auto reason = enumerator_.obstacle(candidate.node, i)) {
+        add_once({operator_name(node.op), operator_detail(node.op), platforms[i].platform, *reason});
+      }
+    }
+  }
+
+  void add_once(PlacementNote note) {
     const bool repeated = std::ranges::any_of(plan_.notes, [&](const PlacementNote& other) {
       return other.platform == note.platform && other.detail == note.detail &&
              other.operator_name == note.operator_name;
@@ -248,17 +317,18 @@ class Cutter {
   const Memo& memo_;
   Estimator& estimator_;
   std::map<const Group*, Shared> shared_;
-  std::map<int, size_t> key_sources_;  ///< Their stages, by id.
-  std::set<size_t> fetched_;           ///< The stages that have been charged for giving their rows.
-  std::vector<int> loops_;             ///< By stage: the id of the loop whose body it is in, or 0.
-  std::map<int, size_t> loop_stages_;  ///< By id.
+  std::map<int, size_t> key_sources_;        ///< Their stages, by id.
+  std::set<size_t> routed_;                  ///< The stages that have been charged for giving their rows.
+  std::multimap<size_t, size_t> exclusive_;  ///< By producer: the conversions that must be the only read.
+  std::vector<int> loops_;                   ///< By stage: the id of the loop whose body it is in, or 0.
+  std::map<int, size_t> loop_stages_;        ///< By id.
 };
 
 }  // namespace
 
-void cut_into_stages(const Placement& placement, Enumerator& enumerator, const Memo& memo, Estimator& estimator,
-                     OptimizedPlan& into) {
-  const Cutter cutter(placement, enumerator, memo, estimator, into);
+std::vector<ExclusiveRead> cut_into_stages(const Placement& placement, Enumerator& enumerator, const Memo& memo,
+                                           Estimator& estimator, OptimizedPlan& into) {
+  return Cutter(placement, enumerator, memo, estimator, into).exclusive_reads();
 }
 
 }  // namespace dalang

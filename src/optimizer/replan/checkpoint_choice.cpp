@@ -13,11 +13,11 @@ constexpr double kTolerance = 4;
 constexpr double kMostCopiedRows = 250'000;
 constexpr Checkpoint kAdmitsNothing{std::numeric_limits<double>::infinity(), 0};
 
-/// Whether it brings rows together, so that their counts decide which of them move.
+/// Whether it brings rows together, so that their counts decide which of them move. A cluster is a choice in itself.
 bool has_choice(const Stage& stage) {
-  return std::ranges::any_of(post_order(stage.fragment.root), [](const NodePtr& node) {
-    return node->inputs.size() > 1 && !node->is<SetOperation>() && !node->is<RawSql>();
-  });
+  return stage.on_cluster || std::ranges::any_of(post_order(stage.fragment.root), [](const NodePtr& node) {
+           return node->inputs.size() > 1 && !node->is<SetOperation>() && !node->is<RawSql>();
+         });
 }
 
 /// By stage: whether its rows lead to such a choice.
@@ -58,7 +58,7 @@ Checkpoints choose_checkpoints(const OptimizedPlan& plan, bool forced) {
     const Stage& stage = stages[i];
     Checkpoint checkpoint = checkpoint_around(stage.rows.expected);
     if (!reads_resumable_variable(plan.placed, stage)) {
-      if (stage.fragment.root->is<Held>() || !can_be_kept(plan, i)) continue;
+      if (stage.fragment.root->is<Held>() || !can_be_kept(plan, i) || plan.placed.runs_in_reader(i)) continue;
       if (!stage.held) checkpoint.low = std::min(checkpoint.low, kMostCopiedRows);
       const bool is_certain = stage.rows.low == stage.rows.high && stage.rows.confidence == 1;
       // A stream that turns out long has been read by then, so only one that may be short is worth watching.

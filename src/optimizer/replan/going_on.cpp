@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "optimizer/estimate/estimator.h"
+#include "optimizer/place/conversion_graph.h"
 #include "optimizer/place/pricing.h"
 
 namespace dalang {
@@ -23,6 +24,7 @@ class Repricer {
         standing_(standing),
         platforms_(involved(plan.placed, options)),
         pricing_(platforms_, options.objective),
+        graph_(pricing_.conversions()),
         estimator_(plan.chosen.root, options) {
     for (const StageOrigin& origin : plan.origins) outputs_.push_back(origin.profile);
   }
@@ -33,14 +35,16 @@ class Repricer {
     const NodePtr& root = stage.fragment.root;
     if (const auto rows = seen_rows(index))
       outputs_[index] = std::make_shared<const Profile>(with_true_rows(*outputs_[index], *rows));
-    if (standing_.stages[index].complete || is_control(*root)) return {};
+    if (standing_.stages[index].complete) return {};
+    if (is_control(*root)) return fetching(index) * runs(stage);
 
     if (estimate_nodes(stage)) outputs_[index] = estimator_.shared_profile(root);
     const size_t platform =
         std::ranges::find(platforms_, stage.platform, &PlatformChoice::platform) - platforms_.begin();
     std::set<const Node*> shared;
     Price each_run = operators(stage.fragment, root, platform, shared) +
-                     conversion(Channel::output_of(stage.platform->name()), Channel::stream(), index);
+                     conversion(Channel::output_of(stage.platform->name()), stage.fragment.output, index) +
+                     fetching(index);
     Price once;
     each_run = each_run + pricing_.of_run(platform).price;
     for (size_t slot = 0; slot < stage.producers.size(); ++slot) {
@@ -49,7 +53,8 @@ class Repricer {
       each_run = each_run + conversion(input.channel, Channel::input_of(stage.platform->name()), producer);
       if (input.channel.owner.empty() || (input.lasting && standing_.stages[index].started)) continue;
       Price& upload = input.lasting ? once : each_run;
-      upload = upload + conversion(Channel::table(), input.channel, producer);
+      const Channel from = input.direct ? stages_[producer].fragment.output : Channel::table();
+      upload = upload + conversion(from, input.channel, producer);
     }
     const Price whole = once + each_run * runs(stage);
     return whole * (1 - share_done(index, whole));
@@ -59,7 +64,9 @@ class Repricer {
   static std::vector<PlatformChoice> involved(const PlacedPlan& plan, const OptimizerOptions& options) {
     std::vector<PlatformChoice> platforms = options.platforms;
     std::erase_if(platforms, [&](const PlatformChoice& choice) {
-      return std::ranges::count(plan.stages, choice.platform, &Stage::platform) == 0;
+      return std::ranges::none_of(plan.stages, [&](const Stage& stage) {
+        return stage.platform == choice.platform || stage.fragment.output.owner == choice.platform->name();
+      });
     });
     return platforms;
   }
@@ -67,7 +74,7 @@ class Repricer {
   std::optional<int64_t> seen_rows(size_t index) const {
     const Stage& stage = stages_[index];
     const StageStanding& own = standing_.stages[index];
-    if (!stage.loop) return own.complete ? std::optional(own.rows) : std::nullopt;
+    if (!stage.loop) return own.complete && own.counted ? std::optional(own.rows) : std::nullopt;
     const auto* variable = stage.fragment.root->as<LoopVariable>();
     if (variable == nullptr || variable->kind == LoopVariable::Kind::Iteration) return std::nullopt;
     if (!standing_.loop || standing_.loop->stage != stage.loop) {
@@ -75,7 +82,7 @@ class Repricer {
       const bool is_known = variable->kind == LoopVariable::Kind::Current && !stages_[first_value].loop;
       return is_known ? seen_rows(first_value) : std::nullopt;
     }
-    const int64_t current = standing_.loop->current[variable->variable]->rows();
+    const int64_t current = standing_.loop->current[variable->variable].count().value();
     if (variable->kind == LoopVariable::Kind::Current) return current;
     return current + standing_.loop->history[variable->variable]->rows();
   }
@@ -129,18 +136,32 @@ class Repricer {
     return least;
   }
 
+  /// Of the way from the stage's first channel to this process, if a reader needs that.
+  Price fetching(size_t index) const {
+    const auto readers = plan_.placed.readers_of(index);
+    const bool stays = !readers.empty() && std::ranges::all_of(readers, &FragmentInput::direct);
+    return stays ? Price{} : conversion(stages_[index].fragment.output, Channel::stream(), index);
+  }
+
+  /// It may take several steps.
   Price conversion(const Channel& from, const Channel& to, size_t producer) const {
-    const auto& conversions = pricing_.conversions();
-    const auto found =
-        std::ranges::find_if(conversions, [&](const Conversion& c) { return c.from == from && c.to == to; });
-    if (found == conversions.end()) return {};
+    if (from == to) return {};
     const Profile& profile = *outputs_[producer];
     double row_bytes = 0;
     for (const auto& [id, column] : profile.columns) row_bytes += column.bytes;
     const double rows = profile.rows.expected;
-    const auto charge = pricing_.of_conversion(found - conversions.begin(),
-                                               {stages_[producer].fragment.root->columns, rows, rows * row_bytes});
-    return charge ? charge->price : kImpossible;
+    const auto price = [&](size_t step) {
+      const auto charge =
+          pricing_.of_conversion(step, {stages_[producer].fragment.root->columns, rows, rows * row_bytes});
+      return charge ? charge->price : kImpossible;
+    };
+    const auto& conversions = pricing_.conversions();
+    const auto is_it = [&](const Conversion& edge) { return edge.from == from && edge.to == to; };
+    if (const auto found = std::ranges::find_if(conversions, is_it); found != conversions.end()) {
+      return price(found - conversions.begin());
+    }
+    const auto way = graph_.minimum_tree(from, {{to}}, price, false);
+    return way ? way->price : Price{};
   }
 
   double runs(const Stage& stage) const {
@@ -164,6 +185,7 @@ class Repricer {
   const Standing& standing_;
   const std::vector<PlatformChoice> platforms_;
   const Pricing pricing_;
+  const ConversionGraph graph_;
   Estimator estimator_;
   std::vector<std::shared_ptr<const Profile>> outputs_;  ///< By stage.
 };

@@ -21,17 +21,11 @@ bool has_volatile_part(const NodePtr& root) {
   });
 }
 
-size_t readers_of(const PlacedPlan& plan, size_t stage) {
-  size_t readers = 0;
-  for (const Stage& other : plan.stages) readers += std::ranges::count(other.producers, stage);
-  return readers;
-}
-
 bool may_run_again(const PlacedPlan& plan, size_t stage, const StageStanding& standing) {
   const NodePtr& root = plan.stages[stage].fragment.root;
   if (!standing.started || root->is<Held>()) return true;
   // All readers of shared rows must get the same, which a second run under a LIMIT need not give.
-  if (standing.complete && readers_of(plan, stage) > 1) return false;
+  if (standing.complete && plan.readers_of(stage).size() > 1) return false;
   return !root->is<Loop>() && !has_volatile_part(root);
 }
 
@@ -75,9 +69,10 @@ class RemainderBuilder {
     return inputs == node->inputs ? node : make_node(node->op, std::move(inputs), node->columns);
   }
 
-  NodePtr held(SharedRows rows, std::vector<Column> columns, Profile profile = {}, bool ordered = false) {
+  NodePtr held(StageRows rows, std::vector<Column> columns, Profile profile = {}, bool ordered = false) {
     const int id = static_cast<int>(result_.profiles.size()) + 1;
-    result_.profiles[id] = std::make_shared<const Profile>(with_true_rows(std::move(profile), rows->rows()));
+    result_.profiles[id] = std::make_shared<const Profile>(with_true_rows(std::move(profile), rows.count().value()));
+    if (rows.left) result_.held_in[id] = rows.left->channel();
     result_.handover.held[id] = std::move(rows);
     return make_node(Held{id, std::move(columns), ordered});
   }
@@ -96,7 +91,7 @@ class RemainderBuilder {
     return result;
   }
 
-  NodePtr held_value(size_t variable, SharedRows rows) {
+  NodePtr held_value(size_t variable, StageRows rows) {
     std::vector<Column> columns;
     for (const auto& source : loop_root_->as<Loop>()->sources[variable])
       columns.push_back(result_.plan.columns.make(source->as<ColumnRef>()->name, source->type));
@@ -120,7 +115,7 @@ class RemainderBuilder {
   /// A resumed loop's history starts at its current value, so a reader gets the earlier ones besides.
   NodePtr with_past(const Node& node) {
     const LoopVariable& old = *node.as<LoopVariable>();
-    const NodePtr past = held_value(old.variable, standing_.loop.value().history[old.variable]);
+    const NodePtr past = held_value(old.variable, {standing_.loop.value().history[old.variable]});
     std::vector<Column> fields;
     fields.reserve(old.fields.size());
     for (const size_t field : old.fields) fields.push_back(past->columns[field]);
@@ -149,7 +144,7 @@ class RemainderBuilder {
     const std::vector<Column>& columns = loop_root_->columns;
     loop.columns = copies(old.columns);
     const NodePtr rest = make_node(loop, std::move(inputs), renaming(columns, old.columns, loop.columns));
-    const NodePtr past = held(standing.given, copies(columns));
+    const NodePtr past = held({standing.given}, copies(columns));
     return both(columns, past, past->columns, rest);
   }
 

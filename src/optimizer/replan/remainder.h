@@ -29,6 +29,7 @@ double iterations_left(const Loop& loop, int64_t ended);
 struct Remainder {
   Plan plan;  ///< With a Held for each piece of finished work.
   std::map<int, std::shared_ptr<const Profile>> profiles;
+  std::map<int, Channel> held_in;  ///< As in OptimizerOptions.
   Handover handover;
 };
 

@@ -49,6 +49,15 @@ bool counts_on(const OptimizedPlan& next, const Handover& handover) {
          std::ranges::any_of(post_order(next.chosen.root), reads_iteration);
 }
 
+/// The next plan finds the platforms of this one started, and cannot be the first to read their databases.
+void note_use(const PlacedPlan& plan, OptimizerOptions& options) {
+  for (PlatformChoice& choice : options.platforms) {
+    if (std::ranges::count(plan.stages, choice.platform, &Stage::platform) == 0) continue;
+    choice.in_use = true;
+    choice.started |= choice.cluster;
+  }
+}
+
 std::string cause_of(const PlacedPlan& plan, const Standing& standing, bool forced) {
   const std::string seen =
       standing.loop ? fmt::format("after iteration {} of stage {}, the variable of stage {} had {} rows",
@@ -66,6 +75,8 @@ std::optional<Replanner::Proposal> Replanner::propose(const OptimizedPlan& plan,
   Remainder rest = remainder_of(plan, standing, fates, handover_);
   OptimizerOptions options = options_;
   options.held = std::move(rest.profiles);
+  options.held_in = std::move(rest.held_in);
+  note_use(plan.placed, options);
   try {
     OptimizedPlan next = place(std::move(rest.plan), options);
     if (!counts_on(next, rest.handover)) return std::nullopt;
@@ -119,6 +130,8 @@ OptimizedPlan Replanner::next(const OptimizedPlan& given_up) {
   }
   Remainder rest = remainder_of(given_up, taken.standing, taken.fates, handover_);
   options_.held = std::move(rest.profiles);
+  options_.held_in = std::move(rest.held_in);
+  note_use(given_up.placed, options_);
   handover_ = std::move(rest.handover);
   cut_for_checkpoints(taken.plan, options_, forced_);
   return std::move(taken.plan);
