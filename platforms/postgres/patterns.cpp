@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "regex_translation.h"
+#include "dalang/sqlgen/regex.h"
 #include "rules.h"
 
 namespace dalang::postgres {
@@ -68,10 +68,10 @@ RuleForm like(bool negated, bool ignores_case, const Source& source, const Serve
 RuleForm regex_match(bool whole) {
   return [whole](const CallSite& call) -> Sql {
     const auto* pattern = call.args[1]->constant<std::string>();
-    const auto regex = pattern != nullptr ? translate_regex(*pattern) : std::nullopt;
+    const auto regex = pattern != nullptr ? translate_regex(*pattern, RegexFlavor::Postgres) : std::nullopt;
     if (!regex) return std::nullopt;
     std::string form = whole ? "({0} COLLATE \"C\" ~ '^(?:" : "({0} COLLATE \"C\" ~ '";
-    for (const char each : *regex) form += each == '{' ? "{{}" : std::string(1, each);
+    for (const char each : regex->text) form += each == '{' ? "{{}" : std::string(1, each);
     return form + (whole ? ")$')" : "')");
   };
 }

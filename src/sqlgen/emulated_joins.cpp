@@ -30,15 +30,28 @@ ExprPtr unless_null(const Exprs& operands, bool truth) {
   return choice({make_or(std::move(tests)), unknown(), make_boolean(truth)});
 }
 
+/// Marks the left rows that have a match for which `condition` holds too.
+Join search(const Join& join, ExprPtr condition, Column mark) {
+  Join exists{.kind = JoinKind::Mark, .conditions = join.conditions, .mark = std::move(mark)};
+  exists.conditions.push_back(std::move(condition));
+  return exists;
+}
+
 }  // namespace
 
 NodePtr Emulator::join(const Join& join, const Node& node) {
   const DialectFeatures& features = dialect_.features;
   if (join.kind == JoinKind::Full && features.full_join_needs_equality) return keyless_full_join(join, node);
-  if (join.kind == JoinKind::Single && !features.duckdb_syntax) return single_join(join, node);
+  if (join.kind == JoinKind::Single && !features.duckdb_syntax && !features.joins_subqueries) {
+    return single_join(join, node);
+  }
   if (join.tests.empty() || any_volatile(join.tests)) return nullptr;
   if (join.tests.size() > 1 && !join.conditions.empty()) return correlated_row_membership(join, node);
   if (join.tests.size() > 1) return features.row_in ? nullptr : row_membership(join, node);
+  if (!features.in_subqueries) {
+    const NodePtr summarized = any_comparison(join, node);
+    return summarized ? summarized : two_searches(join, node);
+  }
   return join.tests[0]->calls("=") || features.any_comparisons ? nullptr : any_comparison(join, node);
 }
 
@@ -86,7 +99,8 @@ NodePtr Emulator::single_join(const Join& join, const Node& node) {
                      make_join(JoinKind::Single, {make_test("<=", {make_ref(match), matches})}, joined, numbers));
 }
 
-/// Whether any value passes depends only on the least, the greatest, and whether one is NULL.
+/// Whether any value passes depends only on the least, the greatest, and whether one is NULL. An equal value must be
+/// searched for.
 NodePtr Emulator::any_comparison(const Join& join, const Node& node) {
   const Expr& test = *join.tests[0];
   const ExprPtr& probe = test.args[0];
@@ -99,7 +113,7 @@ NodePtr Emulator::any_comparison(const Join& join, const Node& node) {
   if (keys.size() + filters.size() != join.conditions.size() || any_volatile(keys)) return nullptr;
   const bool holds_of_least = test.calls(">") || test.calls(">=") || test.calls("<>");
   const bool holds_of_greatest = test.calls("<") || test.calls("<=") || test.calls("<>");
-  if (!holds_of_least && !holds_of_greatest) return nullptr;
+  if (!holds_of_least && !holds_of_greatest && !test.calls("=")) return nullptr;
 
   Aggregate summary;
   Exprs conditions;
@@ -116,6 +130,14 @@ NodePtr Emulator::any_comparison(const Join& join, const Node& node) {
     return make_test(test.as<Call>()->function, {probe, summarize(extreme, candidate->type, {candidate})});
   };
   Exprs outcomes;
+  NodePtr left = node.inputs[0];
+  NodePtr candidates = node.inputs[1];
+  if (test.calls("=")) {
+    const Join found = search(join, join.tests[0], new_column("found", TypeId::Boolean));
+    left = make_node(found, {left, reader(candidates)});
+    candidates = reader(candidates);
+    outcomes = {make_ref(found.mark), unless_null({probe}, false)};
+  }
   if (holds_of_least) outcomes.push_back(passes("min"));
   if (holds_of_greatest) outcomes.push_back(passes("max"));
   const ExprPtr rows = summarize("count", TypeId::Int64, {});
@@ -123,8 +145,20 @@ NodePtr Emulator::any_comparison(const Join& join, const Node& node) {
   outcomes.push_back(choice({has_null, unknown(), make_boolean(false)}));
   const ExprPtr mark = choice({make_test(">", {rows, number(0)}), make_or(std::move(outcomes)), make_boolean(false)});
 
-  const NodePtr right = make_node(std::move(summary), {make_filter(std::move(filters), node.inputs[1])});
-  return make_project({{join.mark, mark}}, make_join(JoinKind::Left, std::move(conditions), node.inputs[0], right));
+  const NodePtr right = make_node(std::move(summary), {make_filter(std::move(filters), candidates)});
+  return make_project({{join.mark, mark}}, make_join(JoinKind::Left, std::move(conditions), left, right));
+}
+
+/// One for a row that passes the test, and one for a row that leaves it open.
+NodePtr Emulator::two_searches(const Join& join, const Node& node) {
+  if (any_volatile(join.conditions)) return nullptr;
+  const Join found = search(join, join.tests[0], new_column("found", TypeId::Boolean));
+  const Join doubt = search(join, make_test("is_null", join.tests), new_column("doubt", TypeId::Boolean));
+  const NodePtr marked =
+      make_node(doubt, {make_node(found, {node.inputs[0], reader(node.inputs[1])}), reader(node.inputs[1])});
+  const ExprPtr mark =
+      choice({make_ref(found.mark), make_boolean(true), make_ref(doubt.mark), unknown(), make_boolean(false)});
+  return make_project({{join.mark, mark}}, marked);
 }
 
 /// To DuckDB, a row with a NULL in it is NULL as a whole. The standard would let its other columns rule a match out.

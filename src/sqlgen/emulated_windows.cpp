@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <utility>
 
 #include "dalang/plan/effects.h"
 #include "sqlgen/emulator.h"
+#include "sqlgen/expression_writer.h"
 #include "sqlgen/integer_ranges.h"
 
 namespace dalang {
@@ -25,16 +27,90 @@ void mirror(WindowCall& window) {
   }
 }
 
+/// Whether the frame ends before it starts.
+bool is_empty(const Frame& frame) {
+  const auto distance = [](const FrameBound& edge) -> std::optional<Int128> {
+    if (edge.kind == Bound::CurrentRow) return 0;
+    const auto* offset = edge.offset && edge.offset->type.is_integer() ? edge.offset->constant<Int128>() : nullptr;
+    if (offset == nullptr || *offset < 0) return std::nullopt;
+    return edge.kind == Bound::Preceding ? -*offset : *offset;
+  };
+  const auto start = distance(frame.start);
+  const auto end = distance(frame.end);
+  return start && end && *start > *end && frame.exclude == Frame::Exclude::Nothing;
+}
+
+ExprPtr only_if(ExprPtr condition, const ExprPtr& value) {
+  return make_call("case", value->type, {std::move(condition), value, make_literal({}, value->type)});
+}
+
+bool picks_a_value(const std::string& function) {
+  return function == "first_value" || function == "last_value" || function == "nth_value";
+}
+
+/// Whether a row with NULL for the first argument does not count.
+bool skips_nulls(const std::string& function) {
+  static const std::set<std::string> kSkipping = {
+      "count",  "sum",      "avg",         "min",        "max",      "bool_and",  "bool_or",    "bit_and",
+      "bit_or", "bit_xor",  "stddev_samp", "stddev_pop", "var_samp", "var_pop",   "covar_samp", "covar_pop",
+      "corr",   "count_if", "string_agg",  "median",     "product",  "any_value", "regr_count", "regr_slope"};
+  return kSkipping.contains(function);
+}
+
 }  // namespace
+
+/// Rids a call of one thing that the dialect lacks, if it can. That may add a column to `input`.
+bool Emulator::simplify(WindowCall& window, NodePtr& input) {
+  const DialectFeatures& features = dialect_.features;
+  AggregateCall& call = window.call;
+  Frame& frame = window.frame;
+  if (features.strict_windows && ignores_frame(call.function)) return false;
+  if (auto counted = features.range_offsets ? with_integer_range(window) : std::nullopt) {
+    window = *std::move(counted);
+    return true;
+  }
+  if (features.strict_windows && is_empty(frame)) {
+    // In a RANGE, rows without a key are still each other's frame.
+    const bool by_key = frame.unit == Frame::Unit::Range;
+    const ExprPtr has_rows = by_key ? make_test("is_null", {window.order.at(0).expr}) : make_boolean(false);
+    frame = {by_key ? Frame::Unit::Range : Frame::Unit::Rows, {Bound::CurrentRow, nullptr}};
+    if (picks_a_value(call.function)) {
+      call.args[0] = only_if(has_rows, call.args[0]);
+    } else {
+      call.filter = call.filter ? make_and({has_rows, call.filter}) : has_rows;
+    }
+    return true;
+  }
+  if (!features.group_frames && frame.unit == Frame::Unit::Groups && !window.order.empty()) {
+    const Column group = new_column("peers", TypeId::Int64);
+    const WindowCall rank{.call = {group, "dense_rank"}, .partition = window.partition, .order = window.order};
+    input = make_node(Window{{rank}}, {input});
+    window.order = {{make_ref(group)}};
+    frame.unit = Frame::Unit::Range;
+    for (FrameBound* edge : {&frame.start, &frame.end}) {
+      const auto* offset = edge->offset ? edge->offset->constant<Int128>() : nullptr;
+      if (offset != nullptr && *offset == 0) *edge = {Bound::CurrentRow, nullptr};
+    }
+    return true;
+  }
+  if (!features.window_filter && call.filter && skips_nulls(call.function)) {
+    if (call.args.empty()) call.args.push_back(number(1));
+    call.args[0] = only_if(std::exchange(call.filter, nullptr), call.args[0]);
+    return true;
+  }
+  return false;
+}
 
 /// Replaces one call. The others stay in a window, which gets its own turn.
 NodePtr Emulator::window(const Window& window, const Node& node) {
   for (auto call = window.calls.begin(); call != window.calls.end(); ++call) {
-    if (auto counted = dialect_.features.range_offsets ? with_integer_range(*call) : std::nullopt) {
+    WindowCall simpler = *call;
+    if (NodePtr input = node.inputs[0]; simplify(simpler, input)) {
       Window changed = window;
-      changed.calls[call - window.calls.begin()] = *std::move(counted);
-      return make_node(std::move(changed), node.inputs);
+      changed.calls[call - window.calls.begin()] = std::move(simpler);
+      return make_node(std::move(changed), {input});
     }
+    if (call->ignore_nulls && dialect_.features.ignore_nulls) continue;
     if (call->call.distinct == call->ignore_nulls || !call->call.order.empty() || !is_repeatable(*call)) continue;
     const NodePtr rows =
         call->ignore_nulls ? window_without_nulls(*call, node.inputs[0]) : distinct_window(*call, node.inputs[0]);

@@ -20,17 +20,22 @@ class Emulator {
   NodePtr replacement(const Node& node);
 
  private:
+  NodePtr draws_apart(const Node& node);
   NodePtr grouping_sets(const Aggregate& aggregate, const Node& node);
+  NodePtr unnested_sets(const Aggregate& aggregate, const NodePtr& input);
+  NodePtr set_operation(const SetOperation& set, const Node& node);
   NodePtr counted_set_operation(const SetOperation& set, const Node& node);
 
   NodePtr join(const Join& join, const Node& node);
   NodePtr keyless_full_join(const Join& join, const Node& node);
   NodePtr single_join(const Join& join, const Node& node);
   NodePtr any_comparison(const Join& join, const Node& node);
+  NodePtr two_searches(const Join& join, const Node& node);
   NodePtr row_membership(const Join& join, const Node& node);
   NodePtr correlated_row_membership(const Join& join, const Node& node);
 
   NodePtr window(const Window& window, const Node& node);
+  bool simplify(WindowCall& window, NodePtr& input);
   NodePtr distinct_window(WindowCall window, NodePtr input);
   NodePtr window_without_nulls(WindowCall window, NodePtr input);
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "dalang/plan/effects.h"
 #include "dalang/text.h"
@@ -55,24 +54,21 @@ bool is_plainly_distinct(const AggregateCall& call) {
          std::ranges::all_of(call.order, [&](const SortKey& key) { return equal(*key.expr, *call.args[0]); });
 }
 
+AggregateCall with_filter_as_case(AggregateCall call) {
+  if (call.args.empty()) call.args.push_back(make_boolean(true));
+  const Type type = call.args[0]->type;
+  call.args[0] = make_call("case", type, {call.filter, call.args[0], make_literal({}, type)});
+  call.filter = nullptr;
+  return call;
+}
+
 std::string list_form(const std::vector<std::string>& operands) {
   return fmt::format("({} IN ({}))", operands[0], join({operands.begin() + 1, operands.end()}, ", "));
 }
 
-/// Whether DuckDB departs from the standard for the frame: it does not take all peers for a RANGE that has 0 on the
-/// far side of the row, and EXCLUDE TIES puts rows into a frame whose offsets leave it empty.
-bool is_irregular(const Frame& frame) {
-  const auto offset = [](const FrameBound& edge) { return edge.offset ? edge.offset->constant<Int128>() : nullptr; };
-  const Int128* start = offset(frame.start);
-  const Int128* end = offset(frame.end);
-  const bool starts_after = frame.start.kind == FrameBound::Kind::Following && start != nullptr;
-  const bool ends_before = frame.end.kind == FrameBound::Kind::Preceding && end != nullptr;
-  if (frame.unit == Frame::Unit::Range && ((starts_after && *start == 0) || (ends_before && *end == 0))) return true;
-  return frame.exclude == Frame::Exclude::Ties &&
-         ((starts_after && end != nullptr && *start > *end) || (ends_before && start != nullptr && *start < *end));
-}
-
 }  // namespace
+
+bool is_draw(const Expr& expr) { return expr.args.empty() && is_volatile(expr); }
 
 std::string comparison_operator(const Expr& comparison) {
   if (comparison.calls("is_distinct")) return "IS DISTINCT FROM";
@@ -138,10 +134,22 @@ Sql ExpressionWriter::standard_form(const Expr& expr, const Scope& scope) {
     return texts;
   };
   if (is_comparison(expr)) {
-    const auto sides = operands(is_equality(expr) ? &ExpressionWriter::key : &ExpressionWriter::ordered);
+    auto sides = operands(&ExpressionWriter::write);
+    if (Sql sql = dialect_.comparison(expr, sides[0], sides[1])) return sql;
+    for (size_t i = 0; i < sides.size(); ++i) {
+      const Type& type = expr.args[i]->type;
+      sides[i] = is_equality(expr) ? as_key(std::move(sides[i]), type) : as_ordered(sides[i], type);
+    }
+    if (dialect_.features.distinct_as_arrow && (expr.calls("is_distinct") || expr.calls("is_not_distinct"))) {
+      return fmt::format("({}({} <=> {}))", expr.calls("is_distinct") ? "NOT " : "", sides[0], sides[1]);
+    }
     return fmt::format("({} {} {})", sides[0], comparison_operator(expr), sides[1]);
   }
-  if (expr.calls("in")) return list_form(operands(&ExpressionWriter::key));
+  if (expr.calls("in")) {
+    const auto texts = operands(&ExpressionWriter::key);
+    const Sql sql = dialect_.comparison(expr, texts[0], "(" + join({texts.begin() + 1, texts.end()}, ", ") + ")");
+    return sql ? sql : list_form(texts);
+  }
   if (expr.calls("and")) return "(" + join(operands(&ExpressionWriter::write), " AND ") + ")";
   if (expr.calls("or")) return "(" + join(operands(&ExpressionWriter::write), " OR ") + ")";
   if (expr.calls("not")) return "(NOT " + write(*expr.args[0], scope) + ")";
@@ -192,10 +200,7 @@ std::string ExpressionWriter::call(const CallSite& site, bool aggregate, const P
   const auto argument = [&](size_t index, bool in_order) {
     // Each copy of a volatile argument would have a value of its own.
     if (++uses.at(index) == 2 && is_volatile(*site.args[index])) require(false, site.function + " of a volatile value");
-    if (!in_order) return plain.at(index);
-    const Sql sql = dialect_.ordered(plain.at(index), site.args[index]->type);
-    if (!sql) require(false, "the order of " + site.args[index]->type.sql());
-    return sql.value_or("");
+    return in_order ? as_ordered(plain.at(index), site.args[index]->type) : plain.at(index);
   };
   const auto expand = [&](std::string_view name) -> std::string {
     if (name == "[") return parentheses.open;
@@ -204,6 +209,9 @@ std::string ExpressionWriter::call(const CallSite& site, bool aggregate, const P
     if (name == "type") {
       require_type(site.type);
       return dialect_.type_name(site.type).value_or("");
+    }
+    if (name.starts_with('#')) {
+      return ordered(*site.aggregate->order.at(std::stoul(std::string(name.substr(1)))).expr, scope);
     }
     const bool in_order = name.starts_with('<');
     if (in_order) name.remove_prefix(1);
@@ -223,21 +231,39 @@ std::string ExpressionWriter::call(const CallSite& site, bool aggregate, const P
   return refusal_ ? "" : sql.append(rest);
 }
 
+std::string ExpressionWriter::as_key(std::string operand, const Type& type) {
+  if (!dialect_.compares(type)) require(false, "equality on " + type.sql());
+  return operand;
+}
+
+std::string ExpressionWriter::as_ordered(const std::string& operand, const Type& type) {
+  const Sql sql = dialect_.ordered(operand, type);
+  if (!sql) require(false, "the order of " + type.sql());
+  return sql.value_or("");
+}
+
 std::string ExpressionWriter::key(const Expr& expr, const Scope& scope) {
-  if (!dialect_.compares(expr.type)) require(false, "equality on " + expr.type.sql());
-  return write(expr, scope);
+  return as_key(write(expr, scope), expr.type);
 }
 
 std::string ExpressionWriter::ordered(const Expr& expr, const Scope& scope) {
-  const Sql sql = dialect_.ordered(write(expr, scope), expr.type);
-  if (!sql) require(false, "the order of " + expr.type.sql());
-  return sql.value_or("");
+  return as_ordered(write(expr, scope), expr.type);
 }
 
 Sql ExpressionWriter::sort_key(const SortKey& key, const Scope& scope) {
   // A number after ORDER BY would be read as a position.
   if (is_constant(*key.expr, scope)) return std::nullopt;
   return ordered(*key.expr, scope);
+}
+
+std::vector<std::pair<std::string, std::string>> ExpressionWriter::order_terms(const SortKey& key,
+                                                                               const std::string& sql,
+                                                                               bool may_be_null) const {
+  const std::string value = dialect_.row_key(sql, key.expr->type);
+  if (!dialect_.features.nulls_are_least) return {{value, order_suffix(key)}};
+  const std::string direction = key.descending ? " DESC" : "";
+  if (!may_be_null || key.descending != key.nulls_first) return {{value, direction}};
+  return {{"(" + sql + " IS NULL)", direction}, {value, direction}};
 }
 
 Sql ExpressionWriter::index_hint(const Expr& expr, const Scope& scope) {
@@ -307,7 +333,9 @@ std::string ExpressionWriter::join_predicate(const Expr& expr, const Scope& scop
 std::string ExpressionWriter::order_by(const std::vector<SortKey>& keys, const Scope& scope) {
   std::vector<std::string> texts;
   texts.reserve(keys.size());
-  for (const auto& key : keys) texts.push_back(ordered(*key.expr, scope) + order_suffix(key));
+  for (const auto& key : keys) {
+    for (const auto& [sql, suffix] : order_terms(key, ordered(*key.expr, scope), true)) texts.push_back(sql + suffix);
+  }
   return keys.empty() ? "" : " ORDER BY " + join(texts, ", ");
 }
 
@@ -318,56 +346,22 @@ std::string ExpressionWriter::aggregate(const AggregateCall& call, const Scope& 
 std::string ExpressionWriter::aggregate(const AggregateCall& call, bool ignore_nulls, const std::string& over,
                                         const Scope& scope) {
   const DialectFeatures& features = dialect_.features;
+  if (call.filter && features.filters_as_cases) return aggregate(with_filter_as_case(call), ignore_nulls, over, scope);
   if (call.distinct) {
     for (const auto& arg : call.args) key(*arg, scope);
     require(features.duckdb_syntax || is_plainly_distinct(call), "this DISTINCT aggregate");
   }
   std::vector<SortKey> order;
   std::ranges::copy_if(call.order, std::back_inserter(order),
-                       [&](const SortKey& key) { return !is_constant(*key.expr, scope); });
+                       [&](const SortKey& key) { return !features.order_in_forms && !is_constant(*key.expr, scope); });
   require(order.empty() || features.ordered_aggregates, "an aggregate with ORDER BY");
   Parentheses parentheses{call.distinct ? "(DISTINCT " : "(", order_by(order, scope)};
-  parentheses.close += ignore_nulls ? " IGNORE NULLS)" : ")";
+  parentheses.close += !ignore_nulls ? ")" : features.ignore_nulls ? ") IGNORE NULLS" : " IGNORE NULLS)";
+  require(!call.filter || over.empty() || features.window_filter, "FILTER in this window function");
   if (call.filter) parentheses.close += " FILTER (WHERE " + condition(*call.filter, scope) + ")";
   parentheses.close += over;
   return this->call({call.function, call.args, call.column.type, false, &call, !over.empty()}, true, parentheses,
                     scope);
-}
-
-std::string ExpressionWriter::frame(const WindowCall& window, const Scope& scope) {
-  static constexpr std::array kUnits = {"ROWS", "RANGE", "GROUPS"};
-  static constexpr std::array kExclusions = {"", " EXCLUDE CURRENT ROW", " EXCLUDE GROUP", " EXCLUDE TIES"};
-  const Frame& frame = window.frame;
-  const auto bound = [&](const FrameBound& edge, const char* unbounded) -> std::string {
-    if (edge.kind == FrameBound::Kind::Unbounded) return unbounded;
-    if (edge.kind == FrameBound::Kind::CurrentRow) return "CURRENT ROW";
-    const char* side = edge.kind == FrameBound::Kind::Preceding ? " PRECEDING" : " FOLLOWING";
-    if (dialect_.features.duckdb_syntax) return write(*edge.offset, scope) + side;
-    const auto* offset = edge.offset->constant<Int128>();
-    const bool counts = frame.unit != Frame::Unit::Range ||
-                        (dialect_.features.range_offsets && window.order.at(0).expr->type.is_integer() &&
-                         window.order[0].expr->type.fixed_bytes() <= 8 && window.order[0].expr->type != TypeId::UInt64);
-    require(offset != nullptr && *offset >= 0 && edge.offset->type.is_integer() && counts, "this window frame");
-    return offset != nullptr ? decimal_text(*offset, 0) + side : "";
-  };
-  require(dialect_.features.duckdb_syntax || !is_irregular(frame), "this window frame");
-  const bool backwards = frame.end.kind != FrameBound::Kind::Unbounded && frame.start.kind > frame.end.kind;
-  require(!backwards || dialect_.features.duckdb_syntax, "a window frame that ends before it starts");
-  require(frame.unit != Frame::Unit::Groups || !window.order.empty() || dialect_.features.duckdb_syntax,
-          "a GROUPS frame without an order");
-  return fmt::format(" {} BETWEEN {} AND {}{}", kUnits.at(static_cast<size_t>(frame.unit)),
-                     bound(frame.start, "UNBOUNDED PRECEDING"), bound(frame.end, "UNBOUNDED FOLLOWING"),
-                     kExclusions.at(static_cast<size_t>(frame.exclude)));
-}
-
-std::string ExpressionWriter::window(const WindowCall& window, const Scope& scope) {
-  const bool standard = !window.ignore_nulls && !window.call.distinct && window.call.order.empty();
-  require(standard || dialect_.features.duckdb_syntax, "IGNORE NULLS, DISTINCT or ORDER BY in a window function");
-  std::vector<std::string> partition;
-  for (const auto& expr : window.partition) partition.push_back(key(*expr, scope));
-  const std::string spec = (partition.empty() ? "" : "PARTITION BY " + join(partition, ", ")) +
-                           order_by(window.order, scope) + frame(window, scope);
-  return aggregate(window.call, window.ignore_nulls, fmt::format(" OVER ({})", trim(spec)), scope);
 }
 
 }  // namespace dalang

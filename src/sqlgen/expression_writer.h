@@ -39,8 +39,12 @@ class ExpressionWriter {
   std::string ordered(const Expr& expr, const Scope& scope);
   /// Nothing for a constant key.
   Sql sort_key(const SortKey& key, const Scope& scope);
+  /// What stands for a sort key after ORDER BY: operands, each with its direction. `sql` is the key, as ordered().
+  std::vector<std::pair<std::string, std::string>> order_terms(const SortKey& key, const std::string& sql,
+                                                               bool may_be_null) const;
   std::string aggregate(const AggregateCall& call, const Scope& scope);
-  std::string window(const WindowCall& window, const Scope& scope);
+  /// `input_order` is the sort keys of the rows that it gets, if the engine must be told them.
+  std::string window(const WindowCall& window, const Scope& scope, const std::string& input_order);
 
   std::string truth(bool value) const;
 
@@ -56,6 +60,8 @@ class ExpressionWriter {
     std::string close = ")";
   };
 
+  std::string as_key(std::string operand, const Type& type);
+  std::string as_ordered(const std::string& operand, const Type& type);
   Sql standard_form(const Expr& expr, const Scope& scope);
   std::string call(const CallSite& site, bool aggregate, const Parentheses& parentheses, const Scope& scope);
   std::string aggregate(const AggregateCall& call, bool ignore_nulls, const std::string& over, const Scope& scope);
@@ -68,6 +74,9 @@ class ExpressionWriter {
   std::optional<std::string> refusal_;
 };
 
+/// Whether `expr` is itself a call such as random(), which has a new value each time.
+bool is_draw(const Expr& expr);
+bool ignores_frame(const std::string& window_function);
 /// SQL's operator for one of our comparisons.
 std::string comparison_operator(const Expr& comparison);
 std::string order_suffix(const SortKey& key);

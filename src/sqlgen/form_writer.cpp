@@ -24,7 +24,7 @@ std::string QueryWriter::form_input(const Extension& extension, const Node& node
   Select rows = input(node, index);
   if (rows.limit.empty()) rows.order.clear();
   // The form may fail on a row that the input drops, and engines would mix the conditions of the two.
-  if (rows.hides_filters || !rows.where.empty() || !rows.having.empty()) seal(rows);
+  if (rows.hides_filters || !rows.where.empty() || !rows.having.empty()) seal(rows, node.inputs[index]->columns);
   std::vector<std::string> texts;
   for (const auto& source : extension.sources[index]) {
     const Sql value = dialect_.into_form(expressions_.write(*source, rows.scope), source->type);

@@ -26,6 +26,9 @@ void append(std::vector<std::string>& list, const std::vector<std::string>& more
 }  // namespace
 
 Select QueryWriter::select(const Join& join, const Node& node) {
+  for_each_expr(node.op, [&](const ExprPtr& expr) {
+    expressions_.require(dialect_.features.volatile_anywhere || !any_part(*expr, is_draw), "a join by chance");
+  });
   switch (join.kind) {
     case JoinKind::Semi:
     case JoinKind::Anti:
@@ -55,7 +58,7 @@ Select QueryWriter::join_input(const Node& node, size_t index, bool filters_allo
   const bool fits = (filters_allowed || select.where.empty()) && (computed_allowed || !computes) &&
                     !(select.joined && dialect_.features.joins_as_subqueries);
   // Merged into the join again, the subquery's keys would be computed values, which such an engine cannot index.
-  if (!fits && dialect_.compares_stored_columns()) seal(select);
+  if (!fits && dialect_.compares_stored_columns()) seal(select, columns);
   return fits ? std::move(select) : wrap(std::move(select), columns, false);
 }
 
@@ -155,7 +158,7 @@ Select QueryWriter::semi_join(const Join& join, const Node& node) {
   }
   const bool all_compare = !comparisons.empty() && comparisons.size() == join.conditions.size();
   // With any other condition DuckDB runs the keyword as a nested loop, and EXISTS as a hash join.
-  const bool keyword = dialect_.features.semi_join_keyword && all_compare;
+  const bool keyword = dialect_.features.semi_join_keyword && (all_compare || dialect_.features.semi_join_on_anything);
 
   Select left = join_input(node, 0, true, true);
   Select right = join_input(node, 1, !keyword, true);
@@ -209,6 +212,7 @@ Select QueryWriter::subquery_join(const Join& join, const Node& node) {
   Select left = join_input(node, 0, true, true);
   Select right = join_input(node, 1, true, true);
   correlate(right, left.scope, node);
+  expressions_.require(join.tests.empty() || dialect_.features.in_subqueries, "this IN or ANY");
   const auto define = [&](const Column& column, std::string sql) {
     left.scope[column.id] = {.sql = {std::move(sql)}, .computed = true, .can_raise = join.kind == JoinKind::Single};
   };

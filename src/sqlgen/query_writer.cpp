@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "dalang/error.h"
 #include "dalang/plan/effects.h"
+#include "dalang/plan/properties.h"
 #include "dalang/text.h"
 
 namespace dalang {
@@ -15,17 +17,6 @@ namespace {
 /// Past this length, an expression is computed in a subquery and not repeated where it is used.
 constexpr size_t kLongestInlined = 400;
 constexpr size_t kLongestNameStem = 24;
-
-/// A short name that needs no quotes on any engine and still tells a reader what the column is.
-std::string name_of(const Column& column) {
-  std::string stem;
-  for (char c : to_lower(column.name)) {
-    const bool plain = (c >= 'a' && c <= 'z') || (!stem.empty() && (c == '_' || (c >= '0' && c <= '9')));
-    if (!plain || stem.size() == kLongestNameStem) break;
-    stem += c;
-  }
-  return fmt::format("{}_{}", stem.empty() ? "c" : stem, column.id);
-}
 
 /// Whether the operator's expressions would inline a column that is too long, or into TRY, which would catch that
 /// column's errors and takes no aggregate or window.
@@ -43,6 +34,16 @@ bool inlines_too_much(const Operator& op, const Scope& scope) {
 
 }  // namespace
 
+std::string name_of(const Column& column) {
+  std::string stem;
+  for (char c : to_lower(column.name)) {
+    const bool plain = (c >= 'a' && c <= 'z') || (!stem.empty() && (c == '_' || (c >= '0' && c <= '9')));
+    if (!plain || stem.size() == kLongestNameStem) break;
+    stem += c;
+  }
+  return fmt::format("{}_{}", stem.empty() ? "c" : stem, column.id);
+}
+
 WrittenQuery QueryWriter::write(const NodePtr& root, bool stored_outputs) {
   for (const auto& node : post_order(root)) emulator_.avoid(*node);
   if (const auto* raw = root->as<RawSql>(); raw != nullptr && raw->columns.empty()) return {raw_text(*raw, *root), {}};
@@ -52,10 +53,12 @@ WrittenQuery QueryWriter::write(const NodePtr& root, bool stored_outputs) {
   for (const auto& column : root->columns) {
     const ColumnBinding& binding = top.scope.at(column.id);
     const bool stored = stored_outputs && binding.table != nullptr;
-    outputs.push_back(stored ? binding.bare : dialect_.output(binding.sql.value, column.type));
+    outputs.push_back(stored ? dialect_.stored_output(*binding.table, binding.field, binding.bare)
+                             : dialect_.output(binding.sql.value, column.type));
+    if (options_.numbered_outputs) outputs.back() += fmt::format(" AS c{}", outputs.size() - 1);
     query.stored.push_back(stored ? std::optional(std::pair(binding.table, binding.field)) : std::nullopt);
   }
-  if (outputs.empty()) outputs.push_back(expressions_.truth(true));
+  if (outputs.empty()) outputs.push_back(expressions_.truth(true) + (options_.numbered_outputs ? " AS c0" : ""));
   if (expressions_.refusal()) throw InternalError("a stage cannot be written: " + *expressions_.refusal());
   query.sql = (shared_queries_.empty() ? "" : "WITH " + join(shared_queries_, ", ") + " ") + top.text(outputs);
   return query;
@@ -111,7 +114,7 @@ Select QueryWriter::wrap(Select select, const std::vector<Column>& columns, bool
   Select outer = over("(" + select.text(texts) + ")", columns);
   for (size_t i = 0; i < order.size(); ++i) order[i].sql = fmt::format("t{}.k{}", aliases_, i);
   outer.order = std::move(order);
-  if (select.limit.empty()) {
+  if (!select.sealed && (select.limit.empty() || !dialect_.features.fence_condition.empty())) {
     // The engine may merge the subquery into its reader, so what could go wrong inside still can.
     outer.hides_filters = select.hides_filters || !select.where.empty() || !select.having.empty();
     for (auto& [id, binding] : outer.scope) binding.can_raise = select.scope.at(id).can_raise;
@@ -119,12 +122,30 @@ Select QueryWriter::wrap(Select select, const std::vector<Column>& columns, bool
   return outer;
 }
 
-void QueryWriter::seal(Select& select) const {
-  if (select.limit.empty()) select.limit = " LIMIT " + dialect_.features.no_limit + " OFFSET 0";
+void QueryWriter::seal(Select& select, const std::vector<Column>& columns) {
+  if (!dialect_.features.fence_condition.empty()) {
+    select = at_most(Phase::Rows, std::move(select), columns, true);
+    select.where.push_back(dialect_.features.fence_condition);
+  } else if (select.limit.empty()) {
+    select.limit = " LIMIT " + dialect_.features.no_limit + " OFFSET 0";
+  }
+  select.sealed = true;
+}
+
+Select QueryWriter::input_in_order(const Node& node) {
+  Select select = input(node, 0);
+  if (dialect_.features.arrival_order.empty() || !options_.is_ordered || !select.order.empty()) return select;
+  const Node* below = node.inputs[0].get();
+  while (below->is<Project>() || below->is<Filter>() || below->is<Hinted>() || below->is<Unnest>()) {
+    below = below->inputs[0].get();
+  }
+  if (!below->is<Input>() || !options_.is_ordered(*below->as<Input>())) return select;
+  select.order.push_back({dialect_.features.arrival_order, ""});
+  return wrap(std::move(select), node.inputs[0]->columns, true);
 }
 
 Select QueryWriter::fence(Select select, const std::vector<Column>& columns) {
-  seal(select);
+  seal(select, columns);
   return wrap(std::move(select), columns, true);
 }
 
@@ -157,56 +178,19 @@ void QueryWriter::add_predicates(Select& select, const Exprs& predicates, const 
   }
 }
 
-void QueryWriter::add_limit(Select& select, const Limit& limit) const {
+void QueryWriter::add_limit(Select& select, const Limit& limit) {
+  expressions_.require(limit.count.value_or(0) <= dialect_.features.largest_count - limit.offset ||
+                           dialect_.features.largest_count == std::numeric_limits<int64_t>::max(),
+                       "so large a limit");
   select.phase = Phase::Limited;
   select.limit = " LIMIT " + (limit.count ? std::to_string(*limit.count) : dialect_.features.no_limit);
   if (limit.offset != 0) select.limit += fmt::format(" OFFSET {}", limit.offset);
 }
 
-Select QueryWriter::select(const Scan& scan, const Node& /*node*/) {
-  const std::string alias = new_alias();
-  Select select{.from = dialect_.table(*scan.table) + " AS " + alias};
-  for (size_t i = 0; i < scan.columns.size(); ++i) {
-    const size_t field = scan.fields[i];
-    select.scope[scan.columns[i].id] = {.sql = dialect_.column(*scan.table, field, alias),
-                                        .table = scan.table.get(),
-                                        .field = field,
-                                        .bare = alias + "." + quote_name(scan.table->fields[field].name)};
-  }
-  if (options_.restrict_scan) {
-    if (auto condition = options_.restrict_scan(scan, alias); !condition.empty()) select.where.push_back(condition);
-  }
-  add_predicates(select, scan.filters, scan.columns);
-  return select;
-}
-
-Select QueryWriter::select(const Values& values, const Node& /*node*/) {
-  std::vector<std::string> rows;
-  const auto add_row = [&](const Exprs& row) {
-    std::vector<std::string> cells;
-    for (const auto& cell : row) cells.push_back(expressions_.write(*cell, {}));
-    rows.push_back("(" + (cells.empty() ? "1" : join(cells, ", ")) + ")");
-  };
-  for (const auto& row : values.rows) add_row(row);
-  if (values.rows.empty()) {
-    Exprs nulls;
-    for (const auto& column : values.columns) nulls.push_back(make_literal({}, column.type));
-    add_row(nulls);
-  }
-  // A WITH clause is the one way to name the columns of VALUES that all engines have.
-  std::vector<std::string> names;
-  for (const auto& column : values.columns) names.push_back(name_of(column));
-  const std::string name = "dalang_" + new_alias();
-  shared_queries_.push_back(
-      fmt::format("{}({}) AS (VALUES {})", name, names.empty() ? "c" : join(names, ", "), join(rows, ", ")));
-  Select select = over(name, values.columns);
-  if (values.rows.empty()) select.where.push_back(expressions_.truth(false));
-  return select;
-}
-
 Select QueryWriter::select(const Filter& filter, const Node& node) {
   const auto& columns = node.inputs[0]->columns;
-  Select select = at_most(Phase::Grouped, input(node, 0), columns, true);
+  const Phase latest = dialect_.features.having_as_subquery ? Phase::Rows : Phase::Grouped;
+  Select select = at_most(latest, input(node, 0), columns, true);
   if (inlines_too_much(node.op, select.scope)) select = wrap(std::move(select), columns, true);
   add_predicates(select, filter.predicates, columns);
   return select;
@@ -220,12 +204,14 @@ Select QueryWriter::select(const Project& project, const Node& node) {
     harmless &= is_harmless(*computed.expr);
     changing |= is_volatile(*computed.expr);
   }
-  if ((select.phase == Phase::Limited && !harmless) || inlines_too_much(node.op, select.scope)) {
+  const bool guarded_by_limit = select.phase == Phase::Limited && !harmless;
+  if (guarded_by_limit) seal(select, node.inputs[0]->columns);
+  if (guarded_by_limit || inlines_too_much(node.op, select.scope)) {
     select = wrap(std::move(select), node.inputs[0]->columns, true);
   }
   for (const auto& [column, expr] : project.computed) select.scope[column.id] = expressions_.bind(*expr, select.scope);
   // SQLite would merge the subquery, and call the function again for each use of its column.
-  if (changing && !dialect_.features.duckdb_syntax) seal(select);
+  if (changing && !dialect_.features.duckdb_syntax) seal(select, node.columns);
   return changing ? wrap(std::move(select), node.columns, true) : select;
 }
 
@@ -255,7 +241,9 @@ Select QueryWriter::select(const Aggregate& aggregate, const Node& node) {
   const auto key_list = [&](const std::vector<size_t>& positions) {
     std::vector<std::string> parts;
     parts.reserve(positions.size());
-    for (size_t position : positions) parts.push_back(select.scope.at(keys[position].id).sql.value);
+    for (size_t position : positions) {
+      parts.push_back(dialect_.row_key(select.scope.at(keys[position].id).sql.value, keys[position].type));
+    }
     return join(parts, ", ");
   };
 
@@ -264,6 +252,11 @@ Select QueryWriter::select(const Aggregate& aggregate, const Node& node) {
   for (const auto& key : keys) {
     all.push_back(all.size());
     scope[key.id].sql.value = select.scope.at(key.id).sql.value;
+  }
+  for (const auto& key : keys) {
+    if (dialect_.features.keeps_negative_zero || equality_is_identity(key.type)) continue;
+    scope[key.id] = {.sql = {expressions_.aggregate({key, "any_value", {make_ref(key)}}, select.scope)},
+                     .computed = true};
   }
   for (const auto& call : aggregate.calls) {
     scope[call.column.id] = {.sql = {expressions_.aggregate(call, select.scope)}, .computed = true};
@@ -284,25 +277,38 @@ Select QueryWriter::select(const Aggregate& aggregate, const Node& node) {
 }
 
 Select QueryWriter::select(const Window& window, const Node& node) {
-  Select select = at_most(Phase::Rows, input(node, 0), node.inputs[0]->columns, false);
+  // A window without an order of its own meets the rows in that of its input.
+  const bool needs_keys = !dialect_.features.arrival_order.empty() &&
+                          std::ranges::any_of(window.calls, [](const WindowCall& call) { return call.order.empty(); });
+  Select select =
+      at_most(Phase::Rows, needs_keys ? input_in_order(node) : input(node, 0), node.inputs[0]->columns, needs_keys);
+  std::vector<std::string> keys;
+  for (const auto& key : std::exchange(select.order, {})) keys.push_back(key.sql + key.suffix);
   for (const auto& call : window.calls) {
-    select.scope[call.call.column.id] = {.sql = {expressions_.window(call, select.scope)}, .computed = true};
+    select.scope[call.call.column.id] = {.sql = {expressions_.window(call, select.scope, join(keys, ", "))},
+                                         .computed = true};
   }
   select.phase = Phase::Windowed;
   return select;
 }
 
 Select QueryWriter::select(const Limit& limit, const Node& node) {
-  Select select = at_most(Phase::Windowed, input(node, 0), node.inputs[0]->columns, true);
+  Select select = at_most(Phase::Windowed, input_in_order(node), node.inputs[0]->columns, true);
   add_limit(select, limit);
   return select;
 }
 
 Select QueryWriter::select(const Sort& sort, const Node& node) {
-  Select select = at_most(Phase::Windowed, input(node, 0), node.inputs[0]->columns, true);
+  const Phase latest = dialect_.features.having_as_subquery ? Phase::Rows : Phase::Windowed;
+  Select select = at_most(latest, input(node, 0), node.inputs[0]->columns, true);
   select.order.clear();
   for (const auto& key : sort.keys) {
-    if (auto sql = expressions_.sort_key(key, select.scope)) select.order.push_back({*sql, order_suffix(key)});
+    const Sql sql = expressions_.sort_key(key, select.scope);
+    if (!sql) continue;
+    const bool may_be_null = !dialect_.features.nulls_are_least || !is_never_null(*node.inputs[0], *key.expr);
+    for (const auto& [term, suffix] : expressions_.order_terms(key, *sql, may_be_null)) {
+      select.order.push_back({term, suffix});
+    }
   }
   if (sort.limit) add_limit(select, *sort.limit);
   return select;
@@ -326,71 +332,6 @@ Select QueryWriter::select(const SetOperation& set, const Node& node) {
   const std::string keyword = std::string(kKeywords.at(static_cast<size_t>(set.kind))) + (set.all ? "ALL " : "");
   Select select = over("(" + join(branches, keyword) + ")", set.columns);
   select.hides_filters = true;
-  return select;
-}
-
-Select QueryWriter::select(const Unnest& unnest, const Node& node) {
-  expressions_.require(dialect_.features.duckdb_syntax, "UNNEST");
-  Select select = at_most(Phase::Rows, input(node, 0), node.inputs[0]->columns, false);
-  std::vector<Column> columns = node.columns;
-  for (const auto& [column, list] : unnest.lists) {
-    select.scope[column.id] = {.sql = {"UNNEST(" + expressions_.write(*list, select.scope) + ")"}};
-    columns.push_back(column);
-  }
-  select.hides_filters = true;
-  return wrap(std::move(select), columns, false);
-}
-
-Select QueryWriter::select(const Reuse& reuse, const Node& node) {
-  const Node& shared = *node.inputs[0];
-  Select select;
-  if (alone_ || shared.is<Input>()) {
-    select = input(node, 0);
-  } else {
-    if (!shared_names_.contains(&shared)) {
-      const Select query = this->select(shared);
-      const std::string& name = shared_names_[&shared] = "dalang_" + new_alias();
-      shared_queries_.push_back(fmt::format("{} AS MATERIALIZED ({})", name, query.text(items(query, shared.columns))));
-    }
-    select = over(shared_names_.at(&shared), shared.columns);
-  }
-  Scope scope;
-  for (const auto& [column, source] : reuse.columns) scope[column.id] = expressions_.bind(*source, select.scope);
-  select.scope = std::move(scope);
-  return select;
-}
-
-std::string QueryWriter::raw_text(const RawSql& raw, const Node& node) {
-  std::string sql = raw.pieces[0];
-  for (size_t i = 0; i < node.inputs.size(); ++i) {
-    const Select table = input(node, i);
-    std::vector<std::string> texts;
-    for (size_t c = 0; c < raw.sources[i].size(); ++c) {
-      const ColumnId id = raw.sources[i][c]->as<ColumnRef>()->id;
-      texts.push_back(table.scope.at(id).sql.value + " AS " + quote_name(raw.names[i][c]));
-    }
-    sql += "(" + table.text(texts) + ")" + raw.pieces[i + 1];
-  }
-  return sql;
-}
-
-Select QueryWriter::select(const RawSql& raw, const Node& node) {
-  expressions_.require(dialect_.features.duckdb_syntax, "a query that only DuckDB can run");
-  std::vector<std::string> names;
-  for (const auto& column : raw.columns) names.push_back(name_of(column));
-  // The line break ends a comment that the text may end in.
-  Select select = over("(" + raw_text(raw, node) + "\n)", raw.columns);
-  select.from += "(" + join(names, ", ") + ")";
-  return select;
-}
-
-Select QueryWriter::select(const Input& input, const Node& /*node*/) {
-  const std::string alias = new_alias();
-  Select select{.from = (alone_ ? "t" : options_.input(input)) + " AS " + alias};
-  for (size_t i = 0; i < input.columns.size(); ++i) {
-    const Column& column = input.columns[i];
-    select.scope[column.id].sql.value = dialect_.input(fmt::format("{}.c{}", alias, i), column.type);
-  }
   return select;
 }
 

@@ -1,5 +1,6 @@
-// Operators as SQL. Joins are in join_writer.cpp, plugins' operators in form_writer.cpp, and all others in
-// query_writer.cpp. What a dialect has no syntax for is first replaced by the Emulator.
+// Operators as SQL. Joins are in join_writer.cpp, plugins' operators in form_writer.cpp, what follows FROM in
+// source_writer.cpp, and all others in query_writer.cpp. What a dialect has no syntax for is first replaced by the
+// Emulator.
 #pragma once
 
 #include "dalang/sqlgen/writer.h"
@@ -7,6 +8,9 @@
 #include "sqlgen/select.h"
 
 namespace dalang {
+
+/// A short name that needs no quotes on any engine and still tells a reader what the column is.
+std::string name_of(const Column& column);
 
 class QueryWriter {
  public:
@@ -44,10 +48,11 @@ class QueryWriter {
   Select select(const Held& /*held*/, const Node& node) { return not_sql(node); }
   Select select(const LoopVariable& /*variable*/, const Node& node) { return not_sql(node); }
   Select select(const Results& /*results*/, const Node& node) { return not_sql(node); }
+  Select lateral_unnest(const Unnest& unnest, const Node& node);
   Select not_sql(const Node& node);
 
   void add_predicates(Select& select, const Exprs& predicates, const std::vector<Column>& columns);
-  void add_limit(Select& select, const Limit& limit) const;
+  void add_limit(Select& select, const Limit& limit);
   std::string raw_text(const RawSql& raw, const Node& node);
   std::string form_input(const Extension& extension, const Node& node, size_t index);
 
@@ -64,7 +69,9 @@ class QueryWriter {
   /// Makes `select` a subquery with these columns. With `keep_order` the new SELECT sorts as the old one did.
   Select wrap(Select select, const std::vector<Column>& columns, bool keep_order);
   /// Keeps the engine from merging `select`, as a subquery, into its reader.
-  void seal(Select& select) const;
+  void seal(Select& select, const std::vector<Column>& columns);
+  /// A node's input, with its order as sort keys even if that is only the one in which its rows arrive.
+  Select input_in_order(const Node& node);
   /// Wraps so that the engine cannot move later conditions inside.
   Select fence(Select select, const std::vector<Column>& columns);
   /// Wraps only if `select` is past `latest`.

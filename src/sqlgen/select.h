@@ -24,6 +24,7 @@ struct Select {
   std::vector<std::string> having;
   std::vector<OrderKey> order;
   std::string limit;
+  bool sealed = false;  ///< As a subquery, the engine will not merge it into its reader.
 
   std::string text(const std::vector<std::string>& items) const;
 };

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
-from tests.conformance.gaps import postgres, sqlite
+from tests.conformance.gaps import postgres, spark, sqlite
 from tests.support.stores import ParquetFolder, SqliteFile
 
 
@@ -57,6 +57,13 @@ SQLITE = Platform(
     # NOCASE gives wrong rows wherever the generated SQL leaves a collation to the column.
     open_store=lambda request, folder: nullcontext(SqliteFile(folder / "data.db", text_type="TEXT COLLATE NOCASE")),
     gaps=FRONT_END_GAPS | sqlite.GAPS,
+)
+
+# It needs the setting `spark.remote`, and is slow, so tests/spark runs its suite.
+SPARK = Platform(
+    kind="spark",
+    open_store=lambda request, folder: nullcontext(ParquetFolder(folder)),
+    gaps=FRONT_END_GAPS | spark.GAPS,
 )
 
 PLATFORMS = [DUCKDB, POSTGRES, SQLITE]

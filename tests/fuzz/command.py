@@ -33,6 +33,7 @@ def _parse():
     parser.add_argument("--jobs", type=_at_least(1), default=1, help="how many processes share them (default: 1)")
     parser.add_argument("--excused", action="store_true", help="also shrink and print the excused outcomes")
     parser.add_argument("--one-spread", action="store_true", help="give each query one of the three spread placements")
+    parser.add_argument("--spark", metavar="URL", help="run them only on this Spark server, which must see our files")
     return parser.parse_args()
 
 
@@ -40,7 +41,8 @@ def _work(options, url, job):
     """Runs the queries of every `jobs`th data set."""
     numbers = range(options.first, options.first + options.queries)
     with tempfile.TemporaryDirectory() as folder, Engines(Server(url), Path(folder)) as engines:
-        campaign = Campaign(engines, options.seed, partial(print, flush=True), options.excused, options.one_spread)
+        report = partial(print, flush=True)
+        campaign = Campaign(engines, options.seed, report, options.excused, options.one_spread, options.spark)
         return campaign.run(each for each in numbers if each // QUERIES_PER_DATA_SET % options.jobs == job)
 
 

@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass, field
 
-from tests.fuzz.data import POSTGRES, SQLITE, STORES
+from tests.fuzz.data import FILES, POSTGRES, SQLITE, STORES
 
 _RULES = ["simplify_expressions", "push_filters", "push_limits", "prune_columns", "push_into_scans", "join_order"]
 _REPLANS = {"optimizer.force_replans": True}
@@ -20,6 +20,10 @@ class Placement:
     def store_of(self, alias):
         """Each mention of a table has its own store, so even a self-join can cross engines."""
         return random.Random(f"{self.seed} {alias}").choice(self.stores)
+
+
+def on_spark(url):
+    return Placement("spark", (FILES,), {"spark.remote": url, "prefer": "spark"})
 
 
 def make_placements(seed, number, *, one_spread=False):

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support import shared
 from tests.support.answers import Answer, connect
-from tests.support.command import attach
+from tests.support.command import attach, settings
 from tests.support.placement import operators_on, platforms
 from tests.support.stores import ParquetFolder, SqliteFile
 
@@ -25,6 +25,7 @@ PLACEMENTS = {
     "prefer-postgres": ["--prefer", "postgres"],
     "prefer-sqlite": ["--prefer", "sqlite"],
 }
+SPARK_SMOKE = {"q01", "q16", "q21"}
 
 
 @pytest.fixture(scope="module")
@@ -81,3 +82,24 @@ def test_query(dalang, reference, sources, layout, placement, query):
         assert operators_on(result.stats, "postgres") | operators_on(result.stats, "sqlite") <= {"scan"}
     if (layout, placement) == ("one-server", "prefer-postgres"):
         assert platforms(result.stats) == {"postgres"}
+
+
+@pytest.fixture(scope="module")
+def files(reference, tmp_path_factory):
+    store = ParquetFolder(tmp_path_factory.mktemp("files"))
+    store.load(reference, LAYOUTS["one-server"]["postgres"])
+    return attach(files=store.target)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        pytest.param(each, id=each.stem, marks=[] if each.stem in SPARK_SMOKE else [pytest.mark.full])
+        for each in QUERIES
+    ],
+)
+def test_wholly_on_spark(dalang, spark, reference, files, query):
+    result = dalang.sql("-q", query, *files, *settings(f"spark.remote={spark.url}"), "--prefer", "spark")
+
+    Answer.of(reference, query.read_text()).check(result)
+    assert platforms(result.stats) == {"spark"}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -63,7 +64,6 @@ struct ColumnSql {
   bool stored_in_order = false;
 };
 
-/// What the engine has syntax for. The writer builds most of what it lacks from plain joins, groups and windows.
 /// An operand of a comparison or of IN.
 struct Comparand {
   std::string value;
@@ -73,6 +73,14 @@ struct Comparand {
   std::string bare;
 };
 
+/// How a SELECT repeats each row for the elements of some lists, side by side.
+struct Unnesting {
+  std::string from;                   ///< What follows the tables after FROM.
+  std::vector<std::string> elements;  ///< An operand for each list.
+  std::string position;               ///< An operand that grows along the lists.
+};
+
+/// What the engine has syntax for. The writer builds most of what it lacks from plain joins, groups and windows.
 struct DialectFeatures {
   bool semi_join_keyword = false;  ///< SEMI JOIN and ANTI JOIN.
   bool semi_join_as_in = false;    ///< It runs `(a, b) IN (SELECT ...)` better than EXISTS.
@@ -90,6 +98,38 @@ struct DialectFeatures {
   bool duckdb_syntax = false;
   bool truths_as_numbers = false;  ///< It takes 1 and 0, and would read TRUE or FALSE as a column of that name.
   std::string no_limit = "ALL";    ///< What follows LIMIT when there is only an OFFSET.
+  bool nulls_are_least = false;    ///< They sort so, and it has no NULLS FIRST or LAST.
+  bool distinct_as_arrow = false;  ///< It has `<=>` in place of IS NOT DISTINCT FROM.
+  /// It has no FILTER, so a call gets NULL for the rows that do not count. Its aggregates must all ignore those.
+  bool filters_as_cases = false;
+  bool values_as_unions = false;      ///< It has no VALUES outside INSERT.
+  bool having_as_subquery = false;    ///< HAVING and ORDER BY cannot repeat every expression of a group or window.
+  bool recomputes_shared = false;     ///< It has no MATERIALIZED, and may run a query in WITH once for each reader.
+  bool omits_default_frames = false;  ///< It takes no frame where that has no meaning, as for `rank`.
+  int64_t largest_count = std::numeric_limits<int64_t>::max();  ///< Of LIMIT with OFFSET, and of a ROWS frame.
+
+  /// For an engine that sees through LIMIT and OFFSET: a condition that is always true, and past which it moves no
+  /// other. It also computes a query in WITH that has this condition only once.
+  std::string fence_condition{};
+  /// For an engine whose rows have no order once they meet: an operand that grows along a relation's rows.
+  std::string arrival_order{};
+  bool semi_join_on_anything = false;  ///< The keywords serve for all conditions, and not only for comparisons.
+  bool joins_subqueries = false;       ///< It runs a correlated scalar subquery as a join.
+  bool in_subqueries = true;           ///< `a IN (SELECT ...)` is NULL where it should be, wherever it stands.
+  bool computed_values = true;         ///< VALUES takes more than literals.
+  bool volatile_anywhere = true;       ///< If not, only the select list may call random().
+  bool keeps_negative_zero = true;     ///< If not, GROUP BY, INTERSECT and EXCEPT give 0.0 for a key of -0.0.
+  bool unnest = false;                 ///< It has Dialect::unnesting(), and a rule for `list_value`.
+  /// The forms of aggregates take care of the call's ORDER BY, also in a window. `{#0}` is its first key, ordered().
+  bool order_in_forms = false;
+
+  bool group_frames = true;
+  bool frame_exclusion = true;
+  bool window_filter = true;
+  bool ignore_nulls = false;  ///< IGNORE NULLS after a call's parenthesis.
+  /// A window needs ORDER BY unless its frame is the whole partition. No frame may be empty by its offsets, and a
+  /// function that ignores the frame must have none.
+  bool strict_windows = false;
 };
 
 /// The writer itself writes AND, OR, NOT, CASE, COALESCE, IN, the NULL tests and the comparisons, in standard SQL.
@@ -114,6 +154,14 @@ class Dialect {
   virtual bool compares(const Type& type) const = 0;
   /// `operand` in a form that sorts as DuckDB sorts the type.
   virtual Sql ordered(const std::string& operand, const Type& type) const = 0;
+  /// A comparison, if the standard one would not do. It may also be IN, whose right side is the list in parentheses.
+  virtual Sql comparison(const Expr& /*comparison*/, const std::string& /*left*/, const std::string& /*right*/) const {
+    return std::nullopt;
+  }
+  /// With DialectFeatures::unnest. The rows of a NULL or empty list go, and shorter lists are filled with NULLs.
+  virtual Unnesting unnesting(const std::vector<std::string>& /*lists*/, const std::string& /*alias*/) const {
+    return {};
+  }
   /// The form of a function without a rule.
   virtual Sql other_function(const CallSite& /*call*/, bool /*aggregate*/) const { return std::nullopt; }
 
@@ -136,6 +184,12 @@ class Dialect {
 
   /// A column of a fragment's result, in the form that the platform's reader expects.
   virtual std::string output(const std::string& operand, const Type& /*type*/) const { return operand; }
+  /// With `stored_outputs`, what is selected for a table's column. `bare` is `alias."name"`.
+  virtual std::string stored_output(const SourceTable& /*table*/, size_t /*field*/, const std::string& bare) const {
+    return bare;
+  }
+  /// A key of ORDER BY, GROUP BY or PARTITION BY, for an engine that compares those less exactly than operands.
+  virtual std::string row_key(const std::string& operand, const Type& /*type*/) const { return operand; }
   /// A column of an Input, from the form in which the platform put it there.
   virtual std::string input(const std::string& column, const Type& /*type*/) const { return column; }
 

@@ -10,6 +10,9 @@ struct WriteOptions {
   std::function<std::string(const Input&)> input;
   /// Optional: one more condition on a scan, such as a range of it, given the table's alias.
   std::function<std::string(const Scan&, const std::string& alias)> restrict_scan;
+  /// Optional, for a dialect with an arrival_order: whether limits and windows must go by the order of an Input's rows.
+  std::function<bool(const Input&)> is_ordered{};
+  bool numbered_outputs = false;  ///< Calls the result's columns c0, c1 and so on.
 };
 
 struct WrittenQuery {

@@ -1,23 +1,25 @@
-#include "regex_translation.h"
+#include "dalang/sqlgen/regex.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
-namespace dalang::postgres {
+namespace dalang {
 namespace {
 
-// The server copies the body of a counted repeat, and gives up on a large automaton.
+// PostgreSQL copies the body of a counted repeat, and gives up on a large automaton.
 constexpr size_t kLongestPattern = 200;
 constexpr int kMostRepeats = 64;
 
 bool is_digit(char32_t code) { return code >= '0' && code <= '9'; }
 bool is_alphanumeric(char32_t code) { return is_digit(code) || ((code | 0x20) >= 'a' && (code | 0x20) <= 'z'); }
 
-std::string spelled(char32_t code) {
+std::string spelled(char32_t code, RegexFlavor flavor) {
   if (is_alphanumeric(code)) return {static_cast<char>(code)};
   const auto number = static_cast<uint32_t>(code);
+  if (flavor == RegexFlavor::Java) return fmt::format("\\x{{{:x}}}", number);
   return code <= 0xffff ? fmt::format("\\u{:04x}", number) : fmt::format("\\U{:08x}", number);
 }
 
@@ -31,10 +33,11 @@ const char* class_members(char letter) {
 /// Each step reads one construct from the front of the pattern and writes it, or returns false.
 class RegexTranslator {
  public:
-  explicit RegexTranslator(std::string_view pattern) : rest_(pattern) {}
+  RegexTranslator(std::string_view pattern, RegexFlavor flavor) : rest_(pattern), flavor_(flavor) {}
 
-  std::optional<std::string> translate() {
-    return alternatives() && rest_.empty() ? std::optional(written_) : std::nullopt;
+  std::optional<TranslatedRegex> translate() {
+    if (!alternatives() || !rest_.empty()) return std::nullopt;
+    return TranslatedRegex{written_, groups_, optional_};
   }
 
  private:
@@ -52,16 +55,26 @@ class RegexTranslator {
     return !rest_.empty() && characters.find(rest_[0]) != std::string_view::npos;
   }
 
+  bool is_java() const { return flavor_ == RegexFlavor::Java; }
+
   bool alternatives() {
+    bool any_optional = false;
+    bool all_optional = true;
     while (!rest_.empty() && rest_[0] != ')') {
-      if (copy("|")) continue;
+      if (copy("|")) {
+        any_optional |= std::exchange(all_optional, true);
+        continue;
+      }
       if (at_one_of("^$")) {
         if (!anchor()) return false;
         continue;
       }
       const bool is_group = rest_[0] == '(';
+      optional_ = false;
       if (!atom() || !repeat(is_group)) return false;
+      all_optional &= optional_;
     }
+    optional_ = any_optional || all_optional;
     return true;
   }
 
@@ -70,12 +83,17 @@ class RegexTranslator {
     const bool after_bar = written_.ends_with('|');
     const bool at_start = written_.empty();
     if (copy("^")) return at_start || after_bar || at_one_of("|");
-    return copy("$") && (rest_.empty() || after_bar || at_one_of("|"));
+    take("$");
+    // Java's own also matches before a last line break.
+    written_ += is_java() ? "\\z" : "$";
+    return rest_.empty() || after_bar || at_one_of("|");
   }
 
   bool atom() {
-    if (take("(?:") || take("(")) {
-      written_ += "(?:";
+    if (copy("(?:")) return alternatives() && copy(")");
+    if (take("(")) {
+      ++groups_;
+      written_ += is_java() ? "(" : "(?:";
       return alternatives() && copy(")");
     }
     if (copy("[")) return bracket();
@@ -114,8 +132,13 @@ class RegexTranslator {
   }
 
   bool repeat(bool of_group) {
+    // Engines differ on repeats of an empty match, and Java's stack grows with each repeat of a group.
+    if (is_java() && of_group && (at_one_of("*+") || (optional_ && at_one_of("{?")))) return false;
+    optional_ |= at_one_of("*?");
     if (copy("{")) {
       const auto least = count();
+      if (is_java() && of_group && rest_.starts_with(",}")) return false;
+      optional_ |= least == 0;
       const auto most = copy(",") && !at_one_of("}") ? count() : least;
       if (!least || !most || *most < *least || !copy("}")) return false;
       // Repeats within repeats multiply.
@@ -124,7 +147,8 @@ class RegexTranslator {
     } else if (!copy("*") && !copy("+") && !copy("?")) {
       return true;
     }
-    take("?");  // Whether a repeat is greedy decides only where the match lies.
+    // Whether a repeat is greedy decides only where the match lies.
+    if (take("?") && is_java()) written_ += '?';
     return true;
   }
 
@@ -152,20 +176,23 @@ class RegexTranslator {
       code = static_cast<unsigned char>(std::string_view("\t\n\f\r")[control]);
     }
     if (code == 0) return std::nullopt;
-    written_ += spelled(code);
+    written_ += spelled(code, flavor_);
     return code;
   }
 
   std::string_view rest_;
+  RegexFlavor flavor_;
   std::string written_;
+  int groups_ = 0;
+  bool optional_ = false;  ///< Whether what was read last can match the empty text.
   int group_copies_ = 1;
 };
 
 }  // namespace
 
-std::optional<std::string> translate_regex(std::string_view pattern) {
+std::optional<TranslatedRegex> translate_regex(std::string_view pattern, RegexFlavor flavor) {
   if (pattern.size() > kLongestPattern) return std::nullopt;
-  return RegexTranslator(pattern).translate();
+  return RegexTranslator(pattern, flavor).translate();
 }
 
-}  // namespace dalang::postgres
+}  // namespace dalang
