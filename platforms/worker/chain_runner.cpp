@@ -7,6 +7,8 @@
 #include <cmath>
 
 #include "dalang/text.h"
+#include "dalang/worker/message_head.h"
+#include "positions.h"
 #include "sequencer.h"
 #include "whole_runs.h"
 
@@ -217,7 +219,9 @@ ChainRunner::ChainRunner(FusedFunctions fused, const MakeVenue& make_venue, Expe
 
 std::vector<FunctionFigures> ChainRunner::run(BatchReader& input, const Chain::Give& give, RunControl& control) {
   const auto runs = fused_.functions[0]->whole_runs ? whole_runs(input, types_of(fused_.links[0].input)) : nullptr;
-  return Run(*this, runs ? *runs : input, give, control).run();
+  const std::vector<Field>& fields = fused_.nodes.back()->as<Extension>()->op->fields;
+  const Chain::Give deliver = fused_.functions.back()->positions ? with_positions(give, types_of(fields)) : give;
+  return Run(*this, runs ? *runs : input, deliver, control).run();
 }
 
 }  // namespace dalang::worker

@@ -59,32 +59,6 @@ std::vector<PrivateDescriptor> make_pipe(size_t bytes) {
   return ends;
 }
 
-std::map<std::string, std::string> environment_of(const Program& program) {
-  std::map<std::string, std::string> variables = program.environment;
-  variables[kWorkerVariable] = "1";
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string_view both = *variable;
-    if (const size_t equals = both.find('='); equals != std::string_view::npos) {
-      variables.emplace(both.substr(0, equals), both.substr(equals + 1));
-    }
-  }
-  return variables;
-}
-
-/// Empty if no folder of its PATH has it.
-std::string find_program(const Program& program) {
-  const std::string& name = program.command.at(0);
-  if (name.find('/') != std::string::npos) return name;
-  const auto own = program.environment.find("PATH");
-  const char* path = own != program.environment.end() ? own->second.c_str() : std::getenv("PATH");
-  for (const std::string& folder : split(path != nullptr ? path : "/usr/bin:/bin", ':')) {
-    std::string candidate = folder + "/" + name;
-    std::error_code error;
-    if (::access(candidate.c_str(), X_OK) == 0 && !std::filesystem::is_directory(candidate, error)) return candidate;
-  }
-  return "";
-}
-
 /// PR_SET_PDEATHSIG reaches only the child, which may be a shell or a launcher with the real worker below it. When one
 /// end of a pipe is closed, as all are at a process's death, the kernel sends the signal that the other end asks for.
 void kill_group_on_close(const std::vector<PrivateDescriptor>& pipe, pid_t group) {
@@ -92,13 +66,6 @@ void kill_group_on_close(const std::vector<PrivateDescriptor>& pipe, pid_t group
     ::fcntl(end.get(), F_SETOWN, -group);
     if (::fcntl(end.get(), F_SETSIG, SIGKILL) == 0) ::fcntl(end.get(), F_SETFL, O_ASYNC);
   }
-}
-
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 /// All that the child needs, since it may not allocate.
@@ -151,6 +118,36 @@ struct Launch {
 
 }  // namespace
 
+std::map<std::string, std::string> with_own_variables(std::map<std::string, std::string> variables) {
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view both = *variable;
+    if (const size_t equals = both.find('='); equals != std::string_view::npos) {
+      variables.emplace(both.substr(0, equals), both.substr(equals + 1));
+    }
+  }
+  return variables;
+}
+
+std::string find_program(const Program& program) {
+  const std::string& name = program.command.at(0);
+  if (name.find('/') != std::string::npos) return name;
+  const auto own = program.environment.find("PATH");
+  const char* path = own != program.environment.end() ? own->second.c_str() : std::getenv("PATH");
+  for (const std::string& folder : split(path != nullptr ? path : "/usr/bin:/bin", ':')) {
+    std::string candidate = folder + "/" + name;
+    std::error_code error;
+    if (::access(candidate.c_str(), X_OK) == 0 && !std::filesystem::is_directory(candidate, error)) return candidate;
+  }
+  return "";
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 std::vector<PrivateDescriptor> PrivateDescriptor::make(size_t count, const std::function<int(int*)>& open) {
   std::vector<PrivateDescriptor> descriptors(count);
   std::vector<int> made(count);
@@ -201,7 +198,9 @@ void ChildProcess::start(const Program& program, size_t pipe_bytes) {
   const std::string path = find_program(program);
   if (path.empty()) throw_errno(ENOENT);
   std::vector<std::string> assignments;
-  for (const auto& [name, value] : environment_of(program)) assignments.push_back(name + "=" + value);
+  std::map<std::string, std::string> variables = with_own_variables(program.environment);
+  variables[kWorkerVariable] = "1";
+  for (const auto& [name, value] : variables) assignments.push_back(name + "=" + value);
   std::vector<char*> arguments = pointers_to(program.command);
   std::vector<char*> environment = pointers_to(assignments);
 

@@ -30,6 +30,12 @@ class PrivateDescriptor {
   int number_ = -1;
 };
 
+/// Adds this process's variables, where they are not set.
+std::map<std::string, std::string> with_own_variables(std::map<std::string, std::string> variables);
+/// The file of its command. Empty if no folder of its PATH has it.
+std::string find_program(const Program& program);
+/// As exec() takes them.
+std::vector<char*> pointers_to(const std::vector<std::string>& words);
 /// Differs once the program's executable has been built again.
 std::string build_stamp(const Program& program);
 

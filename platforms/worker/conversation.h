@@ -66,7 +66,4 @@ class Conversation {
   std::vector<std::unique_ptr<OpenedChain>> chains_;
 };
 
-/// Their labels, for messages.
-std::string labels_of(const std::vector<Call>& calls);
-
 }  // namespace dalang::worker

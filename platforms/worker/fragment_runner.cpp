@@ -154,7 +154,7 @@ class FragmentRunner::Run {
 
   void load(const Node& reader, BroadcastRows& broadcast) {
     const NodePtr& source = reader.inputs[broadcast.position + 1];
-    const uint64_t version = version_of(source);
+    const uint64_t version = runner_.versions_.of(source);
     if (version == broadcast.version) return;
     broadcast.version = 0;
     broadcast.rows.clear();
@@ -169,16 +169,6 @@ class FragmentRunner::Run {
     broadcast.version = version;
   }
 
-  /// The last run in which the node's rows may have changed.
-  uint64_t version_of(const NodePtr& source) const {
-    uint64_t version = 1;
-    for (const NodePtr& node : post_order(source)) {
-      if (const auto* input = node->as<Input>()) version = std::max(version, runner_.changed_in_[input->slot]);
-      if (node->is<Extension>() && node->as<Extension>()->op->is_volatile) return runner_.runs_;
-    }
-    return version;
-  }
-
   FragmentRunner& runner_;
   StageIo& io_;
   RunControl control_;
@@ -188,7 +178,7 @@ class FragmentRunner::Run {
 
 FragmentRunner::FragmentRunner(const Fragment& fragment, const Fusion& fusion, const ChainRunner::MakeVenue& make_venue,
                                const RowTime& row_ns, Storage storage)
-    : fragment_(fragment), storage_(std::move(storage)), changed_in_(fragment.inputs.size()) {
+    : fragment_(fragment), storage_(std::move(storage)) {
   for (FusedFunctions& fused : fusion.chains(fragment.root)) {
     const Node* last = fused.nodes.back();
     const ExpectedWork expected = expected_of(fused, fragment, row_ns);
@@ -204,10 +194,7 @@ void FragmentRunner::prepare() {
 }
 
 void FragmentRunner::run(StageIo& io) {
-  ++runs_;
-  for (size_t slot = 0; slot < changed_in_.size(); ++slot) {
-    if (slot >= io.unchanged.size() || !io.unchanged[slot]) changed_in_[slot] = runs_;
-  }
+  versions_.begin_run(io);
   Run(*this, io).run();
 }
 

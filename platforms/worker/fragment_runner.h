@@ -24,8 +24,7 @@ class FragmentRunner {
   const Storage storage_;
   std::map<const Node*, ChainRunner> chains_;  ///< By their last nodes.
   std::map<const Node*, size_t> readers_;      ///< Of the nodes that Reuses read.
-  uint64_t runs_ = 0;
-  std::vector<uint64_t> changed_in_;  ///< By slot: the last run in which the input had new rows.
+  RowVersions versions_;
 };
 
 }  // namespace dalang::worker

@@ -83,12 +83,7 @@ Rates FunctionCosts::rates() const {
           .run_ms = kRunMs};
 }
 
-double FunctionCosts::row_ns(const Node& node) const {
-  const Extension& extension = *node.as<Extension>();
-  if (extension.hints.cost_ns) return *extension.hints.cost_ns;
-  const auto measured = measured_ns_.find(extension.op.get());
-  return measured != measured_ns_.end() ? measured->second : fusion_.function_of(node)->cost_ns;
-}
+double FunctionCosts::row_ns(const Node& node) const { return row_times_.ns(node, *fusion_.function_of(node)); }
 
 Cost FunctionCosts::of_crossing(const Shipment& shipment, const ColumnTimes& times) const {
   double crossing_ns = 0;
@@ -115,7 +110,7 @@ Cost FunctionCosts::of_cut(const NodePtr& rows, Estimates& estimates) const {
 Cost FunctionCosts::of(const NodePtr& node, Estimates& estimates) {
   const auto* extension = node->as<Extension>();
   if (extension == nullptr) return {.cpu_ns = estimates.rows(node).expected * kHoldNs};
-  if (const auto measured = estimates.call_ns(node)) measured_ns_[extension->op.get()] = *measured;
+  row_times_.learn(node, estimates);
 
   const NodePtr& input = node->inputs[0];
   const bool follows_chain = fusion_.function_of(*input) != nullptr && !fusion_.joins_input(*node);

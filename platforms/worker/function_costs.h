@@ -1,7 +1,7 @@
 // What functions cost in workers and in a host, and what it costs to get rows to them.
 #pragma once
 
-#include "fusion.h"
+#include "dalang/worker/fusion.h"
 #include "process_pool.h"
 
 namespace dalang::worker {
@@ -35,7 +35,7 @@ class FunctionCosts {
   ColumnTimes giving_ns_;
   double startup_ms_ = 0;
   std::map<const CustomOperator*, double> start_share_ms_;  ///< Of the starts that are not in `startup_ms_`.
-  std::map<const CustomOperator*, double> measured_ns_;
+  RowTimes row_times_;
 };
 
 }  // namespace dalang::worker

@@ -43,10 +43,7 @@ std::optional<std::string> FunctionSession::refusal(const Node& node) {
   const auto* extension = node.as<Extension>();
   if (extension == nullptr) return "it runs no relational operators";
   if (pool_ == nullptr) return "it has no function of this language";
-  if (extension->op->find<PortableFunction>() != nullptr && !extension->op->stays_because) {
-    return "a C++ function needs worker::serve_if_worker() in main(), and an operator that goes element by element";
-  }
-  return extension->op->stays_because.value_or("it has no function for a worker");
+  return why_not_in_workers(*extension->op);
 }
 
 std::vector<Conversion> FunctionSession::conversions() {

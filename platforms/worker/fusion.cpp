@@ -1,4 +1,4 @@
-#include "fusion.h"
+#include "dalang/worker/fusion.h"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,9 @@ std::vector<Field> or_one_flag(const std::vector<Field>& fields) {
 }
 
 Link link_of(const Extension& extension, const Function& function) {
-  Link link{function.call, input_fields(extension, function, 0), or_one_flag(extension.op->fields)};
+  std::vector<Field> output = extension.op->fields;
+  if (function.positions) output.pop_back();
+  Link link{function.call, input_fields(extension, function, 0), or_one_flag(output)};
   Call& call = link.call;
   if (call.label.empty()) call.label = extension.op->name;
   if (!extension.hints.name.empty()) call.label = fmt::format("{} \"{}\"", call.label, extension.hints.name);
@@ -43,7 +45,7 @@ const Function* Fusion::function_of(const Node& node) const {
 bool Fusion::joins_input(const Node& node) const {
   const Function* function = function_of(node);
   const Function* before = function != nullptr ? function_of(*node.inputs[0]) : nullptr;
-  if (before == nullptr || function->whole_runs) return false;
+  if (before == nullptr || function->whole_runs || before->positions) return false;
   if (host_.empty() && !is_same_program(*function->program, *before->program)) return false;
   // Within a chain, nothing picks or renames columns.
   const Extension& taker = *node.as<Extension>();
@@ -78,8 +80,37 @@ std::vector<FusedFunctions> Fusion::chains(const NodePtr& root) const {
   return chains;
 }
 
+void RowTimes::learn(const NodePtr& node, Estimates& estimates) {
+  if (const auto measured = estimates.call_ns(node)) measured_ns_[node->as<Extension>()->op.get()] = *measured;
+}
+
+double RowTimes::ns(const Node& node, const Function& function) const {
+  const Extension& extension = *node.as<Extension>();
+  if (extension.hints.cost_ns) return *extension.hints.cost_ns;
+  const auto measured = measured_ns_.find(extension.op.get());
+  return measured != measured_ns_.end() ? measured->second : function.cost_ns;
+}
+
+void RowVersions::begin_run(const StageIo& io) {
+  ++runs_;
+  changed_in_.resize(io.inputs.size());
+  for (size_t slot = 0; slot < changed_in_.size(); ++slot) {
+    if (slot >= io.unchanged.size() || !io.unchanged[slot]) changed_in_[slot] = runs_;
+  }
+}
+
+uint64_t RowVersions::of(const NodePtr& source) const {
+  uint64_t version = 1;
+  for (const NodePtr& node : post_order(source)) {
+    if (const auto* input = node->as<Input>()) version = std::max(version, changed_in_[input->slot]);
+    if (node->is<Extension>() && node->as<Extension>()->op->is_volatile) return runs_;
+  }
+  return version;
+}
+
 bool is_same_program(const Program& a, const Program& b) {
-  return &a == &b || (a.command == b.command && a.environment == b.environment);
+  return &a == &b || (a.command == b.command && a.environment == b.environment &&
+                      a.cluster_command == b.cluster_command && a.files == b.files);
 }
 
 std::vector<Field> input_fields(const Extension& extension, const Function& function, size_t input) {

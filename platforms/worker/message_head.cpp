@@ -1,10 +1,11 @@
-#include "message_head.h"
+#include "dalang/worker/message_head.h"
 
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "dalang/platform/argument_json.h"
+#include "dalang/text.h"
 
 namespace dalang::worker {
 namespace {
@@ -155,6 +156,40 @@ MessageHead read_head(std::string_view text) {
   } catch (const Json::exception&) {
     reject("an argument is not a plain value");
   }
+}
+
+std::string printable_lines(std::string_view text) {
+  std::string lines;
+  for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1)) {
+    lines += printable(replace_all(text.substr(0, end), "\t", "    ")) + '\n';
+  }
+  return std::string(trim(lines + printable(text)));
+}
+
+void blame(const std::string& label, const Failure& failure) {
+  try {
+    throw failure;
+  } catch (const Failure&) {
+    throw FunctionError(label);
+  }
+}
+
+void throw_reported(const WireMessage& error, const std::vector<Call>& calls, const std::string& title) {
+  const bool is_placed = error.function && *error.function < calls.size();
+  const std::string label = is_placed ? calls[*error.function].label : labels_of(calls);
+  std::string message = printable_lines(error.message);
+  if (error.kind == "data") throw DataError(fmt::format("{}: {}", printable(label), message));
+  if (error.kind == "usage") throw QueryError(fmt::format("{} cannot run {}: {}", title, printable(label), message));
+  // Whoever made a payload knows the worker's language, and shows the trace in its way.
+  const bool has_payload = std::ranges::any_of(calls, [](const Call& call) { return call.payload != nullptr; });
+  if (!has_payload && !error.trace.empty()) message += '\n' + printable_lines(error.trace);
+  blame(label, Failure(message, error.trace, error.parts.empty() ? "" : error.parts[0].copy()));
+}
+
+std::string labels_of(const std::vector<Call>& calls) {
+  std::vector<std::string> labels;
+  for (const Call& call : calls) labels.push_back(call.label);
+  return join(labels, " or ");
 }
 
 }  // namespace dalang::worker

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "dalang/text.h"
+#include "dalang/worker/message_head.h"
 #include "function_session.h"
-#include "message_head.h"
 
 namespace dalang::worker {
 namespace {
@@ -27,6 +27,12 @@ Program program_named(const std::string& name, const Configuration& settings) {
                                  printable(name), did_you_mean(name, names)));
   }
   Program program{.name = name, .command = settings.command("workers." + name + ".command"), .start_ms = kStartMs};
+  const auto list = [&](const std::string& key) {
+    const bool is_set = std::ranges::count(settings.keys_after("workers." + name + "."), key) > 0;
+    return is_set ? settings.command("workers." + name + "." + key) : std::vector<std::string>();
+  };
+  program.cluster_command = list("cluster_command");
+  program.files = list("files");
   const std::string prefix = "workers." + name + ".environment.";
   for (const std::string& variable : settings.keys_after(prefix)) {
     program.environment[variable] = settings.text(prefix + variable);
@@ -103,6 +109,7 @@ CustomOperator make(Session& own, const std::vector<std::vector<Field>>& inputs,
   function.call = {
       .name = name, .label = name, .arguments = function_arguments(arguments), .broadcasts = inputs.size() - 1};
   function.cost_ns = kRowNs;
+  function.gives_from_nothing = is_set("holds_rows");
 
   CustomOperator op{.name = "worker",
                     .detail = function.program->name + "." + name,

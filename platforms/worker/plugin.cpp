@@ -63,6 +63,8 @@ std::vector<SettingSpec> settings() {
   using enum SettingSpec::Kind;
   return {
       {"workers.*.command", Command, "", "The program of a worker, and its arguments"},
+      {"workers.*.cluster_command", Command, "", "What runs on a cluster in place of a worker's command"},
+      {"workers.*.files", Command, "", "The files and folders that go to a cluster with a worker"},
       {"workers.*.environment.*", Text, "", "A variable for a worker, besides this process's"},
       {"worker.timeout", Duration, "10min", "How long a worker may be silent in a request; 0 is no limit"},
       {"worker.start_timeout", Duration, "1min", "How long a worker may take to start; 0 is no limit"},

@@ -1,7 +1,7 @@
 // Where a chain runs: in the pool's processes, or in this one.
 #pragma once
 
-#include "fusion.h"
+#include "dalang/worker/fusion.h"
 #include "process_pool.h"
 
 namespace dalang::worker {

@@ -13,7 +13,7 @@
 #include <cstring>
 #include <mutex>
 
-#include "message_head.h"
+#include "dalang/worker/message_head.h"
 
 namespace dalang::worker {
 namespace {

@@ -61,6 +61,14 @@ class Program(NamedTuple):
     start_ms: float
 
 
+class Outfit(NamedTuple):
+    """What a worker needs on a cluster, besides a Python of this version with pyarrow."""
+
+    python_version: str
+    arguments: list[str]
+    modules: dict[str, str]
+
+
 class Operator(NamedTuple):
     name: str
     detail: str
@@ -71,6 +79,7 @@ class Operator(NamedTuple):
     rows: RowCount
     volatile: bool
     whole_runs: bool
+    positions: bool
     cost_ns: float
     crossing_ns: float
     step: bytes | Step
@@ -92,11 +101,13 @@ def add_step(
     cost_ns: float | None = None,
     volatile: bool = False,
     whole_runs: bool = False,
+    positions: bool = False,
 ) -> _core.Flow:
     """The operator that runs `step` on the first input, with the others as broadcasts.
 
     `rows` says how many it gives for those that it takes. `reads` has, for each input, the positions of the columns
-    that it takes. `cost_ns` is its time for each row, until one is measured.
+    that it takes. `cost_ns` is its time for each row, until one is measured. With `positions`, the last of
+    `fields` is not the step's, but a number that grows with the order of its rows.
     """
     context._check()
     has_objects = "objects" in (step.takes, step.gives)
@@ -114,6 +125,7 @@ def add_step(
         rows=rows,
         volatile=volatile,
         whole_runs=whole_runs,
+        positions=positions,
         cost_ns=(_OBJECT_NS if has_objects else _BATCH_ROW_NS) if cost_ns is None else cost_ns,
         crossing_ns=_PICKLE_NS if has_objects else 0.0,
         step=held,
@@ -195,11 +207,23 @@ class _Reloads:
 _reloads = _Reloads()
 
 
+def _language_options() -> list[str]:
+    return ["-O"] * sys.flags.optimize + ["-Xutf8"] * sys.flags.utf8_mode
+
+
+def outfit(payloads: Sequence[memoryview]) -> Outfit:
+    """For the functions with these pickles."""
+    from dalang_worker import shipping
+
+    arguments = [*_language_options(), "-c", "from dalang_worker.away import main; main()"]
+    return Outfit("{}.{}".format(*sys.version_info), arguments, shipping.files_for_pickles(payloads))
+
+
 def _program() -> tuple[Program | None, str | None]:
     """A worker that finds what this process finds. Programs that are equal share their processes."""
     if not sys.executable or getattr(sys, "frozen", False):
         return None, "this program has no Python interpreter to start"
-    options = ["-O"] * sys.flags.optimize + ["-B"] * sys.dont_write_bytecode + ["-Xutf8"] * sys.flags.utf8_mode
+    options = _language_options() + ["-B"] * sys.dont_write_bytecode
     options += ["-E"] * sys.flags.ignore_environment + ["-s"] * sys.flags.no_user_site
     paths = [path for path in sys.path if isinstance(path, str)]
     paths.append(os.path.dirname(os.path.dirname(os.path.abspath(dalang_worker.__file__))))

@@ -10,7 +10,7 @@
 #include "dalang/dataflow/scalar_call.h"
 #include "dalang/dataflow/scalar_function.h"
 #include "dalang/text.h"
-#include "dalang/worker/function.h"
+#include "dalang/worker/outfit.h"
 #include "functions_call.h"
 
 namespace dalang::python {
@@ -166,6 +166,29 @@ CustomOperator::Order to_order(const std::string& order) {
   return order == "fixed" ? CustomOperator::Order::Fixed : CustomOperator::Order::None;
 }
 
+/// Any thread may ask, without the GIL.
+worker::Outfit outfit_for(const std::vector<worker::Call>& calls) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    nb::list payloads;
+    for (const worker::Call& call : calls) {
+      if (!call.payload) continue;
+      payloads.append(nb::steal(PyMemoryView_FromMemory(const_cast<char*>(call.payload->data()),
+                                                        static_cast<Py_ssize_t>(call.payload->size()), PyBUF_READ)));
+    }
+    const nb::object found = nb::module_::import_("dalang._functions").attr("outfit")(payloads);
+    worker::Outfit outfit{.start = worker::Outfit::Start::Python,
+                          .python_version = member<std::string>(found, "python_version")};
+    for (auto& word : member<std::vector<std::string>>(found, "arguments")) outfit.command.push_back({std::move(word)});
+    for (const auto& [place, path] : member<std::map<std::string, std::string>>(found, "modules")) {
+      outfit.files[worker::Outfit::kModules + place] = path;
+    }
+    return outfit;
+  } catch (const nb::python_error& error) {
+    throw Error(std::string("the modules of the Python functions cannot be gathered: ") + error.what());
+  }
+}
+
 worker::Function to_function(nb::handle described, size_t broadcasts) {
   worker::Function function;
   function.call = {.label = member<std::string>(described, "label"), .broadcasts = broadcasts};
@@ -173,6 +196,7 @@ worker::Function to_function(nb::handle described, size_t broadcasts) {
   function.cost_ns = member<double>(described, "cost_ns");
   function.crossing_ns = member<double>(described, "crossing_ns");
   function.whole_runs = member<bool>(described, "whole_runs");
+  function.positions = member<bool>(described, "positions");
   if (const nb::object step = described.attr("step"); nb::isinstance<nb::bytes>(step)) {
     const auto pickle = nb::borrow<nb::bytes>(step);
     function.call.payload = std::make_shared<const std::string>(pickle.c_str(), pickle.size());
@@ -184,7 +208,8 @@ worker::Function to_function(nb::handle described, size_t broadcasts) {
         worker::Program{.name = kPlatform,
                         .command = member<std::vector<std::string>>(program, "command"),
                         .environment = member<std::map<std::string, std::string>>(program, "environment"),
-                        .start_ms = member<double>(program, "start_ms")});
+                        .start_ms = member<double>(program, "start_ms"),
+                        .outfit = outfit_for});
   }
   return function;
 }

@@ -37,12 +37,19 @@ class Chain {
   virtual void flush(const Give& give, std::vector<FunctionFigures>& figures, const std::stop_token& stop) = 0;
 };
 
-/// A kind of worker. Functions fuse, and share processes, if their programs have equal commands and environments.
+struct Outfit;
+
+/// A kind of worker. Functions fuse, and share processes, if their programs have equal commands, environments
+/// and files.
 struct Program {
   std::string name;  ///< For messages.
   std::vector<std::string> command;
   std::map<std::string, std::string> environment;  ///< Besides this process's.
   double start_ms = 10;                            ///< What starting one is expected to take.
+  std::vector<std::string> cluster_command{};      ///< If not empty, what runs on a cluster in place of `command`.
+  std::vector<std::string> files{};                ///< The files and folders that go there with it.
+  /// If set, it tells in place of those two what these functions need on a cluster. See outfit.h.
+  std::function<Outfit(const std::vector<Call>& calls)> outfit{};
 };
 
 /// An operator's function for the `worker` platform, and for a host_plugin(). The operator's first input is the
@@ -61,6 +68,11 @@ struct Function : Implementation {
   double crossing_ns = 0;
   /// Its input is sorted by its first field, a Blob that is never NULL, and rows that agree in it come in one call.
   bool whole_runs = false;
+  /// It may give rows at a flush without having taken any, so a cluster must flush it once even if its input is empty.
+  bool gives_from_nothing = false;
+  /// The operator's last field is not the function's. Its host adds it: an Int64 that grows with the order of the rows,
+  /// maybe with gaps. The operator's order is then Fixed, and its chain ends with it.
+  bool positions = false;
 };
 
 /// What a FunctionError nests when the function failed in a worker.

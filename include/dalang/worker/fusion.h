@@ -1,9 +1,10 @@
-// Which of a plan's functions are called as one.
+// What all hosts of workers share: which functions are called as one, what they cost, and when broadcasts change.
 #pragma once
 
 #include "dalang/worker/function.h"
 
-namespace dalang::worker {
+namespace DALANG_API dalang {
+namespace worker {
 
 /// Functions of which each takes what the one before it gives.
 struct FusedFunctions {
@@ -16,7 +17,7 @@ struct FusedFunctions {
   std::vector<Call> calls() const;
 };
 
-/// The rules of one platform: `worker`, or a host.
+/// The rules of one platform: one that starts workers, or a host_plugin().
 class Fusion {
  public:
   /// With no host, it is for processes.
@@ -28,11 +29,33 @@ class Fusion {
   bool joins_input(const Node& node) const;
   /// The chains of a fragment, inputs first.
   std::vector<FusedFunctions> chains(const NodePtr& root) const;
-
- private:
   FusedFunctions chain_ending_at(const Node& last) const;
 
+ private:
   std::string host_;
+};
+
+/// What functions take for each row of their input: a hint's time, else a measured one, else their own guess.
+class RowTimes {
+ public:
+  /// Notes what has been measured of the node's function.
+  void learn(const NodePtr& node, Estimates& estimates);
+  double ns(const Node& node, const Function& function) const;
+
+ private:
+  std::map<const CustomOperator*, double> measured_ns_;
+};
+
+/// Follows the runs of one fragment, so that a broadcast is sent again only when it has changed.
+class RowVersions {
+ public:
+  void begin_run(const StageIo& io);
+  /// The last run in which the rows of this node of the fragment may have changed. Runs count from 1.
+  uint64_t of(const NodePtr& source) const;
+
+ private:
+  uint64_t runs_ = 0;
+  std::vector<uint64_t> changed_in_;  ///< By slot.
 };
 
 bool is_same_program(const Program& a, const Program& b);
@@ -40,4 +63,5 @@ bool is_same_program(const Program& a, const Program& b);
 std::vector<Field> input_fields(const Extension& extension, const Function& function, size_t input);
 void add_figures(const FunctionFigures& some, FunctionFigures& total);
 
-}  // namespace dalang::worker
+}  // namespace worker
+}  // namespace DALANG_API dalang
