@@ -42,6 +42,8 @@ struct SparkRelation {
     std::string command;  ///< The pickle that PySpark's worker expects.
     std::string schema;
     std::string python_version;
+    /// All of the input's. Under a projection, Spark drops those that the function does not name.
+    std::vector<std::string> columns{};
   };
 
   std::variant<Query, Inline, Read, Checkpointed, MapInArrow> what;

@@ -24,6 +24,7 @@ void encode_read(const SparkRelation::Read& read, wire::Relation::Source& to) {
 void encode_function(const SparkRelation::MapInArrow& map, wire::Relation::Function& to) {
   to.set_name(map.label);
   to.set_deterministic(true);
+  for (const std::string& column : map.columns) to.add_arguments()->mutable_sql()->set_text(column);
   auto& python = *to.mutable_python();
   python.mutable_result()->mutable_ddl()->set_text(map.schema);
   python.set_eval_type(kMapArrowIterator);
