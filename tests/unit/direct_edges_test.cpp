@@ -76,7 +76,6 @@ TEST_F(DirectEdges, ADearOneIsTakenOnlyIfItIsPreferred) {
   const NodePtr root = first(join(scan("near"), scan("far")));
   near.direct.clear();
   near.read_directly({"far", "query"}, 1e8);
-  far.refuses = [](const Node& node) { return node.is<Join>() ? std::optional<std::string>("no") : std::nullopt; };
   EXPECT_EQ(direct_inputs(root), 0);
   edge().preferred = true;
   EXPECT_EQ(direct_inputs(root), 1);

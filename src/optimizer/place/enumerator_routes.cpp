@@ -57,8 +57,14 @@ std::optional<ConversionTree> Enumerator::tree(const NodePtr& node, const Channe
                                                const std::vector<Receiver>& to, Reading reading) const {
   auto& known = conversion_prices_[&memo_.group_of(node)];
   known.resize(pricing_.conversions().size());
-  // Each receiver counts as displaced, and a preferred conversion makes up for one.
-  const bool has_wish = std::ranges::count(preferring_, from.owner) > 0 && !to[0].channel.owner.empty();
+  // Each route from or to such a platform counts as displaced, and a preferred conversion makes up for one. If only
+  // those from it did, a plan would escape by sending all other rows there.
+  const auto prefers = [&](const Channel& end) { return std::ranges::count(preferring_, end.owner) > 0; };
+  const auto counts = [&](const Receiver& receiver) {
+    const Channel& end = receiver.channel;
+    return !end.owner.empty() && end.owner != from.owner && (prefers(from) || prefers(end));
+  };
+  const bool has_wish = std::ranges::any_of(to, counts);
   const auto price = [&](size_t conversion) -> std::optional<Price> {
     const Conversion& edge = pricing_.conversions()[conversion];
     const bool runs_anew = reading.shared && pricing_.runs_query(conversion);
@@ -73,9 +79,7 @@ std::optional<ConversionTree> Enumerator::tree(const NodePtr& node, const Channe
   };
   auto way = graph_.minimum_tree(from, to, price, reading.ordered);
   if (way && has_wish) {
-    const auto is_elsewhere = [&](const Receiver& receiver) { return receiver.channel.owner != from.owner; };
-    way->price.displaced =
-        std::max(way->price.displaced + static_cast<int>(std::ranges::count_if(to, is_elsewhere)), 0);
+    way->price.displaced = std::max(way->price.displaced + static_cast<int>(std::ranges::count_if(to, counts)), 0);
   }
   return way;
 }
