@@ -6,7 +6,7 @@
 //   PROGRAM empty-loop runs=N iterations=N loop=repeat|do_while
 //
 // Each run prints one line: {"ms": TIME, "answer": {...}}. Only dalang runs empty-loop, which starts from 0, adds 1 in
-// each iteration and answers {"value": N}.
+// each iteration and answers {"value": N}. dalang takes settings from DALANG_* variables, and adds the job's "stats".
 #pragma once
 
 #include <chrono>
@@ -84,14 +84,18 @@ std::vector<Record> load(const std::string& path) {
   return records;
 }
 
-/// Times `job` once for each run. `describe` turns its result into the answer, after the clock has stopped.
+/// Times `job` once for each run. After the clock has stopped, `describe` turns its result into the answer, and
+/// `annotate` may add to the line.
 template <class Job, class Describe>
-void time_runs(const Arguments& arguments, Job job, Describe describe) {
+void time_runs(const Arguments& arguments, Job job, Describe describe,
+               const std::function<void(nlohmann::json&)>& annotate = nullptr) {
   for (size_t run = 0; run < arguments.count("runs"); ++run) {
     const auto start = std::chrono::steady_clock::now();
     const auto result = job();
     const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-    std::cout << nlohmann::json{{"ms", elapsed.count()}, {"answer", describe(result)}} << '\n';
+    nlohmann::json line{{"ms", elapsed.count()}, {"answer", describe(result)}};
+    if (annotate) annotate(line);
+    std::cout << line << '\n';
   }
 }
 

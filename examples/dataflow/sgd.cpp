@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include <dalang/dalang.h>
+#include <dalang/worker/serve.h>
 
 constexpr double kRate = 4;
 constexpr double kTolerance = 1e-4;
@@ -26,27 +27,30 @@ struct Weights {
   double length() const { return std::hypot(bias, x, y); }
 };
 
-Weights gradient(const Example& example, const Weights& weights) {
+constexpr auto gradient = [](const Example& example, const Weights& weights) {
   const auto& [bias, x, y] = weights;
   const double probability = 1 / (1 + std::exp(-(bias + x * example.x + y * example.y)));
   return Weights{1, example.x, example.y} * (probability - example.label);
-}
+};
 
 // Steps shrink as the iterations go by, so that the batches' noise dies down.
-Weights step_against(const Weights& sum, int64_t count, int64_t iteration) {
+constexpr auto step_against = [](const Weights& sum, int64_t count, int64_t iteration) {
   return sum * (-kRate / count / std::sqrt(iteration + 1));
-}
+};
 
 int main(int argc, char** argv) try {
-  if (argc != 3) {
-    std::cerr << "usage: " << argv[0] << " EXAMPLES.csv BATCH_SIZE\n";
+  // With this, and functions that capture nothing, the job can also run on a cluster.
+  dalang::worker::serve_if_worker();
+  if (argc != 3 && argc != 4) {
+    std::cerr << "usage: " << argv[0] << " EXAMPLES.csv BATCH_SIZE [MAX_ITERATIONS]\n";
     return 2;
   }
   using dalang::broadcast_one;
-  const dalang::Context context;
+  const dalang::Context context(dalang::Settings().read_environment());
   // A seed draws the same batches in each run only from elements that have an order, and a table has none.
   const auto examples = context.read_csv(argv[1]).as<Example>().sort();
   const auto method = dalang::Sample::fixed(std::stoi(argv[2]));
+  const int64_t most = argc == 4 ? std::stoi(argv[3]) : kMaxIterations;
 
   // The body gives the next weights, and the step for the condition to judge. Each iteration draws a new batch.
   const auto descend = [&](const dalang::Dataset<Weights>& weights, const dalang::Dataset<int64_t>& iteration) {
@@ -58,7 +62,7 @@ int main(int argc, char** argv) try {
   };
   const auto still_moving = [](const std::vector<Weights>& step) { return step.at(0).length() > kTolerance; };
 
-  const Weights fitted = context.collection({Weights{}}).do_while(descend, still_moving, kMaxIterations).single();
+  const Weights fitted = context.collection({Weights{}}).do_while(descend, still_moving, most).single();
   std::cout << "bias " << fitted.bias << "\nx " << fitted.x << "\ny " << fitted.y << '\n';
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';

@@ -1,12 +1,10 @@
 // Samples. Each chooses by position alone, so that a seed gives the same one however the input is cut up.
 
-#include <cmath>
 #include <numeric>
-#include <random>
 
 #include "broadcasts.h"
+#include "dalang/native/draws.h"
 #include "operators.h"
-#include "random.h"
 
 namespace dalang::native {
 namespace {
@@ -20,22 +18,16 @@ class Seeder {
         seed_(body.seed ? *body.seed : any_seed()) {}
 
   Random next() {
-    Random random(seeded_ ? seed_ : seed_++);
+    numbers_.clear();
     for (const void* vector : iterations_.load()) {
-      for (const int64_t iteration : *static_cast<const std::vector<int64_t>*>(vector)) {
-        random = Random(random.next() + static_cast<uint64_t>(iteration));
-      }
+      for (const int64_t iteration : *static_cast<const std::vector<int64_t>*>(vector)) numbers_.push_back(iteration);
     }
-    return random;
+    return draw_generator(seeded_ ? seed_ : seed_++, numbers_);
   }
 
  private:
-  static uint64_t any_seed() {
-    std::random_device device;
-    return std::uniform_int_distribution<uint64_t>()(device);
-  }
-
   BroadcastInputs iterations_;
+  std::vector<int64_t> numbers_;
   bool seeded_;
   uint64_t seed_;
 };
@@ -46,20 +38,17 @@ class BernoulliProducer final : public BatchProducer {
       : BatchProducer(setup.runtime, setup.label, setup.kernel.output),
         input_(setup.inputs[0]),
         seeder_(body, setup),
-        log_miss_(std::log1p(-std::clamp(body.fraction, 0.0, 1.0))) {}
+        fraction_(body.fraction) {}
 
   void emit(const Deliver& deliver) override {
-    Random random = seeder_.next();
+    BernoulliDraw draw(fraction_, seeder_.next());
     auto chosen = type()->make_buffer();
     size_t bytes = 0;
-    size_t next = random.failures(log_miss_);
+    size_t passed = 0;
     input_->emit_objects([&](const Batch& batch) {
       const Elements objects = batch.objects();
-      positions_.clear();
-      for (; next < objects.size; next += 1 + random.failures(log_miss_)) {
-        positions_.push_back(static_cast<uint32_t>(next));
-      }
-      next -= objects.size;
+      draw.choose(passed, objects.size, positions_);
+      passed += objects.size;
       chosen->gather(objects, positions_);
       const Elements all = chosen->elements();
       bytes += type()->bytes(type()->slice(all, all.size - positions_.size(), positions_.size()));
@@ -78,28 +67,28 @@ class BernoulliProducer final : public BatchProducer {
  private:
   ProducerPtr input_;
   Seeder seeder_;
-  double log_miss_;
+  double fraction_;
   std::vector<uint32_t> positions_;
   bool hurried_ = false;
 };
 
-/// Li's Algorithm L. An object that enters is appended, so that they stay in order, and those that it displaces are
-/// dropped from time to time.
+/// An object that enters is appended, so that they stay in order, and those that it displaces are dropped from time to
+/// time.
 class Reservoir {
  public:
   Reservoir(const Runtime& runtime, const ElementType& type, size_t size, Random random)
-      : runtime_(runtime), type_(type), size_(size), random_(random), objects_(type.make_buffer()) {}
+      : runtime_(runtime), type_(type), draw_(size, random), objects_(type.make_buffer()) {}
 
   void add(const Elements& elements) {
     entering_.clear();
     size_t stored = objects_->elements().size;
-    for (; next_ < elements.size; next_ += 1 + gap()) {
-      entering_.push_back(static_cast<uint32_t>(next_));
-      const size_t slot = slots_.size() < size_ ? slots_.size() : random_.below(size_);
+    while (draw_.next() < passed_ + elements.size) {
+      entering_.push_back(static_cast<uint32_t>(draw_.next() - passed_));
+      const size_t slot = draw_.enter();
       if (slot == slots_.size()) slots_.emplace_back();
       slots_[slot] = stored++;
     }
-    next_ -= elements.size;
+    passed_ += elements.size;
     objects_->gather(elements, entering_);
     bytes_ += type_.bytes(type_.slice(objects_->elements(), stored - entering_.size(), entering_.size()));
     if (stored > 2 * slots_.size()) compact();
@@ -112,13 +101,6 @@ class Reservoir {
   }
 
  private:
-  /// How many objects to pass over after one has entered.
-  size_t gap() {
-    if (slots_.size() < size_) return 0;
-    chance_ *= std::exp(std::log(random_.uniform()) / static_cast<double>(size_));
-    return random_.failures(std::log1p(-chance_));
-  }
-
   /// Each slot keeps its object, since the sample must not depend on when this happens.
   void compact() {
     const Elements all = objects_->elements();
@@ -137,13 +119,11 @@ class Reservoir {
 
   const Runtime& runtime_;
   const ElementType& type_;
-  size_t size_;
-  Random random_;
+  ReservoirDraw draw_;
   std::unique_ptr<ElementBuffer> objects_;
   std::vector<size_t> slots_;
   std::vector<uint32_t> entering_;
-  size_t next_ = 0;
-  double chance_ = 1;
+  size_t passed_ = 0;
   size_t bytes_ = 0;
   Footprint footprint_;
 };
@@ -182,28 +162,17 @@ class FixedProducer final : public PartProducer {
   void produce(Consumer& consumer) override {
     if (size_ <= 0) return;
     const Held& held = input_->hold();
-    const size_t size = std::min(static_cast<size_t>(size_), held.rows());
-    if (size == 0) return;
-    Random random = seeder_.next();
-    stretches_.clear();
-    divide({0, held.rows(), size}, divide_up(size, kDrawsInPart), random);
+    if (held.rows() == 0) return;
+    divide_draw(held.rows(), static_cast<size_t>(size_), seeder_.next(), stretches_);
     run_parts(runtime(), consumer, stretches_.size(), true,
               [&](size_t number, const Part& part, Receiver& out) { draw(held, stretches_[number], part, out); });
   }
 
  private:
-  static constexpr size_t kDrawsInPart = 1024;
   /// Each object misses the cache, so it is asked for a block before it is copied.
   static constexpr size_t kBlock = 32;
   static constexpr size_t kCacheLine = 64;
   static constexpr size_t kMostPrefetchedBytes = 256;
-
-  struct Stretch {
-    size_t first;
-    size_t rows;
-    size_t draws;
-    uint64_t seed = 0;
-  };
 
   struct Lane {
     std::vector<size_t> positions;
@@ -211,19 +180,10 @@ class FixedProducer final : public PartProducer {
     std::unique_ptr<ElementBuffer> block;
   };
 
-  void divide(const Stretch& whole, size_t parts, Random& random) {
-    if (whole.draws == 0) return;
-    if (parts == 1) return stretches_.push_back({whole.first, whole.rows, whole.draws, random.next()});
-    const size_t rows = whole.rows / parts * (parts / 2);
-    const size_t draws = random.hypergeometric(whole.rows, rows, whole.draws);
-    divide({whole.first, rows, draws}, parts / 2, random);
-    divide({whole.first + rows, whole.rows - rows, whole.draws - draws}, parts - parts / 2, random);
-  }
-
-  void draw(const Held& held, const Stretch& stretch, const Part& part, Receiver& out) {
+  void draw(const Held& held, const DrawStretch& stretch, const Part& part, Receiver& out) {
     Lane& lane = lanes_.at(part.worker);
     if (!lane.block) lane.block = type()->make_buffer();
-    Random(stretch.seed).choose(stretch.rows, stretch.draws, lane.positions);
+    stretch.choose(lane.positions);
 
     std::optional<Batch> loaded;
     lane.addresses.clear();
@@ -263,7 +223,7 @@ class FixedProducer final : public PartProducer {
   ProducerPtr input_;
   Seeder seeder_;
   int64_t size_;
-  std::vector<Stretch> stretches_;
+  std::vector<DrawStretch> stretches_;
   PerWorker<Lane> lanes_;
 };
 

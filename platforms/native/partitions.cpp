@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "random.h"
+#include "dalang/native/random.h"
 
 namespace dalang::native {
 namespace {

@@ -41,9 +41,16 @@ namespace detail {
 namespace {
 
 /// `form` is the step as JSON stores it.
-Flow add_step(CustomOperator op, Step form, const std::vector<Flow>& inputs) {
+Flow add_step(CustomOperator op, Step form, const std::vector<Flow>& inputs, SortRule rule = {}) {
+  offer_to_workers(op, rule);
   form.custom = std::make_shared<const CustomOperator>(std::move(op));
   return steps::add(std::move(form), inputs);
+}
+
+CustomOperator from_recipe(std::string_view name, const KernelRecipe& recipe, std::string payload = "") {
+  CustomOperator op = make_operator(name, recipe.make(payload));
+  op.add(PortableFunction(recipe, std::move(payload)));
+  return op;
 }
 
 bool has_text(const Type& type) { return type == TypeId::Text || std::ranges::any_of(type.children(), has_text); }
@@ -87,6 +94,8 @@ Step form_of(std::string_view name, const native::Kernel& kernel) {
     step.arguments["packed"] = is_packed(*kernel.inputs[0]);
   } else if (name == "cartesian") {
     step.arguments["packed"] = Argument::List{is_packed(*kernel.inputs[0]), is_packed(*kernel.inputs[1])};
+  } else if (name != "distinct" && name != "intersect" && name != "difference") {
+    return {};  // Groups and joins have no form in JSON.
   }
   return step;
 }
@@ -101,9 +110,11 @@ std::vector<std::string> sort_keys(const ElementType& type, bool descending) {
 
 }  // namespace
 
-Flow add_operator(CustomOperator op, const std::vector<Flow>& inputs) {
-  offer_to_workers(op);
-  return add_step(std::move(op), {}, inputs);
+Flow add_operator(CustomOperator op, const std::vector<Flow>& inputs) { return add_step(std::move(op), {}, inputs); }
+
+std::shared_ptr<const TopSpec> top_spec(std::string_view payload) {
+  const bool descending = payload.starts_with('-');
+  return std::make_shared<const TopSpec>(TopSpec{std::stoull(std::string(payload.substr(1))), descending});
 }
 
 Flow add_collection(std::shared_ptr<ContextState> context, const ElementType& type, native::Collection collection) {
@@ -114,33 +125,41 @@ Flow add_collection(std::shared_ptr<ContextState> context, const ElementType& ty
   return {std::move(context), steps::make({.custom = std::make_shared<const CustomOperator>(std::move(op))})};
 }
 
-Flow add_named(std::string_view name, native::Kernel kernel, const std::vector<Flow>& inputs) {
+Flow add_named(std::string_view name, const KernelRecipe& recipe, const std::vector<Flow>& inputs) {
+  CustomOperator op = from_recipe(name, recipe);
+  const native::Kernel& kernel = *op.find<native::Kernel>();
   Step form = form_of(name, kernel);
-  const bool expands = fit_sql(inputs, *kernel.output);
-  CustomOperator op = make_operator(name, std::move(kernel));
+  const bool expands = !form.op.empty() && fit_sql(inputs, *kernel.output);
   if (expands && name == "distinct") op.add(as_distinct());
   if (expands && name == "intersect") op.add(as_set_operation(SetOperation::Kind::Intersect));
   if (expands && name == "difference") op.add(as_set_operation(SetOperation::Kind::Except));
   return add_step(std::move(op), std::move(form), inputs);
 }
 
+Flow add_numbering(native::Kernel kernel, const Flow& input) {
+  Step form = form_of("zip_with_id", kernel);
+  return add_step(make_operator("zip_with_id", std::move(kernel)), std::move(form), {input});
+}
+
 Flow add_sort(std::string_view name, native::Kernel kernel, const Flow& input, bool descending) {
   Step form;
   if (name == "sort") form = {.op = "sort", .arguments = {{"keys", sort_keys(*kernel.output, descending)}}};
+  const SortRule rule{name == "sort" ? kernel.output->fields.size() : 1, descending};
   CustomOperator op = make_operator(name, std::move(kernel));
   if (descending) op.detail = "descending";
-  return add_step(std::move(op), std::move(form), {input});
+  return add_step(std::move(op), std::move(form), {input}, rule);
 }
 
-Flow add_top_k(native::Kernel kernel, const Flow& input, int64_t count, bool descending, bool by_key) {
+Flow add_top_k(const KernelRecipe& recipe, const Flow& input, int64_t count, bool descending, bool by_key) {
   check_size("top_k's count", count);
+  CustomOperator op = from_recipe("top_k", recipe, fmt::format("{}{}", descending ? '-' : '+', count));
   Step form;
   if (!by_key) {
-    const std::string text = fmt::format("FROM elements ORDER BY {} LIMIT {}",
-                                         dalang::join(sort_keys(*kernel.output, descending), ", "), count);
+    const ElementType& type = *op.find<native::Kernel>()->output;
+    const std::string text =
+        fmt::format("FROM elements ORDER BY {} LIMIT {}", dalang::join(sort_keys(type, descending), ", "), count);
     form = {.op = "sql", .arguments = {{"text", text}, {"names", std::vector{"elements"}}}};
   }
-  CustomOperator op = make_operator("top_k", std::move(kernel));
   op.detail = fmt::format("{} {}", count, descending ? "greatest" : "least");
   op.estimate = at_most(count);
   return add_step(std::move(op), std::move(form), {input});

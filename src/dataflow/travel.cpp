@@ -7,10 +7,10 @@
 
 #include "dalang/dataflow/compare.h"
 #include "dalang/error.h"
-#include "dalang/platform/arrow_ipc.h"
 #include "dalang/text.h"
 #include "dataflow/element_part.h"
 #include "dataflow/loaded_module.h"
+#include "dataflow/packed_rows.h"
 
 namespace dalang {
 namespace {
@@ -74,7 +74,7 @@ class Registry {
   std::map<uintptr_t, std::string> builds_;  ///< By the address of their modules.
 };
 
-/// Precedes the payload, which Arrow reads on trust.
+/// Precedes the payload, which is read on trust.
 std::string checksum(std::string_view id, std::string_view payload) {
   return fmt::format("{:016x}", detail::hash_value(std::pair(id, payload)));
 }
@@ -85,9 +85,9 @@ constexpr size_t kChecksumSize = 16;
 std::string PortableFunction::id() const { return Registry::get().id_of(entry_); }
 
 std::string PortableFunction::argument_bytes() const {
-  std::string payload;
+  std::string payload = payload_;
   if (codec_ != nullptr) {
-    payload = ArrowIpc::get().serialize(codec_->fields(), codec_->encode({arguments_.get(), 1}, false));
+    detail::RowPacker(types_of(codec_->fields())).pack(codec_->encode({arguments_.get(), 1}, false), 0, payload);
   }
   return checksum(id(), payload) + payload;
 }
@@ -107,7 +107,9 @@ KernelEntry::KernelEntry(Restore restore) noexcept : restore_(restore) { Registr
 KernelEntry::~KernelEntry() { Registry::get().remove(this); }
 
 void read_arguments(std::string_view payload, const Codec& codec, void* arguments) {
-  codec.decode(ArrowIpc::get().deserialize(codec.fields(), std::string(payload)), 0, {arguments, 1, true});
+  RowUnpacker unpacker(types_of(codec.fields()));
+  unpacker.add(payload);
+  codec.decode(unpacker.finish(), 0, {arguments, 1, true});
 }
 
 std::string describe_obstacle(Obstacle obstacle, size_t position, const std::type_info& type) {

@@ -5,7 +5,7 @@
 
 #include "dalang/dataflow/travel.h"
 #include "dalang/error.h"
-#include "dalang/worker/function.h"
+#include "dataflow/worker_expansions.h"
 
 namespace dalang::detail {
 namespace {
@@ -27,28 +27,49 @@ std::shared_ptr<const worker::Program> this_program() {
   return program;
 }
 
+/// Whether its steps work on the elements' fields alone.
+bool needs_no_kernel(const native::Kernel& kernel) {
+  using namespace native;
+  const auto is_one = []<class Body>(const Body& /*body*/) {
+    return std::is_same_v<Body, Arrange> || std::is_same_v<Body, Number> || std::is_same_v<Body, Draw> ||
+           std::is_same_v<Body, Take> || std::is_same_v<Body, Concatenate> || std::is_same_v<Body, Count>;
+  };
+  return std::visit(is_one, kernel.body);
+}
+
 }  // namespace
 
 void allow_worker_copies() { copies_allowed = true; }
 
-void offer_to_workers(CustomOperator& op) {
-  const auto* portable = op.find<PortableFunction>();
-  const auto* kernel = op.find<native::Kernel>();
-  if (!copies_allowed || portable == nullptr || !std::holds_alternative<native::Transform>(kernel->body)) return;
-
+worker::Function function_in_copy(std::string label, std::shared_ptr<const std::string> payload) {
   worker::Function function;
+  function.program = this_program();
+  function.call.label = std::move(label);
+  function.call.payload = std::move(payload);
+  function.crossing_ns = kCrossingNs;
+  return function;
+}
+
+void offer_to_workers(CustomOperator& op, SortRule rule) {
+  if (!copies_allowed) return;
+  const auto* kernel = op.find<native::Kernel>();
+  if (kernel != nullptr && needs_no_kernel(*kernel)) return op.add(into_worker_steps(nullptr, rule));
+  const auto* portable = op.find<PortableFunction>();
+  if (portable == nullptr) return;
+
+  std::shared_ptr<const std::string> payload;
   try {
-    function.call.payload = std::make_shared<const std::string>(portable->id() + kEndOfId + portable->argument_bytes());
+    payload = std::make_shared<const std::string>(portable->id() + kEndOfId + portable->argument_bytes());
   } catch (const DataError& error) {
     op.stays_because = std::string("its arguments cannot be serialized: ") + error.what();
     return;
   }
-  function.program = this_program();
-  function.call.label = op.name;
+  if (!std::holds_alternative<native::Transform>(kernel->body)) return op.add(into_worker_steps(payload, rule));
+
+  worker::Function function = function_in_copy(op.name, payload);
   function.call.broadcasts = kernel->broadcasts;
   for (const ElementType* input : kernel->inputs) function.inputs.push_back(input->fields);
   function.cost_ns += kernel->cost_ns;
-  function.crossing_ns = kCrossingNs;
   op.add(std::move(function));
 }
 
@@ -58,3 +79,15 @@ native::Kernel kernel_from_payload(std::string_view payload) {
 }
 
 }  // namespace dalang::detail
+
+std::string dalang::why_not_in_workers(const CustomOperator& op) {
+  if (op.stays_because) return *op.stays_because;
+  const auto* kernel = op.find<native::Kernel>();
+  if (kernel == nullptr || (op.find<PortableFunction>() == nullptr && !detail::needs_no_kernel(*kernel))) {
+    return "it has no function for a worker";
+  }
+  if (op.find<Expansion>([](const Expansion& expansion) { return expansion.for_clusters; }) != nullptr) {
+    return "it runs in workers only as several steps, with relational operators between them";
+  }
+  return "a C++ dataset leaves this process only if main() starts with worker::serve_if_worker()";
+}

@@ -102,7 +102,7 @@ class RequestServer {
     if (request.functions.size() != 1) throw UsageError("`describe` needs a function");
     const Call& call = request.functions[0];
     expect_parts(request, 2 + call.broadcasts);
-    const auto function = find_function(functions_, call, request.parts[0].copy(), read(request, 1).fields);
+    const auto function = find_function(functions_, call, request.parts[0].copy(), {read(request, 1).fields});
     for (size_t i = 0; i < call.broadcasts; ++i) function->check_broadcast(i, read(request, 2 + i).fields);
     return ArrowIpc::get().write_stream(function->fields(), {});
   }
@@ -115,10 +115,10 @@ class RequestServer {
     for (size_t i = 0; i < request.functions.size(); ++i) {
       try {
         const Call& call = request.functions[i];
-        const std::vector<Field> input = read(request, 3 * i + 1).fields;
-        if (i > 0) expect_fields(made->chain.fields(), input, "the function before it gives");
-        auto function = find_function(functions_, call, request.parts[3 * i].copy(), input);
-        expect_fields(function->fields(), read(request, 3 * i + 2).fields, "it gives");
+        const ChainPlace place{read(request, 3 * i + 1).fields, read(request, 3 * i + 2).fields, made->chain.gives()};
+        if (i > 0) expect_fields(made->chain.fields(), place.input, "the function before it gives");
+        auto function = find_function(functions_, call, request.parts[3 * i].copy(), place);
+        expect_fields(function->fields(), place.output, "it gives");
         made->chain.add(std::move(function), call.broadcasts);
       } catch (...) {
         throw current_fault(i);

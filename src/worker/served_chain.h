@@ -23,6 +23,8 @@ class ServedChain {
   /// Adds a function that takes what the last one gives, and so many broadcasts.
   void add(std::unique_ptr<ServedFunction> function, size_t broadcasts);
   const std::vector<Field>& fields() const { return places_.back()->function->fields(); }
+  /// The objects that the last function gives, if there is one and it does.
+  const ElementType* gives() const { return places_.empty() ? nullptr : places_.back()->function->gives(); }
 
   void broadcast(size_t function, size_t position, IpcRows rows);
   std::vector<FunctionFigures> call(const std::vector<Batch>& rows, const Chain::Give& give);

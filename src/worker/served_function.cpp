@@ -6,86 +6,49 @@
 
 #include "dalang/text.h"
 #include "dataflow/worker_copies.h"
-#include "worker/row_adapter.h"
+#include "dataflow/worker_steps.h"
+#include "worker/kernel_caller.h"
+#include "worker/served_steps.h"
 
 namespace dalang::worker {
 namespace {
 
-/// Past this, a partial reduction gives what it has, so that a worker's memory stays small.
-constexpr size_t kMostHeldBytes = size_t{64} << 20;
-
-class KernelFunction final : public ServedFunction {
+class KernelFunction final : public KernelCaller {
  public:
-  /// The columns of a dataset are in the order of its type's fields, whatever a plan has come to call them.
-  KernelFunction(native::Kernel kernel, const std::vector<Field>& input, bool uses_names)
-      : kernel_(std::move(kernel)),
-        uses_names_(uses_names),
-        adapter_(adapter(0, input)),
-        buffer_(kernel_.inputs[0]->make_buffer()),
-        vectors_(kernel_.broadcasts),
-        broadcasts_(kernel_.broadcasts) {
-    if (const auto* transform = std::get_if<native::Transform>(&kernel_.body)) {
+  KernelFunction(native::Kernel made, const std::vector<Field>& input, bool uses_names)
+      : KernelCaller(std::move(made), uses_names), adapter_(adapter(0, input)), buffer_(takes()->make_buffer()) {
+    if (const auto* transform = std::get_if<native::Transform>(&kernel().body)) {
       transformer_ = transform->make();
-    } else if (const auto* totals = std::get_if<native::Accumulate>(&kernel_.body); totals && totals->make_partial) {
+    } else if (const auto* totals = std::get_if<native::Accumulate>(&kernel().body); totals && totals->make_partial) {
       accumulator_ = totals->make_partial();
     } else {
       throw UsageError("this kind of operator cannot run in a worker");
     }
   }
 
-  const std::vector<Field>& fields() const override { return kernel_.output->fields; }
-  const ElementType* takes() const override { return kernel_.inputs[0]; }
-  const ElementType* gives() const override { return kernel_.output; }
-
-  void check_broadcast(size_t position, const std::vector<Field>& fields) const override {
-    static_cast<void>(adapter(position + 1, fields));
-  }
-
-  void broadcast(size_t position, IpcRows rows) override {
-    const RowAdapter columns = adapter(position + 1, rows.fields);
-    const ElementType& type = *kernel_.inputs[position + 1];
-    const auto all = type.make_buffer();
-    for (const Batch& batch : rows.batches) all->decode(columns.adapt(batch), 0, batch.rows());
-    vectors_[position] = type.make_vector(all->elements());
-    broadcasts_[position] = vectors_[position].get();
-  }
+  const ElementType* takes() const override { return kernel().inputs[0]; }
 
   void call(const Batch& rows, ServedOutlet& out) override {
-    const Batch adapted = adapter_.adapt(rows);
-    const auto block = static_cast<int64_t>(native::block_size(takes()->size));
-    for (int64_t first = 0; first < rows.rows(); first += block) {
-      buffer_->decode(adapted, first, std::min(block, rows.rows() - first));
-      push(buffer_->elements(), out);
-      buffer_->clear();
-    }
+    decode_in_blocks(adapter_.adapt(rows), *buffer_, [&](const Elements& objects) { push(objects, out); });
   }
 
   void push(const Elements& objects, ServedOutlet& out) override {
-    if (transformer_) return out.run([&] { transformer_->push(objects, broadcasts_, out); });
-    out.run([&] { accumulator_->add(0, objects, broadcasts_); });
+    if (transformer_) return out.run([&] { transformer_->push(objects, broadcasts(), out); });
+    out.run([&] { accumulator_->add(0, objects, broadcasts()); });
     if (accumulator_->bytes() > kMostHeldBytes) flush(out);
   }
 
   void end_call(ServedOutlet& out) override {
-    if (transformer_) out.run([&] { transformer_->end_part(broadcasts_, out); });
+    if (transformer_) out.run([&] { transformer_->end_part(broadcasts(), out); });
   }
 
   void flush(ServedOutlet& out) override {
-    if (accumulator_) out.run([&] { accumulator_->drain(broadcasts_, out); });
+    if (accumulator_) out.run([&] { accumulator_->drain(broadcasts(), out); });
   }
 
  private:
-  RowAdapter adapter(size_t input, const std::vector<Field>& fields) const {
-    const ElementType& type = *kernel_.inputs[input];
-    return {fields, type, uses_names_ && type.shape == ElementType::Shape::Named};
-  }
-
-  native::Kernel kernel_;
-  bool uses_names_;
   RowAdapter adapter_;
   std::unique_ptr<ElementBuffer> buffer_;
-  std::vector<std::shared_ptr<const void>> vectors_;
-  std::vector<const void*> broadcasts_;
   std::unique_ptr<native::Transformer> transformer_;
   std::unique_ptr<native::Accumulator> accumulator_;
 };
@@ -176,11 +139,21 @@ native::Kernel checked(native::Kernel kernel, const Call& call) {
                                kernel.broadcasts == 1 ? "" : "s", call.broadcasts));
 }
 
+std::unique_ptr<ServedFunction> find_step(const Call& call, const std::string& payload, const ChainPlace& place) {
+  const std::string& step = call.arguments.text(detail::worker_step::kArgument);
+  auto found = payload.empty() ? row_step(step, call, place)
+                               : kernel_step(step, call, detail::kernel_from_payload(payload), place);
+  if (!found) throw UsageError("a dataset's operators have no step " + quote_name(printable(step)));
+  return found;
+}
+
 }  // namespace
 
 std::unique_ptr<ServedFunction> find_function(const std::vector<NamedFunction>& named, const Call& call,
-                                              const std::string& payload, const std::vector<Field>& input) {
+                                              const std::string& payload, const ChainPlace& place) {
+  const std::vector<Field>& input = place.input;
   if (call.name.empty()) {
+    if (call.arguments.contains(detail::worker_step::kArgument)) return find_step(call, payload, place);
     return std::make_unique<KernelFunction>(checked(detail::kernel_from_payload(payload), call), input, false);
   }
   const NamedFunction& function = find_named(named, call.name);

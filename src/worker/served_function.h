@@ -34,8 +34,15 @@ class ServedFunction {
   virtual void flush(ServedOutlet& /*out*/) {}
 };
 
-/// The function of that name, or else the dataset's function in the payload. Throws QueryError and UsageError.
+/// What a function is told of its place in a chain.
+struct ChainPlace {
+  std::vector<Field> input;
+  std::vector<Field> output{};           ///< What the host expects of it. None if the host asks for that.
+  const ElementType* offered = nullptr;  ///< The objects that the function before it gives, if any.
+};
+
+/// The function of that name, or else a dataset's function or step. Throws QueryError and UsageError.
 std::unique_ptr<ServedFunction> find_function(const std::vector<NamedFunction>& named, const Call& call,
-                                              const std::string& payload, const std::vector<Field>& input);
+                                              const std::string& payload, const ChainPlace& place);
 
 }  // namespace dalang::worker

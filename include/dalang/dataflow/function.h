@@ -63,8 +63,12 @@ struct ArgumentTraits<BroadcastOne<T>> : ArgumentTraits<Broadcast<T>> {
 template <class Arg>
 using StoredArgument = typename ArgumentTraits<Arg>::Stored;
 
+/// Not a template, whose address could never be taken.
+struct PlainCallOperator {
+  void operator()();
+};
 template <class Base>
-struct CallOperatorProbe : Base, std::identity {};
+struct CallOperatorProbe : Base, PlainCallOperator {};
 
 /// Tells a function from a further argument. A class has an operator() if a second one makes the name ambiguous.
 template <class F>

@@ -34,10 +34,11 @@ auto group(const Dataset<T>& input) {
     return reject<keeping_mistake<T>(), T>();
   } else {
     using Kept = Owned<T>;
-    auto kernel = make_kernel(native::Accumulate{nullptr, nullptr, {}, factory<native::Accumulator, Gatherer<Kept>>()},
-                              {&element_type<Kept>()}, element_type<std::vector<Kept>>());
-    return Dataset<std::vector<Kept>>(
-        add_operator(make_operator("group", std::move(kernel)), {detail::owned(input).flow()}));
+    const auto kernel = [] {
+      return make_kernel(native::Accumulate{nullptr, nullptr, {}, factory<native::Accumulator, Gatherer<Kept>>()},
+                         {&element_type<Kept>()}, element_type<std::vector<Kept>>());
+    };
+    return Dataset<std::vector<Kept>>(add_named("group", recipe(kernel), {detail::owned(input).flow()}));
   }
 }
 
@@ -81,11 +82,12 @@ auto group_by_key(const Dataset<T>& input) {
   } else {
     using Pair = Owned<T>;
     using Entry = typename Grouper<Pair>::Entry;
-    const auto make = factory<native::Accumulator, Grouper<Pair>>();
-    auto kernel = make_kernel(native::Accumulate{nullptr, nullptr, {&hash_keys<Pair, KeyIsFirst>}, make},
-                              {&element_type<Pair>()}, element_type<Entry>());
-    return Dataset<Entry>(
-        add_operator(make_operator("group_by_key", std::move(kernel)), {detail::owned(input).flow()}));
+    const auto kernel = [] {
+      const auto make = factory<native::Accumulator, Grouper<Pair>>();
+      return make_kernel(native::Accumulate{nullptr, nullptr, {&hash_keys<Pair, KeyIsFirst>}, make},
+                         {&element_type<Pair>()}, element_type<Entry>());
+    };
+    return Dataset<Entry>(add_named("group_by_key", recipe(kernel), {detail::owned(input).flow()}));
   }
 }
 
@@ -133,13 +135,15 @@ auto co_group(const Dataset<T>& left, const Dataset<U>& right) {
     using Left = Owned<T>;
     using Right = Owned<U>;
     using Entry = typename CoGrouper<Left, Right>::Entry;
-    auto kernel = make_kernel(native::Accumulate{nullptr,
-                                                 nullptr,
-                                                 {&hash_keys<Left, KeyIsFirst>, &hash_keys<Right, KeyIsFirst>},
-                                                 factory<native::Accumulator, CoGrouper<Left, Right>>()},
-                              {&element_type<Left>(), &element_type<Right>()}, element_type<Entry>());
-    return Dataset<Entry>(add_operator(make_operator("co_group", std::move(kernel)),
-                                       {detail::owned(left).flow(), detail::owned(right).flow()}));
+    const auto kernel = [] {
+      return make_kernel(native::Accumulate{nullptr,
+                                            nullptr,
+                                            {&hash_keys<Left, KeyIsFirst>, &hash_keys<Right, KeyIsFirst>},
+                                            factory<native::Accumulator, CoGrouper<Left, Right>>()},
+                         {&element_type<Left>(), &element_type<Right>()}, element_type<Entry>());
+    };
+    return Dataset<Entry>(
+        add_named("co_group", recipe(kernel), {detail::owned(left).flow(), detail::owned(right).flow()}));
   }
 }
 

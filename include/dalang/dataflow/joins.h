@@ -181,10 +181,12 @@ class KeyMatcher final : public native::Matcher {
 template <class Matcher, class Left, class Right>
 Dataset<typename Matcher::Output> add_join(JoinType type, const Dataset<Left>& left, const Dataset<Right>& right) {
   using Output = typename Matcher::Output;
-  auto kernel = make_kernel(native::Match{&hash_keys<Left, KeyIsFirst>, &hash_keys<Right, typename Matcher::RightKey>,
-                                          &make_matcher<Matcher>},
-                            {&element_type<Left>(), &element_type<Right>()}, element_type<Output>());
-  return Dataset<Output>(add_operator(make_operator(name_of(type), std::move(kernel)), {left.flow(), right.flow()}));
+  const auto kernel = [] {
+    return make_kernel(native::Match{&hash_keys<Left, KeyIsFirst>, &hash_keys<Right, typename Matcher::RightKey>,
+                                     &make_matcher<Matcher>},
+                       {&element_type<Left>(), &element_type<Right>()}, element_type<Output>());
+  };
+  return Dataset<Output>(add_named(name_of(type), recipe(kernel), {left.flow(), right.flow()}));
 }
 
 template <JoinType kType, Keys kKeys, class T, class U>
@@ -238,10 +240,12 @@ auto cartesian(const Dataset<T>& left, const Dataset<U>& right) {
   } else {
     using Matcher = CrossMatcher<Owned<T>, Owned<U>>;
     using Output = typename Matcher::Output;
-    auto kernel = make_kernel(native::Match{nullptr, nullptr, &make_matcher<Matcher>},
-                              {&element_type<Owned<T>>(), &element_type<Owned<U>>()}, element_type<Output>());
+    const auto kernel = [] {
+      return make_kernel(native::Match{nullptr, nullptr, &make_matcher<Matcher>},
+                         {&element_type<Owned<T>>(), &element_type<Owned<U>>()}, element_type<Output>());
+    };
     return Dataset<Output>(
-        add_named("cartesian", std::move(kernel), {detail::owned(left).flow(), detail::owned(right).flow()}));
+        add_named("cartesian", recipe(kernel), {detail::owned(left).flow(), detail::owned(right).flow()}));
   }
 }
 

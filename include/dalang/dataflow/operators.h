@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dalang/dataflow/step.h"
-#include "dalang/native/kernel.h"
+#include "dalang/dataflow/travel.h"
 
 namespace DALANG_API dalang {
 namespace detail {
@@ -40,14 +40,22 @@ native::Kernel with_function(native::Kernel kernel, ElementTypes arguments);
 CustomOperator make_operator(std::string_view name, native::Kernel kernel);
 Flow add_operator(CustomOperator op, const std::vector<Flow>& inputs);
 
+struct TopSpec {
+  size_t count;
+  bool descending;
+};
+std::shared_ptr<const TopSpec> top_spec(std::string_view payload);
+
 // Operators without a function. Most have a form that JSON can store, and some one that databases can run.
 // They throw UsageError.
 
 Flow add_collection(std::shared_ptr<ContextState> context, const ElementType& type, native::Collection collection);
-/// `name` is `keys`, `values`, `owned`, `zip_with_id`, `distinct`, `intersect`, `difference` or `cartesian`.
-Flow add_named(std::string_view name, native::Kernel kernel, const std::vector<Flow>& inputs);
+/// `name` is `keys`, `values`, `owned`, `distinct`, `intersect`, `difference`, or a group's or a join's.
+Flow add_named(std::string_view name, const KernelRecipe& recipe, const std::vector<Flow>& inputs);
+Flow add_numbering(native::Kernel kernel, const Flow& input);
 Flow add_sort(std::string_view name, native::Kernel kernel, const Flow& input, bool descending);
-Flow add_top_k(native::Kernel kernel, const Flow& input, int64_t count, bool descending, bool by_key);
+/// The recipe takes a payload for top_spec().
+Flow add_top_k(const KernelRecipe& recipe, const Flow& input, int64_t count, bool descending, bool by_key);
 Flow add_limit(const Flow& input, const ElementType& type, int64_t count);
 Flow add_sample(const Flow& input, const ElementType& type, const native::Draw& draw);
 Flow add_count(const Flow& input, const ElementType& type);

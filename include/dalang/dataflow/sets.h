@@ -29,12 +29,14 @@ auto distinct(const Dataset<T>& input) {
     return reject<keeping_mistake<T>(), T>();
   } else {
     using Kept = Owned<T>;
-    auto kernel = make_kernel(native::Accumulate{factory<native::Accumulator, Deduplicator<T>>(),
-                                                 &element_type<Kept>(),
-                                                 {&hash_keys<Kept, KeyIsWhole>},
-                                                 factory<native::Accumulator, Deduplicator<Kept>>()},
-                              {&element_type<T>()}, element_type<Kept>());
-    return Dataset<Kept>(add_named("distinct", std::move(kernel), {input.flow()}));
+    const auto kernel = [] {
+      return make_kernel(native::Accumulate{factory<native::Accumulator, Deduplicator<T>>(),
+                                            &element_type<Kept>(),
+                                            {&hash_keys<Kept, KeyIsWhole>},
+                                            factory<native::Accumulator, Deduplicator<Kept>>()},
+                         {&element_type<T>()}, element_type<Kept>());
+    };
+    return Dataset<Kept>(add_named("distinct", recipe(kernel), {input.flow()}));
   }
 }
 
@@ -76,12 +78,13 @@ auto compare_sets(std::string_view name, const Dataset<T>& first, const Dataset<
     return reject<keeping_mistake<T>(), T>();
   } else {
     using Kept = Owned<T>;
-    const native::Hasher hash = &hash_keys<Kept, KeyIsWhole>;
-    const ElementType& type = element_type<Kept>();
-    const auto make = factory<native::Accumulator, SetComparer<Kept, kWanted>>();
-    return Dataset<Kept>(
-        add_named(name, make_kernel(native::Accumulate{nullptr, nullptr, {hash, hash}, make}, {&type, &type}, type),
-                  {detail::owned(first).flow(), detail::owned(second).flow()}));
+    const auto kernel = [] {
+      const native::Hasher hash = &hash_keys<Kept, KeyIsWhole>;
+      const ElementType& type = element_type<Kept>();
+      const auto make = factory<native::Accumulator, SetComparer<Kept, kWanted>>();
+      return make_kernel(native::Accumulate{nullptr, nullptr, {hash, hash}, make}, {&type, &type}, type);
+    };
+    return Dataset<Kept>(add_named(name, recipe(kernel), {detail::owned(first).flow(), detail::owned(second).flow()}));
   }
 }
 

@@ -53,11 +53,6 @@ auto sort_by(const Dataset<Pair>& keyed, SortOrder order) {
   }
 }
 
-struct TopSpec {
-  size_t count;
-  bool descending;
-};
-
 /// Keeps the elements that come first in a heap. Its root is the last of them, which most others lose to at once.
 template <class T, class Key>
 class TopKeeper final : public native::Accumulator {
@@ -102,11 +97,13 @@ class TopKeeper final : public native::Accumulator {
 
 template <class Key, class T>
 Dataset<T> keep_top(const Dataset<T>& input, int64_t count, SortOrder order) {
-  const TopSpec spec{static_cast<size_t>(count), order == SortOrder::Descending};
-  const auto make = factory<native::Accumulator, TopKeeper<T, Key>>(std::make_shared<const TopSpec>(spec));
-  const ElementType& type = element_type<T>();
-  return Dataset<T>(add_top_k(make_kernel(native::Accumulate{make, &type, {}, make}, {&type}, type), input.flow(),
-                              count, spec.descending, std::is_same_v<Key, KeyIsFirst>));
+  const auto kernel = [](std::string_view payload) {
+    const auto make = factory<native::Accumulator, TopKeeper<T, Key>>(top_spec(payload));
+    const ElementType& type = element_type<T>();
+    return make_kernel(native::Accumulate{make, &type, {}, make}, {&type}, type);
+  };
+  return Dataset<T>(
+      add_top_k(recipe(kernel), input.flow(), count, order == SortOrder::Descending, std::is_same_v<Key, KeyIsFirst>));
 }
 
 template <class T>

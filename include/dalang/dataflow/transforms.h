@@ -16,7 +16,9 @@ native::Kernel transform_kernel(std::shared_ptr<const void> state = nullptr) {
 template <class T, class U, class Conversion>
 class Converter final : public native::Transformer {
  public:
-  static native::Kernel kernel() { return transform_kernel<Converter, T, U>(); }
+  static KernelRecipe kernel() {
+    return recipe([] { return transform_kernel<Converter, T, U>(); });
+  }
 
   void push(const Elements& elements, native::Broadcasts /*broadcasts*/, native::Receiver& out) override {
     BlockWriter<U> writer(memory_, out);
@@ -255,7 +257,7 @@ auto zip_with_id(const Dataset<T>& input) {
     using Kept = Owned<T>;
     using U = std::pair<int64_t, Kept>;
     auto kernel = make_kernel(native::Number{&pair_with_positions<Kept>}, {&element_type<Kept>()}, element_type<U>());
-    return Dataset<U>(add_named("zip_with_id", std::move(kernel), {detail::owned(input).flow()}));
+    return Dataset<U>(add_numbering(std::move(kernel), detail::owned(input).flow()));
   }
 }
 

@@ -24,6 +24,31 @@ class KernelEntry {
   Restore restore_;
 };
 
+/// How to make a kernel that has no user's function, here or in another process.
+struct KernelRecipe {
+  KernelEntry::Restore make;  ///< A static dataset may need it before the entry is constructed.
+  const KernelEntry* entry;
+};
+
+template <class Make>
+struct Recipe {
+  static native::Kernel make([[maybe_unused]] std::string_view payload) {
+    if constexpr (std::is_invocable_v<Make>) {
+      return Make{}();
+    } else {
+      return Make{}(payload);
+    }
+  }
+
+  static inline KernelEntry entry{make};
+};
+
+/// From a lambda that captures nothing and returns the kernel. It may take a payload.
+template <class Make>
+KernelRecipe recipe(Make /*make*/) {
+  return {Recipe<Make>::make, &Recipe<Make>::entry};
+}
+
 }  // namespace detail
 
 /// What a platform sends to its workers for an operator whose function can travel.
@@ -32,21 +57,26 @@ class PortableFunction : public Implementation {
   /// `arguments` is a tuple that `codec` describes. Both are null if there are none.
   PortableFunction(const detail::KernelEntry& entry, const detail::Codec* codec, std::shared_ptr<void> arguments)
       : entry_(&entry), codec_(codec), arguments_(std::move(arguments)) {}
+  PortableFunction(const detail::KernelRecipe& recipe, std::string payload)
+      : entry_(recipe.entry), payload_(std::move(payload)) {}
 
   /// The same in every process of this build of the program.
   std::string id() const;
-  /// If there are arguments, this loads the support for Arrow files.
   std::string argument_bytes() const;
 
  private:
   const detail::KernelEntry* entry_;
-  const detail::Codec* codec_;
+  const detail::Codec* codec_ = nullptr;
   std::shared_ptr<void> arguments_;
+  std::string payload_;  ///< In place of arguments.
 };
 
 /// The kernel of a PortableFunction, in any process of the program, from the start of main(). Throws UsageError for an
 /// id from another build, and DataError for bytes that are damaged or another function's.
 native::Kernel restore_kernel(std::string_view id, std::string_view argument_bytes);
+
+/// For the refusal of a platform that hosts workers: why the operator has no worker::Function that it could run.
+std::string why_not_in_workers(const CustomOperator& op);
 
 namespace detail {
 

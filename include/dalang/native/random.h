@@ -5,7 +5,10 @@
 #include <cstdint>
 #include <vector>
 
-namespace dalang::native {
+#include "dalang/export.h"
+
+namespace DALANG_API dalang {
+namespace native {
 
 /// SplitMix64.
 class Random {
@@ -34,10 +37,12 @@ class Random {
 
  private:
   static size_t scale(uint64_t bits, size_t limit) {
-    return static_cast<size_t>(static_cast<unsigned __int128>(bits) * limit >> 64);
+    __extension__ const auto product = static_cast<unsigned __int128>(bits) * limit;
+    return static_cast<size_t>(product >> 64);
   }
 
   uint64_t state_;
 };
 
-}  // namespace dalang::native
+}  // namespace native
+}  // namespace DALANG_API dalang

@@ -1,4 +1,4 @@
-#include "random.h"
+#include "dalang/native/random.h"
 
 #include <algorithm>
 #include <bit>
