@@ -7,12 +7,41 @@
 #include <random>
 
 #include "dalang/error.h"
+#include "dalang/native/random.h"
 #include "dalang/plan/properties.h"
 #include "dalang/text.h"
 #include "program/convert.h"
 
 namespace dalang {
 namespace {
+
+// A sample's draws are computed with +, * and % on BIGINT, which never overflow here. So any engine gives the same
+// ones.
+
+constexpr int64_t kDraws = 2'147'483'647;  ///< A draw is less than this.
+constexpr int64_t kMultiplier = 950'706'376;
+
+ExprPtr whole_number(int64_t number) { return make_literal(Int128{number}, TypeId::Int64); }
+
+ExprPtr modulo(const ExprPtr& number, int64_t prime) {
+  return make_call("%", TypeId::Int64, {number, whole_number(prime)});
+}
+
+/// (a * b + c) % prime
+ExprPtr scrambled(const ExprPtr& a, const ExprPtr& b, const ExprPtr& c, int64_t prime) {
+  return modulo(make_call("+", TypeId::Int64, {make_call("*", TypeId::Int64, {a, b}), c}), prime);
+}
+
+/// Each round has a prime of its own, so that together they are no polynomial. A square gives only half of all
+/// values, which the last sum evens out.
+ExprPtr draw_of(const ExprPtr& position, const ExprPtr& key, native::Random random) {
+  constexpr std::array<int64_t, 3> kPrimes = {2'147'483'629, 2'147'483'587, 2'147'483'579};
+  const auto salt = [&] { return whole_number(static_cast<int64_t>(random.below(kDraws))); };
+  const ExprPtr start = scrambled(modulo(position, kPrimes[0]), whole_number(kMultiplier), salt(), kDraws);
+  const ExprPtr first = scrambled(start, start, key, kPrimes[1]);
+  const ExprPtr second = scrambled(first, first, position, kPrimes[2]);
+  return scrambled(second, second, start, kDraws);
+}
 
 int64_t random_seed() {
   std::random_device device;
@@ -172,25 +201,23 @@ class PlainOperators {
   Relation sample() {
     auto [node, position] = numbered();
     const int64_t seed = arguments_.contains("seed") ? arguments_.integer("seed") : random_seed();
-    // DuckDB combines the hashes of several arguments weakly, so each result is hashed again.
-    const auto mix = [](const ExprPtr& a, const ExprPtr& b) {
-      return make_call("hash", TypeId::UInt64, {make_call("hash", TypeId::UInt64, {a, b})});
-    };
-    ExprPtr draw = mix(position, make_literal(Int128{seed}, TypeId::Int64));
+    native::Random random(static_cast<uint64_t>(seed));
+    ExprPtr key = whole_number(static_cast<int64_t>(random.below(kDraws)));
     for (size_t i = 1; i < inputs_.size(); ++i) {
       const auto* variable = inputs_[i].node->as<LoopVariable>();
       if (variable == nullptr || variable->kind != LoopVariable::Kind::Iteration) {
         throw QueryError("its inputs after the first must be `iteration` operators.");
       }
       node = make_join(JoinKind::Inner, {}, node, inputs_[i].node);
-      draw = mix(draw, make_ref(inputs_[i].columns[0]));
+      key = scrambled(key, whole_number(kMultiplier), make_ref(inputs_[i].columns[0]), kDraws);
     }
+    const ExprPtr draw = draw_of(position, key, random);
     if (arguments_.contains("size")) {
-      node = make_node(Limit{arguments_.integer("size")}, {make_node(Sort{{{draw}}}, {node})});
+      node = make_node(Limit{arguments_.integer("size")}, {make_node(Sort{{{draw}, {position}}}, {node})});
       return {make_node(Sort{{{position}}}, {node}), input_.columns};
     }
     if (const double fraction = arguments_.number("fraction"); fraction < 1) {
-      const ExprPtr bound = make_literal(static_cast<Int128>(std::ldexp(fraction, 64)), TypeId::UInt64);
+      const ExprPtr bound = whole_number(std::llround(fraction * kDraws));
       node = make_filter({make_test("<", {draw, bound})}, node);
     }
     return {in_input_order(node, position), input_.columns};

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from dalang._context import Context
 
 PICKLES = Pickles()
+POSITION = pa.field("position", pa.int64())
 LINE_SCHEMA = pa.schema([("value", pa.string())])
 
 
@@ -83,7 +84,7 @@ class Elements:
         reader = self.reader
         while isinstance(reader, Numbered):
             reader = reader.inner
-        return flow if isinstance(reader, Columns) else embedded(flow)
+        return flow if isinstance(reader, Columns) else trusted(flow)
 
     def first(self, count: int) -> Elements:
         return self.over(self.guarded(self.flow.apply("limit", {"count": count}, [])))
@@ -113,9 +114,13 @@ class Elements:
         order: Literal["kept", "fixed", "none"] = "kept",
         rows: Literal["same", "some", "several", "groups", "one"] = "same",
         whole_runs: bool = False,
+        positions: bool = False,
         kind: Any = Any,
     ) -> Elements:
-        """Adds `work(function, *options)` as a part of the user's operator `name`."""
+        """Adds `work(function, *options)` as a part of the user's operator `name`.
+
+        With `positions`, a column follows the fields, whose numbers grow with the order of the rows.
+        """
         self.context._check()
         inputs, placed = [self.flow], []
         for argument in arguments:
@@ -132,11 +137,12 @@ class Elements:
             inputs,
             name=name,
             detail=label(function) if detail is None else detail,
-            fields=fields,
-            order=order,
+            fields=fields.append(POSITION) if positions else fields,
+            order="fixed" if positions else order,
             rows=rows,
             cost_ns=work.cost_ns,
             whole_runs=whole_runs,
+            positions=positions,
         )
         return Elements(
             self.context, flow, kind=kind, hides_order=self.hides_order and order == "kept", is_computed=True
@@ -148,20 +154,22 @@ class Elements:
 
     def in_order(self, name: str) -> Elements:
         """The same rows, for a relational operator that goes by their positions."""
-        if not self.hides_order:
-            return self
+        return self.over(self.passed_in_order(name)) if self.hides_order else self
+
+    def passed_in_order(self, name: str, *, positions: bool = False) -> _core.Flow:
+        """Pickles or lines, through a step that tells the plan of their order."""
         fields = pickles.OBJECT_SCHEMA if self.reader == PICKLES else LINE_SCHEMA
-        flow = _functions.add_step(
+        return _functions.add_step(
             self.context,
             Unchanged(),
             [self.flow],
             name=name,
             detail="in order",
-            fields=fields,
+            fields=fields.append(POSITION) if positions else fields,
             order="fixed",
             rows="same",
+            positions=positions,
         )
-        return self.over(flow)
 
 
 def label(function: Any) -> str:
@@ -174,15 +182,18 @@ def checked(name: str, function: Any) -> Any:
     return function
 
 
-def embedded(flow: _core.Flow) -> _core.Flow:
-    """Keeps an operator over pickles out of attached databases: unpickling what a server sent would run its code."""
-    return flow.hint(("", ["duckdb"], None, None))
+def trusted(flow: _core.Flow) -> _core.Flow:
+    """Keeps an operator over pickles out of attached databases: unpickling what a server sent would run its code.
+
+    A cluster may have it. That runs the user's functions, and so is trusted as a worker is.
+    """
+    return flow.hint(("", ["trusted"], None, None))
 
 
 def query(text: str, **inputs: _core.Flow) -> _core.Flow:
     """A query over pickles."""
     first, *others = inputs.values()
-    return embedded(first.apply("sql", {"text": text, "names": [*inputs]}, others))
+    return trusted(first.apply("sql", {"text": text, "names": [*inputs]}, others))
 
 
 def composite(parts: Sequence[Elements], finish: Callable[..., Elements]) -> Elements:

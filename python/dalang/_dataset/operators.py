@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from dalang import _core
 from dalang._dataset import kinds, tables
-from dalang._dataset.elements import Elements, checked, composite, embedded, label, of_whole, query
+from dalang._dataset.elements import Elements, checked, composite, label, of_whole, query, trusted
 from dalang._errors import UsageError
 from dalang_worker.dataset import keyed, partials, transforms
 from dalang_worker.dataset.keyed import KEYED_SCHEMA
@@ -53,8 +53,8 @@ def count(elements: Elements) -> Elements:
 def union_all(first: Elements, second: Elements) -> Elements:
     if not (first.hides_order or second.hides_order) and tables.are_alike(first, second):
         return first.over(first.flow.apply("union", {}, [second.flow]))
-    a, b = (side.as_pickles("union_all").in_order("union_all").flow for side in (first, second))
-    numbered = "SELECT object, {} AS side, row_number() OVER () AS position FROM {}"
+    a, b = (side.as_pickles("union_all").passed_in_order("union_all", positions=True) for side in (first, second))
+    numbered = "SELECT object, {} AS side, position FROM {}"
     both = f"{numbered.format(0, 'a')} UNION ALL {numbered.format(1, 'b')}"
     flow = query(f"SELECT object FROM ({both}) ORDER BY side, position", a=a, b=b)
     is_typed = first.kind == second.kind and first.table is None and second.table is None
@@ -86,12 +86,8 @@ def _key_of(key: Any) -> keyed.KeyOf:
 def sort(name: str, elements: Elements, key: Any, arguments: Sequence[Any], descending: bool) -> Elements:
     if key is None and (flow := _sorted_table(elements, descending)) is not None:
         return elements.over(flow)
-    text = (
-        "SELECT object FROM (SELECT *, row_number() OVER () AS position FROM keyed) "
-        f"ORDER BY key{_direction(descending)}, position"
-    )
-    order: Literal["fixed", "kept"] = "fixed" if elements.hides_order else "kept"
-    rows = elements.step(name, keyed.Keying, key, arguments, [_key_of(key)], fields=KEYED_SCHEMA, order=order)
+    text = f"SELECT object FROM keyed ORDER BY key{_direction(descending)}, position"
+    rows = elements.step(name, keyed.Keying, key, arguments, [_key_of(key)], fields=KEYED_SCHEMA, positions=True)
     return composite([rows], lambda rows: _picked(elements, query(text, keyed=rows.flow)))
 
 
@@ -135,7 +131,7 @@ def _merged(
     origin: Elements | None = None,
 ) -> Elements:
     def merge(first: Elements, *others: Elements) -> Elements:
-        flow = embedded(first.flow.apply("union", {}, [other.flow for other in others])) if others else first.flow
+        flow = trusted(first.flow.apply("union", {}, [other.flow for other in others])) if others else first.flow
         runs = Elements(first.context, query(partials.SORT, partials=flow), partials.Runs())
         merged = runs.step(name, work, function, arguments, options, order="none", rows="some", whole_runs=True)
         return replace(merged, kind=kind, origin=origin)
@@ -216,8 +212,8 @@ def join(
         return side.step(name, work, by, arguments, [key_of], detail=detail, fields=KEYED_SCHEMA, order="none")
 
     def match(a: Elements, b: Elements) -> Elements:
-        joined = embedded(a.flow.apply("join", {"kind": how, "using": ["key"]}, [b.flow]))
-        flow = embedded(joined.apply("drop", {"names": ["key"]}, []))
+        joined = trusted(a.flow.apply("join", {"kind": how, "using": ["key"]}, [b.flow]))
+        flow = trusted(joined.apply("drop", {"names": ["key"]}, []))
         if filters:
             return _picked(left, flow)
         (of_key, of_left), (_, of_right) = _key_and_value(left, key), _key_and_value(right, other_key)
@@ -232,5 +228,5 @@ def join(
 
 def cartesian(left: Elements, right: Elements) -> Elements:
     a, b = (side.as_pickles("cartesian").flow for side in (left, right))
-    flow = embedded(a.apply("cartesian", {"packed": [False, False]}, [b]))
+    flow = trusted(a.apply("cartesian", {"packed": [False, False]}, [b]))
     return Elements(left.context, flow, Matches(), kinds.pair(left.kind, right.kind))

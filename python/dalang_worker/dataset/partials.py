@@ -22,7 +22,7 @@ from dalang_worker.dataset.keys import encode_all
 from dalang_worker.dataset.readers import Reader
 from dalang_worker.pickles import dumps
 
-SCHEMA = pa.schema([("bucket", pa.binary()), ("batch", pa.uint64()), ("position", pa.int64()), ("piece", pa.binary())])
+SCHEMA = pa.schema([("bucket", pa.binary()), ("batch", pa.int64()), ("position", pa.int64()), ("piece", pa.binary())])
 SORT = "SELECT bucket, piece FROM partials ORDER BY bucket, batch, position"
 
 _BUCKETS = 4096
@@ -49,7 +49,7 @@ def to_rows(keys: Sequence[Any], states: Iterable[Any]) -> Iterator[pa.RecordBat
             # Workers know nothing of each other, so chance tells their batches apart.
             columns: list[Sequence[Any]] = [
                 names,
-                [int.from_bytes(os.urandom(8))] * len(names),
+                [int.from_bytes(os.urandom(8), signed=True)] * len(names),
                 range(len(names)),
                 pieces,
             ]
