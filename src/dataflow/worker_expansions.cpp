@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "dalang/native/draws.h"
+#include "dalang/plan/packing.h"
 #include "dalang/plan/properties.h"
 #include "dataflow/worker_steps.h"
 
@@ -301,6 +302,7 @@ class StepPlanner {
       return as_packed(own ? own(in) : in[0]);
     };
     op.add(function_of(spec, inputs));
+    op.add(Packing{});
 
     Extension made{.columns = is_last ? extension_.columns : new_columns(op.fields), .hints = extension_.hints};
     made.hints.selectivity.reset();

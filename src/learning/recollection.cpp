@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dalang/native/kernel.h"
+#include "dalang/plan/packing.h"
 #include "learning/function_identity.h"
 #include "learning/hashing.h"
 
@@ -90,6 +91,7 @@ std::optional<Cardinality> Recollection::from_share(const NodePtr& node) {
 std::optional<double> Recollection::recall_call(const NodePtr& node) {
   const Extension& extension = *node->as<Extension>();
   const CustomOperator& op = *extension.op;
+  if (op.find<Packing>() != nullptr) return std::nullopt;
   const auto [keys, is_new] = functions_.try_emplace(&op);
   if (is_new) {
     const SignedNode& known = signatures_.of(node);

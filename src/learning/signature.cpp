@@ -4,6 +4,7 @@
 #include <bit>
 #include <span>
 
+#include "dalang/plan/packing.h"
 #include "learning/function_identity.h"
 #include "learning/hashing.h"
 
@@ -307,6 +308,7 @@ class Signatures::Signer {
     if (std::ranges::count(lookalikes, &op) == 0) lookalikes.push_back(&op);
     self = chain({self, number(std::ranges::find(lookalikes, &op) - lookalikes.begin())});
     add_whole(self);
+    result_.provenance.named &= op.find<Packing>() == nullptr;
     result_.provenance.opaque |= inputs_.empty() || calls_user_function(op);
     if (const auto rows = all_.source_rows_.find(&op); rows != all_.source_rows_.end()) {
       result_.provenance.size = rows->second;
