@@ -22,13 +22,6 @@ constexpr const char* kIsoDates = ", dateformat = 'iso'";
 
 std::string file_literal(const fs::path& path) { return quote_text(literal_glob(path)); }
 
-/// The files as the first argument of a reader. Listing them fixes them for the job.
-std::string file_argument(const std::vector<DataFile>& files) {
-  std::vector<std::string> paths;
-  for (const auto& file : files) paths.push_back(file_literal(file.path));
-  return paths.size() == 1 ? paths[0] : "[" + join(paths, ", ") + "]";
-}
-
 std::string open_call(const char* function, const std::vector<DataFile>& files) {
   const std::string partitions = hive_types_argument(files[0].path);
   return fmt::format("{}({}{}{}", function, file_argument(files), partitions.empty() ? "" : ", ", partitions);
@@ -108,6 +101,12 @@ std::string checked_json_call(const std::string& open, EmbeddedConnection& conne
 
 }  // namespace
 
+std::string file_argument(const std::vector<DataFile>& files) {
+  std::vector<std::string> paths;
+  for (const auto& file : files) paths.push_back(file_literal(file.path));
+  return paths.size() == 1 ? paths[0] : "[" + join(paths, ", ") + "]";
+}
+
 std::string parquet_reader(const std::vector<DataFile>& files, EmbeddedConnection& connection,
                            std::vector<std::string>& remarks) {
   const std::string open = open_call("read_parquet", files);
@@ -122,6 +121,11 @@ std::string parquet_reader(const std::vector<DataFile>& files, EmbeddedConnectio
 std::string json_reader(const std::vector<DataFile>& files, EmbeddedConnection& connection) {
   const std::string open = open_call("read_json", files) + marked_array_option(files) + kIsoDates;
   return text_bytes(files) <= kWholeJsonBytes ? open + kAllJsonRows + ")" : checked_json_call(open, connection);
+}
+
+std::vector<DataFile> plainly_read_parquet(const ReaderCall& call, JobDatabase& job) {
+  const bool is_plain = (call.function == "read_parquet" || call.function == "parquet_scan") && call.options.empty();
+  return is_plain ? listed_files(call, Format::Parquet, job) : std::vector<DataFile>();
 }
 
 std::optional<std::string> careful_call(ReaderCall call, JobDatabase& job) {

@@ -9,6 +9,12 @@
 
 namespace dalang::duck {
 
+/// The files as the first argument of a reader. Listing them fixes them for the job.
+std::string file_argument(const std::vector<DataFile>& files);
+
+/// The files of a call of read_parquet() that has no options. None for any other call.
+std::vector<DataFile> plainly_read_parquet(const ReaderCall& call, JobDatabase& job);
+
 /// Adds to `remarks` how the files' columns differ.
 std::string parquet_reader(const std::vector<DataFile>& files, EmbeddedConnection& connection,
                            std::vector<std::string>& remarks);

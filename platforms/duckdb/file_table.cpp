@@ -10,6 +10,7 @@
 #include "dalang/platform/read_log.h"
 #include "dalang/text.h"
 #include "file_readers.h"
+#include "stored_parquet.h"
 #include "xlsx_table.h"
 
 namespace dalang::duck {
@@ -140,6 +141,7 @@ TablePtr open_table(std::string name, const fs::path& path, std::vector<DataFile
   try {
     choose_reader(*table, job);
     table->fields = job.connection().describe("FROM " + table->from);
+    if (first.format == Format::Parquet) table->stored = stored_parquet(table->files, table->fields, job.database());
   } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {

@@ -7,6 +7,7 @@
 #include "dalang/text.h"
 #include "file_probe.h"
 #include "file_readers.h"
+#include "stored_parquet.h"
 #include "table_statistics.h"
 #include "xlsx_table.h"
 
@@ -114,6 +115,9 @@ class PathCatalog : public Catalog {
     table->platform = kPlatform;
     table->from = call ? careful_call(*call, job_).value_or(text) : text;
     table->fields = job_.connection().describe("FROM " + table->from);
+    if (const auto files = call ? plainly_read_parquet(*call, job_) : std::vector<DataFile>(); !files.empty()) {
+      table->stored = stored_parquet(files, table->fields, job_.database());
+    }
     return table;
   }
 

@@ -4,8 +4,8 @@
 
 #include <fstream>
 
+#include "dalang/platform/file_list.h"
 #include "dalang/text.h"
-#include "file_list.h"
 #include "operators.h"
 #include "text_file.h"
 

@@ -80,6 +80,11 @@ class Module : public ArrowIpc {
     return ipc::write_stream(fields, batches);
   }
 
+  SharedBytes write_compressed_stream(const std::vector<Field>& fields, std::span<const Batch> batches,
+                                      int level) override {
+    return ipc::write_stream(fields, batches, level);
+  }
+
   IpcRows read_stream(const SharedBytes& bytes) override { return ipc::read_stream(bytes, nullptr); }
 
   std::vector<Batch> read_stream(const SharedBytes& bytes, const std::vector<Field>& fields) override {

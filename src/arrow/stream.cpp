@@ -1,11 +1,13 @@
 #include "stream.h"
 
 #include <arrow/array.h>
+#include <arrow/array/util.h>
 #include <arrow/buffer.h>
 #include <arrow/extension_type.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
+#include <arrow/util/compression.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -111,6 +113,15 @@ void check_fields(const arrow::Schema& given, const arrow::Schema& wanted) {
   }
 }
 
+/// Java leaves out the one offset of an array without values. The format allows that, but the C interface does not.
+std::shared_ptr<arrow::ArrayData> with_all_offsets(const std::shared_ptr<arrow::ArrayData>& data) {
+  if (data->length == 0) return check(arrow::MakeEmptyArray(data->type))->data();
+  if (data->child_data.empty()) return data;
+  auto copy = data->Copy();
+  for (auto& child : copy->child_data) child = with_all_offsets(child);
+  return copy;
+}
+
 Batch checked_batch(const arrow::RecordBatch& batch, const std::shared_ptr<arrow::Schema>& schema,
                     const std::vector<Type>& types) {
   // All later code trusts offsets and UTF-8.
@@ -118,7 +129,7 @@ Batch checked_batch(const arrow::RecordBatch& batch, const std::shared_ptr<arrow
   arrow::ArrayVector columns;
   for (int i = 0; i < batch.num_columns(); ++i) {
     const arrow::Field& field = *schema->field(i);
-    columns.push_back(to_layout(batch.column(i), field.type()));
+    columns.push_back(to_layout(arrow::MakeArray(with_all_offsets(batch.column_data(i))), field.type()));
     if (!field.nullable() && columns.back()->null_count() > 0) {
       throw DataError(fmt::format(R"(the column "{}" has a NULL, which it does not allow)", printable(field.name())));
     }
@@ -128,10 +139,14 @@ Batch checked_batch(const arrow::RecordBatch& batch, const std::shared_ptr<arrow
 
 }  // namespace
 
-SharedBytes write_stream(const std::vector<Field>& fields, std::span<const Batch> batches) {
+SharedBytes write_stream(const std::vector<Field>& fields, std::span<const Batch> batches,
+                         std::optional<int> zstd_level) {
   const auto schema = to_arrow(fields);
   PieceCollector output;
-  const auto writer = check(arrow::ipc::MakeStreamWriter(&output, schema));
+  auto options = arrow::ipc::IpcWriteOptions::Defaults();
+  options.use_threads = false;
+  if (zstd_level) options.codec = check(arrow::util::Codec::Create(arrow::Compression::ZSTD, *zstd_level));
+  const auto writer = check(arrow::ipc::MakeStreamWriter(&output, schema, options));
   for (const Batch& batch : batches) check(writer->WriteRecordBatch(*to_arrow(batch, schema)));
   check(writer->Close());
   return output.take();

@@ -5,7 +5,8 @@
 
 namespace dalang::ipc {
 
-SharedBytes write_stream(const std::vector<Field>& fields, std::span<const Batch> batches);
+SharedBytes write_stream(const std::vector<Field>& fields, std::span<const Batch> batches,
+                         std::optional<int> zstd_level = {});
 
 /// `expected` is null if any fields will do.
 IpcRows read_stream(const SharedBytes& bytes, const std::vector<Field>* expected);

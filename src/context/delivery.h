@@ -7,12 +7,19 @@
 
 namespace dalang {
 
+struct FileOffer;
+struct PlacedResult;
+
 class Delivery {
  public:
   virtual ~Delivery() = default;
 
   /// Checks the target, before any row is computed. `fields` are empty if they depend on the data.
   virtual void prepare(const std::vector<Field>& /*fields*/) {}
+  /// What the result's stage may do in place of giving its rows. It lasts until the next call. Null if there is none.
+  virtual FileOffer* offer_files(const std::vector<Field>& /*fields*/, const PlacedResult& /*result*/) {
+    return nullptr;
+  }
   /// It may stop early.
   virtual void receive(const ResultStream& result) = 0;
   /// Takes back what it received, or returns false.

@@ -1,7 +1,9 @@
 #include "context/file_delivery.h"
 
+#include "output/offered_files.h"
 #include "output/partitioned_folder.h"
 #include "output/write_result.h"
+#include "platform/placed_plan.h"
 
 namespace dalang {
 namespace {
@@ -11,12 +13,18 @@ class ToOutput : public Delivery {
   ToOutput(const Output& output, ResultWriter writer, const std::stop_token& stop)
       : writer_(std::move(writer)), destination_(output, stop) {}
 
+  FileOffer* offer_files(const std::vector<Field>& fields, const PlacedResult& result) override {
+    return offered_.offer(destination_.spare_path(), writer_.options, fields, result.positions);
+  }
   void receive(const ResultStream& result) override {
     writer_.warnings.clear();
-    while_wanted([&] {
-      writer_.write(result, destination_);
-      destination_.flush();
-    });
+    const auto write = [&](const ResultStream& rows) {
+      while_wanted([&] {
+        writer_.write(rows, destination_);
+        destination_.flush();
+      });
+    };
+    offered_.receive(result, write, [&](const WrittenFiles& written) { destination_.adopt(written.files.at(0).path); });
   }
   bool restart() override { return destination_.restart(); }
   bool hands_rows_on() const override { return !destination_.is_file(); }
@@ -37,6 +45,7 @@ class ToOutput : public Delivery {
 
   ResultWriter writer_;
   Destination destination_;
+  OfferedFiles offered_;
   bool wanted_ = true;
 };
 
@@ -45,9 +54,14 @@ class ToFolder : public Delivery {
   ToFolder(const Output& output, ResultWriter writer, const std::stop_token& stop)
       : writer_(std::move(writer)), folder_(output.path, writer_, stop) {}
 
+  FileOffer* offer_files(const std::vector<Field>& fields, const PlacedResult& result) override {
+    return offered_.offer(folder_.spare_path(), writer_.options, fields, result.positions);
+  }
   void receive(const ResultStream& result) override {
     writer_.warnings.clear();
-    folder_.write(result);
+    offered_.receive(
+        result, [&](const ResultStream& rows) { folder_.write(rows); },
+        [&](const WrittenFiles& written) { folder_.adopt(result.fields, written.files); });
   }
   bool restart() override {
     folder_.restart();
@@ -60,6 +74,7 @@ class ToFolder : public Delivery {
  private:
   ResultWriter writer_;
   PartitionedFolder folder_;
+  OfferedFiles offered_;
 };
 
 }  // namespace

@@ -1,4 +1,6 @@
 // The part of a job that ends its writes: it finishes them all, then commits them, and reports each.
+#include <utility>
+
 #include "context/job_state.h"
 
 namespace dalang {
@@ -16,9 +18,10 @@ void JobState::route_writes(Attempt& attempt) {
 
 void JobState::describe_writes(Attempt& attempt) {
   std::map<size_t, WriteReport>& written = attempt.run.written;
-  written.clear();
+  std::map<size_t, WriteReport> earlier = std::exchange(written, {});
   for (size_t i = 0; i < sinks_.size(); ++i) {
-    if (const auto path = written_file(sinks_[i])) written[i] = {.target = *path, .action = "write"};
+    const auto path = written_file(sinks_[i]);
+    if (path) written[i] = {.target = *path, .action = "write", .in_place = earlier[i].in_place};
   }
   for (const auto& [sink, table] : attempt.tables) {
     if (auto write = table.report()) written[sink] = *std::move(write);

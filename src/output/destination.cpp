@@ -8,9 +8,9 @@
 
 #include <climits>
 #include <fstream>
-#include <random>
 #include <thread>
 
+#include "dalang/platform/scratch_folder.h"
 #include "dalang/text.h"
 
 namespace dalang {
@@ -98,14 +98,11 @@ void Destination::write(std::string_view bytes) {
 void Destination::write_by_path(const fs::path& temp_directory, const PathWriter& writer) {
   if (is_file()) return writer(file_, name_);
 
-  std::optional<StagingArea> scratch;
+  std::optional<ScratchFolder> scratch;
   try {
-    fs::create_directories(temp_directory);
-    std::random_device random;
-    scratch.emplace(fs::absolute(temp_directory) / fmt::format("{}-{}", random(), random()), name_, stop_);
-  } catch (const std::system_error& error) {
-    throw SourceError(fmt::format("cannot write in {}: {}. Set temp.directory to another folder.",
-                                  temp_directory.string(), error.code().message()));
+    scratch.emplace(temp_directory, stop_);
+  } catch (const SourceError& error) {
+    throw SourceError(fmt::format("{}. Set temp.directory to another folder.", error.what()));
   }
   const fs::path file = scratch->path() / "new";
   writer(file, file.string());
@@ -113,6 +110,15 @@ void Destination::write_by_path(const fs::path& temp_directory, const PathWriter
   std::string block(size_t{1} << 20, '\0');
   while (in.read(block.data(), std::ssize(block)).gcount() > 0) write(std::string_view(block).substr(0, in.gcount()));
   if (!in.eof()) throw SourceError(fmt::format("cannot read {}: {}", file.string(), errno_text()));
+}
+
+void Destination::adopt(const fs::path& file) {
+  try {
+    copy_access_rights(file_, file);
+    fs::rename(file, file_);
+  } catch (const std::system_error& error) {
+    fail(error.code().message());
+  }
 }
 
 void Destination::flush() {

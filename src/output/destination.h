@@ -33,6 +33,10 @@ class Destination {
   void write(std::string_view bytes);
   /// In place of write(), for a library that needs a path. The bytes for a pipe or a device go through a file.
   void write_by_path(const std::filesystem::path& temp_directory, const PathWriter& writer);
+  /// A free path on a staged file's file system, which is removed in the end. Empty for a device or a pipe.
+  std::filesystem::path spare_path() const { return staging_ ? staging_->path() / "spare" : ""; }
+  /// In place of write(): moves a complete file from the same file system here.
+  void adopt(const std::filesystem::path& file);
   /// Passes on what is buffered.
   void flush();
   /// Takes back all that was written, or returns false if some of it has reached its reader.

@@ -115,21 +115,37 @@ void PartitionedFolder::restart() {
   });
 }
 
-void PartitionedFolder::write(const ResultStream& result) {
-  const std::vector<size_t> keys = partition_keys(writer_.options, result.fields);
+std::vector<size_t> PartitionedFolder::note_keys(const std::vector<Field>& fields) {
+  std::vector<size_t> keys = partition_keys(writer_.options, fields);
   keys_.clear();
   for (const size_t key : keys) {
-    const Field& field = result.fields[key];
+    const Field& field = fields[key];
     keys_.push_back({field.name, (field.type.id() == TypeId::Null ? field.type.carrier() : field.type).sql()});
   }
+  return keys;
+}
+
+void PartitionedFolder::add_partition(const PartitionValues& values, const std::function<void(Destination&)>& fill) {
+  const fs::path folder = folder_of(values);
+  reporting_failure([&] { make_folders(folder); });
+  const fs::path file = folder / data_file_name(0, writer_.options);
+  Destination destination(staged() / file, printable((name_ / file).string()), stop_);
+  fill(destination);
+  destination.finish();
+  written_.insert(folder);
+}
+
+void PartitionedFolder::adopt(const std::vector<Field>& fields, const std::vector<WrittenFile>& files) {
+  note_keys(fields);
+  for (const WrittenFile& file : files) {
+    add_partition(file.keys, [&](Destination& destination) { destination.adopt(file.path); });
+  }
+}
+
+void PartitionedFolder::write(const ResultStream& result) {
+  const std::vector<size_t> keys = note_keys(result.fields);
   const auto write_one = [&](const PartitionValues& values, const ResultStream& rows) {
-    const fs::path folder = folder_of(values);
-    reporting_failure([&] { make_folders(folder); });
-    const fs::path file = folder / data_file_name(0, writer_.options);
-    Destination destination(staged() / file, printable((name_ / file).string()), stop_);
-    writer_.write(rows, destination);
-    destination.finish();
-    written_.insert(folder);
+    add_partition(values, [&](Destination& destination) { writer_.write(rows, destination); });
   };
   // The keys are not in the files, so they cannot be quoted there.
   for (const PartitionColumn& key : keys_) {

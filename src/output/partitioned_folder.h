@@ -1,6 +1,7 @@
 // A folder of Hive partitions as the target of a write.
 #pragma once
 
+#include "dalang/platform/file_offer.h"
 #include "dalang/platform/partitions.h"
 #include "output/folder_contents.h"
 #include "output/partition_rows.h"
@@ -19,6 +20,10 @@ class PartitionedFolder {
   PartitionedFolder(const std::filesystem::path& path, ResultWriter& writer, std::stop_token stop);
 
   void write(const ResultStream& result);
+  /// A free path beside the target, which is removed in the end.
+  std::filesystem::path spare_path() const { return staging_->path() / "spare"; }
+  /// In place of write(): moves complete files here, one for each partition of rows with these fields.
+  void adopt(const std::vector<Field>& fields, const std::vector<WrittenFile>& files);
   /// Takes back what was written.
   void restart();
   /// Adds what stays of the target, and waits until all is on the disk.
@@ -28,6 +33,9 @@ class PartitionedFolder {
  private:
   void check_target() const;
   void check_exchange() const;
+  /// Returns their positions.
+  std::vector<size_t> note_keys(const std::vector<Field>& fields);
+  void add_partition(const PartitionValues& values, const std::function<void(Destination&)>& fill);
   FolderContents old_contents() const;
   void check_alike(const std::filesystem::path& old_file) const;
   std::filesystem::path folder_of(const PartitionValues& values) const;

@@ -72,6 +72,9 @@ class ArrowIpc {
   virtual Batch concatenate(const std::vector<Field>& fields, std::span<const Batch> batches) = 0;
   /// A whole IPC stream, which refers to the batches' large buffers and does not copy them.
   virtual SharedBytes write_stream(const std::vector<Field>& fields, std::span<const Batch> batches) = 0;
+  /// The same, with its buffers compressed by zstd at that level.
+  virtual SharedBytes write_compressed_stream(const std::vector<Field>& fields, std::span<const Batch> batches,
+                                              int level) = 0;
   /// Checks all of a whole IPC stream, and throws DataError if it is damaged. The fields have carrier types, or
   /// those that their metadata notes. A column that has its carrier's layout refers to `bytes`, if they are one piece
   /// that is aligned to 8 bytes.

@@ -9,6 +9,7 @@
 #include "dalang/text.h"
 #include "sample.h"
 #include "scan.h"
+#include "stored.h"
 
 namespace dalang::duck {
 namespace {
@@ -134,6 +135,7 @@ void survey_csv_table(CsvTable& table, const CsvOptions& options, JobDatabase& j
   table.schema = std::make_shared<CsvSchema>(read_csv_schema(table.files, options, wants_whole, job));
   table.fields = table.schema->fields;
   table.remarks = table.schema->remarks;
+  table.stored = stored_csv(table.schema);
 }
 
 bool serves_job(const CsvTable& shared, const JobDatabase& job) {

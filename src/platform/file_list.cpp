@@ -1,4 +1,4 @@
-#include "file_list.h"
+#include "dalang/platform/file_list.h"
 
 #include <fmt/format.h>
 #include <fnmatch.h>
@@ -10,7 +10,7 @@
 #include "dalang/error.h"
 #include "dalang/text.h"
 
-namespace dalang::native {
+namespace dalang {
 namespace {
 
 namespace fs = std::filesystem;
@@ -132,4 +132,4 @@ Paths list_files(const std::string& text) {
   return walker.files;
 }
 
-}  // namespace dalang::native
+}  // namespace dalang

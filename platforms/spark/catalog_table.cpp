@@ -1,0 +1,137 @@
+#include "catalog_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "dalang/text.h"
+#include "data_queries.h"
+#include "stored_types.h"
+#include "types.h"
+
+namespace dalang::spark {
+namespace {
+
+/// A session keeps the list of a table's files, and so would miss what others have written since.
+class OpenedTables {
+ public:
+  bool is_new(const std::string& table) {
+    const std::scoped_lock lock(mutex_);
+    return tables_.insert(table).second;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> tables_;
+};
+
+bool is_missing_table(const Error& error) {
+  const SparkFailure* failure = failure_of(error);
+  return failure != nullptr &&
+         (failure->error_class == "TABLE_OR_VIEW_NOT_FOUND" || failure->error_class == "SCHEMA_NOT_FOUND");
+}
+
+void add_columns(CatalogTable& table, const RelationPtr& relation, ClusterJob& job) {
+  for (const auto& [name, ddl] : job.client().schema(relation, job.environment().stop)) {
+    const std::optional<Type> type = type_from_ddl(ddl);
+    table.fields.push_back({name, type.value_or(TypeId::Text)});
+    table.columns.push_back({to_lower(ddl), !type});
+  }
+}
+
+/// DESCRIBE gives the columns, and then sections whose titles start with `#`. Only it tells CHAR from STRING.
+void add_description(CatalogTable& table, const SmallRows& rows) {
+  const std::map<std::string, std::string*> facts = {{"Type", &table.kind},
+                                                     {"Provider", &table.provider},
+                                                     {"Location", &table.location},
+                                                     {"Statistics", &table.analyzed}};
+  std::string section;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const std::string& key = rows[i].at(0);
+    const std::string& value = rows[i].at(1);
+    if (i < table.columns.size()) {
+      table.columns[i].declared = to_lower(value);
+    } else if (key.starts_with("# ") && key != "# col_name") {
+      section = key;
+    } else if (section == "# Partition Information" && !key.empty() && key != "# col_name") {
+      table.partition_keys.insert(key);
+    } else if (section == "# Detailed Table Information" && facts.contains(key)) {
+      *facts.at(key) = value;
+    }
+  }
+}
+
+/// Without a user's password or a signature.
+std::string shown_url(const std::string& url) {
+  std::string shown = url.substr(0, url.find('?'));
+  const size_t start = shown.find("://") + 3;
+  const size_t at = shown.rfind('@');
+  if (at != std::string::npos && at > start && shown.find(':', start) < at) shown.erase(start, at + 1 - start);
+  return printable(shown);
+}
+
+}  // namespace
+
+std::optional<size_t> CatalogColumn::length() const {
+  if (!is_padded() && !declared.starts_with("varchar(")) return std::nullopt;
+  return std::stoul(declared.substr(declared.find('(') + 1));
+}
+
+std::string CatalogTable::sql() const {
+  return files ? files->format + "." + spark_name(files->paths.at(0)) : table_sql(database, own_name);
+}
+
+std::string table_sql(std::string_view database, std::string_view table) {
+  return spark_name(database) + "." + spark_name(table);
+}
+
+std::shared_ptr<const CatalogTable> open_catalog_table(ClusterJob& job, const std::string& database,
+                                                       const std::string& name) {
+  const std::stop_token& stop = job.environment().stop;
+  const auto table = std::make_shared<CatalogTable>();
+  table->name = join({kKind, database, name}, ".");
+  table->platform = kKind;
+  table->database = database;
+  table->own_name = name;
+  try {
+    if (!job.remembered<OpenedTables>().is_new(table->sql())) {
+      job.client().execute({"REFRESH TABLE " + table->sql()}, {stop});
+    }
+    const SmallRows description = small_rows(job.client(), "DESCRIBE TABLE EXTENDED " + table->sql(), stop);
+    add_columns(*table, make_relation(SparkRelation::Query{"SELECT * FROM " + table->sql()}), job);
+    add_description(*table, description);
+  } catch (const Error& error) {
+    if (is_missing_table(error)) return nullptr;
+    throw;
+  }
+  return table;
+}
+
+std::shared_ptr<const CatalogTable> open_cluster_path(ClusterJob& job, const std::string& url) {
+  const auto table = std::make_shared<CatalogTable>();
+  table->name = shown_url(url);
+  table->platform = kKind;
+  if (table->name != printable(url) && url.find('@') != std::string::npos) {
+    throw SourceError(
+        fmt::format("cannot read {}: Spark would show its password. Put that in the cluster's settings.", table->name));
+  }
+  const std::string file = to_lower(url.substr(url.rfind('/')));
+  for (const char* extension : {".csv", ".tsv", ".json", ".ndjson", ".txt", ".xlsx", ".arrow"}) {
+    if (file.find(extension) == std::string::npos) continue;
+    throw SourceError(fmt::format(
+        "cannot read {}: of the cluster's files, only Parquet and ORC tell their own types. Make it a table in Spark.",
+        table->name));
+  }
+  const char* format = file.ends_with(".orc") ? "orc" : "parquet";
+  table->files = {.format = format, .paths = {url}, .options = {{"mergeSchema", "true"}}};
+  try {
+    add_columns(*table, make_relation(*table->files), job);
+  } catch (const Error& error) {
+    if (failure_of(error) == nullptr) throw;
+    throw SourceError(fmt::format("cannot read {}: {}", table->name, error.what()));
+  }
+  return table;
+}
+
+}  // namespace dalang::spark

@@ -1,0 +1,23 @@
+// Bulk rows as Parquet files in a folder that the executors see.
+#pragma once
+
+#include "dalang/platform/scratch_folder.h"
+#include "link_compression.h"
+
+namespace dalang::spark {
+
+/// A new folder in `spark.staging`, or else in the temporary directory. Null if the executors do not see it.
+/// Throws SourceError if it cannot be made.
+std::shared_ptr<const ScratchFolder> open_staging(ClusterJob& job, const std::stop_token& stop);
+
+struct StagedRows {
+  std::vector<Type> types;  ///< The plan's. The batches have their held types.
+  BatchReader& batches;
+  double estimated_bytes = 0;
+};
+
+/// Writes the rows, of which there is at least one. The relation has them in order, and keeps the folder.
+RelationPtr stage_rows(ClusterJob& job, const std::shared_ptr<const ScratchFolder>& folder, const StagedRows& rows,
+                       const LinkCompression& compression, const std::stop_token& stop);
+
+}  // namespace dalang::spark
