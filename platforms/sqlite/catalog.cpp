@@ -24,7 +24,7 @@ SqliteCatalog::SqliteCatalog(Connection& connection, FileCache& cache, const Job
       cache_(cache),
       zone_is_utc_(equals_ignoring_case(job.settings.text("time_zone"), "UTC")),
       column_types_text_(job.settings.source(connection.source()).text("column_types")),
-      column_types_(parse_column_types(connection.source(), column_types_text_)) {}
+      column_types_(parse_column_overrides(connection.source(), column_types_text_)) {}
 
 std::optional<std::string> SqliteCatalog::version() {
   const std::optional<std::string>& file = connection_.version();
@@ -34,16 +34,16 @@ std::optional<std::string> SqliteCatalog::version() {
 /// A misspelled entry would otherwise do nothing.
 void SqliteCatalog::check_column_types() {
   if (column_types_checked_) return;
-  for (const ColumnType& entry : column_types_) {
+  for (const ColumnOverride& entry : column_types_) {
     const TablePtr table = find_one(entry.table);
     if (!table && connection_.is_writing()) continue;  // It may be about to be made.
-    if (!table) reject_column_types(connection_.source(), "there is no table " + quote_name(entry.table));
+    if (!table) reject_column_overrides(connection_.source(), "there is no table " + quote_name(entry.table));
     std::vector<std::string> names;
     for (const Field& field : table->fields) names.push_back(field.name);
     if (std::ranges::none_of(names, [&](const auto& name) { return equals_ignoring_case(name, entry.column); })) {
-      reject_column_types(connection_.source(),
-                          fmt::format("{} has no column {}.{}", table->name, quote_name(entry.column),
-                                      did_you_mean(entry.column, names)));
+      reject_column_overrides(connection_.source(),
+                              fmt::format("{} has no column {}.{}", table->name, quote_name(entry.column),
+                                          did_you_mean(entry.column, names)));
     }
   }
   column_types_checked_ = true;

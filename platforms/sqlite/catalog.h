@@ -26,7 +26,7 @@ class SqliteCatalog final : public Catalog {
   FileCache& cache_;
   bool zone_is_utc_;
   std::string column_types_text_;
-  std::vector<ColumnType> column_types_;
+  std::vector<ColumnOverride> column_types_;
   bool column_types_checked_ = false;
   std::map<std::string, TablePtr> tables_;     ///< By stored name.
   std::map<const SourceTable*, double> rows_;  ///< As statistics() gave them.

@@ -63,7 +63,7 @@ bool may_read_blobs(Connection& connection, const std::string& sql) {
 
 class TableLoader {
  public:
-  TableLoader(Connection& connection, SqliteTable& table, const std::vector<ColumnType>& column_types)
+  TableLoader(Connection& connection, SqliteTable& table, const std::vector<ColumnOverride>& column_types)
       : connection_(connection), table_(table), column_types_(column_types), utf8_(connection.is_utf8()) {}
 
   void load() {
@@ -93,7 +93,7 @@ class TableLoader {
       const std::string name = row.text(kName);
       const std::string declaration = is_untyped_in_view(name, row.text(kType)) ? "" : row.text(kType);
       const Type declared = type_from_declaration(declaration);
-      const auto given = std::ranges::find_if(column_types_, [&](const ColumnType& entry) {
+      const auto given = std::ranges::find_if(column_types_, [&](const ColumnOverride& entry) {
         return equals_ignoring_case(entry.table, table_.stored_name) && equals_ignoring_case(entry.column, name);
       });
       const Type type = given != column_types_.end() ? given->type : declared;
@@ -267,7 +267,7 @@ class TableLoader {
 
   Connection& connection_;
   SqliteTable& table_;
-  const std::vector<ColumnType>& column_types_;
+  const std::vector<ColumnOverride>& column_types_;
   bool utf8_;
   std::vector<size_t> primary_key_;
 };
@@ -289,7 +289,7 @@ std::string SqliteTable::label(size_t field) const {
 }
 
 std::shared_ptr<const SqliteTable> load_table(Connection& connection, const std::string& name, bool is_computed,
-                                              const std::vector<ColumnType>& column_types) {
+                                              const std::vector<ColumnOverride>& column_types) {
   auto table = std::make_shared<SqliteTable>();
   table->name = connection.source() + ".main." + name;
   table->platform = connection.source();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "column_types.h"
 #include "connection.h"
+#include "dalang/platform/column_overrides.h"
 
 namespace dalang::sqlite {
 
@@ -43,6 +43,6 @@ struct SqliteTable : SourceTable {
 
 /// Reads the columns and indexes of the table that is called exactly `name`.
 std::shared_ptr<const SqliteTable> load_table(Connection& connection, const std::string& name, bool is_computed,
-                                              const std::vector<ColumnType>& column_types);
+                                              const std::vector<ColumnOverride>& column_types);
 
 }  // namespace dalang::sqlite

@@ -24,16 +24,17 @@ struct RepeatSearch {
   std::string from;
 };
 
-std::string first_found(std::vector<RepeatSearch> searches) {
+std::vector<std::string> selects_of(std::vector<RepeatSearch> searches, const std::string& text_type) {
   size_t width = 0;
   for (const auto& search : searches) width = std::max(width, search.values.size());
   std::vector<std::string> selects;
   for (auto& [action, values, from] : searches) {
     values.resize(width, "NULL");
     values.insert(values.begin(), action);
-    selects.push_back(fmt::format("SELECT CAST({} AS TEXT) FROM {}", join(values, " AS TEXT), CAST("), from));
+    for (auto& value : values) value = fmt::format("CAST({} AS {})", value, text_type);
+    selects.push_back(fmt::format("SELECT {} FROM {}", join(values, ", "), from));
   }
-  return join(selects, " UNION ALL ") + " LIMIT 1";
+  return selects;
 }
 
 }  // namespace
@@ -46,6 +47,21 @@ std::string StagingSql::matches(size_t column, const std::string& stored, const 
 
 std::string StagingSql::differs(size_t column, const std::string& stored, const std::string& staged) const {
   return fmt::format("{} IS DISTINCT FROM {}", comparable(column, stored), comparable(column, staged));
+}
+
+std::string StagingSql::identifies(size_t /*column*/, const std::string& stored, const std::string& staged) const {
+  return stored + " = " + staged;
+}
+
+std::string StagingSql::update_statement(const std::string& assignments, const std::string& condition) const {
+  return fmt::format("{} {} AS t SET {} FROM {} AS s WHERE {}", opening("UPDATE"), names_.table, assignments,
+                     names_.staged, condition);
+}
+
+std::string StagingSql::delete_statement(const std::string& picked) const {
+  const auto identity = staged_values(std::get<ChangeRows>(write_.what).identity_fields);
+  return fmt::format("DELETE FROM {} AS t WHERE (t.{}) IN (SELECT {} FROM {} AS s WHERE {})", names_.table,
+                     join(names_.identity, ", t."), join(identity, ", "), names_.staged, picked);
 }
 
 std::string StagingSql::insert_defaults(const std::string& from) const {
@@ -82,7 +98,7 @@ std::string StagingSql::identities_match() const {
   std::vector<std::string> conditions;
   conditions.reserve(names_.identity.size());
   for (const auto& name : names_.identity) {
-    conditions.push_back(fmt::format("t.{} = {}", name, staged_value(conditions.size())));
+    conditions.push_back(identifies(conditions.size(), "t." + name, staged_value(conditions.size())));
   }
   return join(conditions, " AND ");
 }
@@ -103,12 +119,12 @@ StagingSql::Update StagingSql::update_of(const std::vector<Assignment>& assignme
   for (const auto& [name, field] : assignments) {
     if (field) {
       const size_t column = staged_for(name, action);
-      sets.push_back(fmt::format("{} = {}", quote_name(name), stored(column, staged_value(column))));
+      sets.push_back(fmt::format("{} = {}", assigned(quote_name(name)), stored(column, staged_value(column))));
       changes.push_back(differs(column, table_value(name), staged_value(column)));
     } else {
       const auto& fields = write_.existing->fields;
       const size_t position = std::ranges::find(fields, name, &Field::name) - fields.begin();
-      sets.push_back(fmt::format("{} = {}", quote_name(name), default_value(position)));
+      sets.push_back(fmt::format("{} = {}", assigned(quote_name(name)), default_value(position)));
       changes.emplace_back("1 = 1");
     }
   }
@@ -144,9 +160,7 @@ StagingSql::Step StagingSql::insert(const std::string& from, std::optional<int32
 }
 
 StagingSql::Step StagingSql::update(const Update& update, const std::string& match) const {
-  return {fmt::format("{} {} AS t SET {} FROM {} AS s WHERE {} AND {}", opening("UPDATE"), names_.table,
-                      update.assignments, names_.staged, match, update.is_change),
-          &WriteCounts::updated};
+  return {update_statement(update.assignments, match + " AND " + update.is_change), &WriteCounts::updated};
 }
 
 std::vector<StagingSql::Step> StagingSql::steps_of(const ChangeRows& change) const {
@@ -160,11 +174,7 @@ std::vector<StagingSql::Step> StagingSql::steps_of(const ChangeRows& change) con
       if (kind == Kind::Insert) {
         steps.push_back(insert(fmt::format("{} AS s WHERE {}", names_.staged, picked), action));
       } else if (kind == Kind::Delete) {
-        const auto identity = staged_values(change.identity_fields);
-        steps.push_back(
-            {fmt::format("DELETE FROM {} AS t WHERE (t.{}) IN (SELECT {} FROM {} AS s WHERE {})", names_.table,
-                         join(names_.identity, ", t."), join(identity, ", "), names_.staged, picked),
-             &WriteCounts::deleted});
+        steps.push_back({delete_statement(picked), &WriteCounts::deleted});
       } else if (!change.actions[action].columns.empty()) {
         steps.push_back(
             update(update_of(change.actions[action].columns, action), identities_match() + " AND " + picked));
@@ -200,6 +210,11 @@ std::string StagingSql::repeated(const std::vector<std::string>& keys) const {
 }
 
 std::optional<std::string> StagingSql::repeat_query() const {
+  const std::vector<std::string> selects = repeat_queries();
+  return selects.empty() ? std::nullopt : std::optional(join(selects, " UNION ALL ") + " LIMIT 1");
+}
+
+std::vector<std::string> StagingSql::repeat_queries() const {
   std::vector<RepeatSearch> searches;
   const auto search_keys = [&](const std::vector<std::string>& keys) {
     if (!keys.empty()) searches.push_back({"NULL", staged_values(keys.size()), repeated(comparable_keys(keys))});
@@ -224,7 +239,7 @@ std::optional<std::string> StagingSql::repeat_query() const {
                               identities_match());
     for (const Field& key : write_.shown_keys(std::nullopt)) search.values.push_back(table_value(key.name));
   }
-  return searches.empty() ? std::nullopt : std::optional(first_found(std::move(searches)));
+  return selects_of(std::move(searches), text_type());
 }
 
 }  // namespace dalang

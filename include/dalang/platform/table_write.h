@@ -112,6 +112,8 @@ class StagingSql {
   /// If the write must not have a key or a table's row twice: a query, to run before the steps, that gives at most one
   /// row of text. That row is for CheckedWrite::reject_repeat().
   std::optional<std::string> repeat_query() const;
+  /// The same in parts without a LIMIT, for an engine that cannot read the staged rows twice in a query.
+  std::vector<std::string> repeat_queries() const;
   /// In order: deletes, updates, inserts. With InsertRows::replaces, the first empties the table. For CreateRows there
   /// is only the insert. The table is `t` in them, and the staged rows are `s`.
   std::vector<Step> steps() const;
@@ -134,6 +136,17 @@ class StagingSql {
   virtual std::string opening(std::string_view verb) const { return std::string(verb); }
   /// What stands between an insert's columns and its SELECT, with a blank after it.
   virtual std::string insert_option() const { return {}; }
+
+  /// The table's column as SET names it.
+  virtual std::string assigned(const std::string& quoted_name) const { return quoted_name; }
+  /// Whether the table's row has the staged identity, for one of that identity's columns. By default, `=`.
+  virtual std::string identifies(size_t column, const std::string& stored, const std::string& staged) const;
+  /// Sets `assignments` in the rows for which `condition` holds of a staged row.
+  virtual std::string update_statement(const std::string& assignments, const std::string& condition) const;
+  /// For ChangeRows: deletes the rows that the staged ones identify, if `picked` holds of those.
+  virtual std::string delete_statement(const std::string& picked) const;
+  /// The type that a cast to text names.
+  virtual std::string text_type() const { return "TEXT"; }
 
   /// The parts of the steps, for an engine that has one statement for them all.
   struct Update {

@@ -56,7 +56,7 @@ class StorableRows final : public BatchReader {
 }  // namespace
 
 SqliteWriter::SqliteWriter(Connection& connection, const WriteRequest& request,
-                           const std::vector<ColumnType>& column_types)
+                           const std::vector<ColumnOverride>& column_types)
     : connection_(connection),
       write_(request, connection.source() + ".main." + request.name.text, stored_type),
       existing_(static_cast<const SqliteTable*>(write_.existing.get())),
@@ -73,8 +73,8 @@ SqliteWriter::SqliteWriter(Connection& connection, const WriteRequest& request,
 }
 
 /// A new column is read as the setting says, so it is stored as that.
-void SqliteWriter::take_column_types(const std::vector<ColumnType>& column_types) {
-  for (const ColumnType& entry : column_types) {
+void SqliteWriter::take_column_types(const std::vector<ColumnOverride>& column_types) {
+  for (const ColumnOverride& entry : column_types) {
     for (StagedColumn& column : write_.columns) {
       Field& target = column.target;
       if (!equals_ignoring_case(entry.table, write_.name.text) || !equals_ignoring_case(entry.column, target.name)) {

@@ -9,7 +9,7 @@ namespace dalang::sqlite {
 class SqliteWriter final : public Writer {
  public:
   /// Throws QueryError if the write cannot be done.
-  SqliteWriter(Connection& connection, const WriteRequest& request, const std::vector<ColumnType>& column_types);
+  SqliteWriter(Connection& connection, const WriteRequest& request, const std::vector<ColumnOverride>& column_types);
   SqliteWriter(const SqliteWriter&) = delete;
   SqliteWriter& operator=(const SqliteWriter&) = delete;
 
@@ -24,7 +24,7 @@ class SqliteWriter final : public Writer {
   /// Runs an INSERT, of which it is given the start and SQL for each value, and gives the number of rows.
   using Load = std::function<int64_t(const std::string& into, const std::vector<std::string>& values)>;
 
-  void take_column_types(const std::vector<ColumnType>& column_types);
+  void take_column_types(const std::vector<ColumnOverride>& column_types);
   void describe_existing();
   std::string fresh_declaration(const StagedColumn& column) const;
   std::vector<DeclaredColumn> declared_columns() const;

@@ -49,19 +49,4 @@ std::string without_file_scheme(std::string_view text) {
                                                                                : text);
 }
 
-std::optional<std::string> percent_decoded(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    if (text.front() != '%') {
-      out += text.front();
-      text.remove_prefix(1);
-    } else if (const auto byte = take_hex(text, "%", 2)) {
-      out += static_cast<char>(*byte);
-    } else {
-      return std::nullopt;
-    }
-  }
-  return out;
-}
-
 }  // namespace dalang

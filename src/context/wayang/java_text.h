@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "dalang/percent_encoding.h"
+
 namespace dalang {
 
 void append_utf8(char32_t code, std::string& out);
@@ -14,8 +16,5 @@ std::optional<char32_t> take_unicode_escape(std::string_view& text);
 
 /// The path of a `file:` URL. Any other text is returned as it is.
 std::string without_file_scheme(std::string_view text);
-
-/// Undoes `%XX`. Nothing if one is malformed.
-std::optional<std::string> percent_decoded(std::string_view text);
 
 }  // namespace dalang

@@ -3,21 +3,21 @@
 
 #include "dalang/plan/type.h"
 
-namespace dalang::sqlite {
+namespace DALANG_API dalang {
 
-struct ColumnType {
+struct ColumnOverride {
   std::string table;
   std::string column;
   Type type;
 };
 
 /// Reads `TABLE.COLUMN TYPE, ...`, with names as SQL writes them. Throws UsageError.
-std::vector<ColumnType> parse_column_types(const std::string& source, std::string_view text);
+std::vector<ColumnOverride> parse_column_overrides(const std::string& source, std::string_view text);
 
 /// Throws the UsageError for a `problem` with that source's setting.
-[[noreturn]] void reject_column_types(const std::string& source, const std::string& problem);
+[[noreturn]] void reject_column_overrides(const std::string& source, const std::string& problem);
 
 /// A name as the setting takes it: in quotes, unless it is plain.
 std::string spelled_name(const std::string& name);
 
-}  // namespace dalang::sqlite
+}  // namespace DALANG_API dalang
