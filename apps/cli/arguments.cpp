@@ -16,7 +16,7 @@ void add_repeated(CLI::App& app, const std::string& name, std::vector<std::strin
 
 void add_source_options(CLI::App& app, Arguments& arguments) {
   add_repeated(app, "-a,--attach", arguments.attachments, "NAME=TARGET",
-               "Attach postgresql://..., sqlite:PATH, duckdb:PATH, a folder or a file");
+               "Attach postgresql://..., mysql://..., sqlite:PATH, duckdb:PATH, adbc:..., a folder or a file");
   add_repeated(app, "--read-only", arguments.read_only, "NAME", "Refuse all writes to this source");
   app.add_option("-c,--config", arguments.config_file,
                  "Settings in TOML, Wayang's properties or a Calcite model; ./dalang.toml by default")

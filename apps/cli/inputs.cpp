@@ -53,6 +53,11 @@ void refuse_code(const Settings& unasked) {
       throw UsageError(entry.origin + ": workers run code, so a file that was only found cannot define them. " +
                        "If you trust it, give -c " + kDefaultConfigFile + ".");
     }
+    const bool names_driver = entry.key.ends_with(".target") && entry.value.starts_with("adbc:");
+    if (entry.key.starts_with("sources.") && (names_driver || entry.key.find(".options.") != std::string::npos)) {
+      throw UsageError(entry.origin + ": ADBC drivers run code, so a file that was only found cannot name them or " +
+                       "set their options. If you trust it, give -c " + kDefaultConfigFile + ".");
+    }
     if (entry.key != "plugins" || split(entry.value, ',').empty()) continue;
     throw UsageError(entry.origin + ": plugins run code, so they are not loaded from a file that was only found. " +
                      "If you trust it, give -c " + kDefaultConfigFile + ".");

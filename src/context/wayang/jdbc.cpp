@@ -19,6 +19,8 @@ using UrlParameters = std::map<std::string, std::string>;
 
 constexpr std::string_view kPostgres = "jdbc:postgresql:";
 constexpr std::string_view kSqlite = "jdbc:sqlite:";
+constexpr std::string_view kMysql = "jdbc:mysql:";
+constexpr std::string_view kMariadb = "jdbc:mariadb:";
 
 /// The JDBC driver's parameters that libpq has too, with the same values.
 const UrlParameters kLibpqNames = {
@@ -178,6 +180,65 @@ class PostgresUrl {
   std::vector<std::string> ignored_;
 };
 
+/// For the URLs of Connector/J, both MySQL's and MariaDB's.
+JdbcTarget mysql_target(const JdbcConnection& connection) {
+  // The two drivers' modes, in lower case and with underscores.
+  static const UrlParameters kModes = {{"disabled", "disabled"},
+                                       {"disable", "disabled"},
+                                       {"preferred", "preferred"},
+                                       {"required", "required"},
+                                       {"trust", "required"},
+                                       {"verify_ca", "verify_ca"},
+                                       {"verify_full", "verify_identity"},
+                                       {"verify_identity", "verify_identity"}};
+  const auto refusal = [&](std::string_view problem) {
+    return UsageError(fmt::format("{}: the JDBC URL {}", connection.place, problem));
+  };
+  const std::string_view url = std::string_view(connection.url).substr(connection.url.find(':', 5) + 1);
+  const std::string_view path = url.substr(0, url.find('?'));
+  if (!path.starts_with("//") || path.find_first_of("@,(") != std::string_view::npos) {
+    throw refusal("must have one host, as in jdbc:mysql://HOST:PORT/DATABASE?user=USER&password=PASSWORD");
+  }
+  UrlParameters own;
+  if (!connection.user.empty()) own["user"] = connection.user;
+  if (!connection.password.empty()) own["password"] = connection.password;
+  JdbcTarget result{"mysql:" + std::string(path)};
+  if (!connection.schema.empty()) {
+    result.target = fmt::format("mysql:{}/{}", path.substr(0, path.find('/', 2)), percent_encoded(connection.schema));
+  }
+  size_t position = 0;
+  for (const auto& parameter : split(url.substr(std::min(path.size() + 1, url.size())), '&')) {
+    const size_t equals = std::min(parameter.find('='), parameter.size());
+    const std::string name = to_lower(parameter.substr(0, equals));
+    const auto value = percent_decoded(parameter.substr(std::min(equals + 1, parameter.size())));
+    if (!value) throw refusal("has a % that starts no escape. Write %25 for that character.");
+    const std::string word = replace_all(to_lower(*value), "-", "_");
+    ++position;
+    if (name == "user" || name == "password") {
+      own[name] = *value;
+    } else if (name == "sslmode") {
+      if (!kModes.contains(word)) throw refusal("has an unknown sslMode");
+      own["ssl-mode"] = kModes.at(word);
+    } else if (name == "usessl" || name == "requiressl") {
+      if (word == "true" || name == "usessl") own.emplace("ssl-mode", word == "false" ? "disabled" : "required");
+    } else if (name == "serversslcert") {
+      own["ssl-ca"] = *value;
+    } else if (name == "verifyservercertificate" && word == "true") {
+      own["ssl-mode"] = "verify_ca";
+    } else {
+      result.ignored.push_back(fmt::format("parameter {} of the JDBC URL", position));
+    }
+  }
+  if (own.contains("ssl-ca") && own["ssl-mode"] != "disabled") own["ssl-mode"] = "verify_identity";
+  char separator = '?';
+  for (const auto& [name, value] : own) {
+    result.target += fmt::format("{}{}={}", std::exchange(separator, '&'), name, percent_encoded(value));
+  }
+  return result;
+}
+
+bool is_mysql(const std::string& url) { return url.starts_with(kMysql) || url.starts_with(kMariadb); }
+
 JdbcTarget sqlite_target(const JdbcConnection& connection) {
   const size_t question = connection.url.find('?');
   const std::string path = without_file_scheme(connection.url.substr(0, question).substr(kSqlite.size()));
@@ -191,16 +252,20 @@ JdbcTarget sqlite_target(const JdbcConnection& connection) {
 
 }  // namespace
 
-bool is_attachable_jdbc_url(const std::string& url) { return url.starts_with(kPostgres) || url.starts_with(kSqlite); }
+bool is_attachable_jdbc_url(const std::string& url) {
+  return url.starts_with(kPostgres) || url.starts_with(kSqlite) || is_mysql(url);
+}
 
 JdbcTarget jdbc_target(const JdbcConnection& connection) {
   if (connection.url.starts_with(kPostgres)) return PostgresUrl(connection).translate();
   if (connection.url.starts_with(kSqlite)) return sqlite_target(connection);
+  if (is_mysql(connection.url)) return mysql_target(connection);
   const auto parts = split(connection.url, ':');
   const bool names_kind = parts.size() > 2 && parts[0] == "jdbc" &&
                           std::ranges::all_of(parts[1], [](unsigned char c) { return std::isalnum(c) != 0; });
-  throw UsageError(fmt::format("{}: {} is not supported. A JDBC URL must start with {} or {}", connection.place,
-                               names_kind ? "jdbc:" + parts[1] : "this kind of URL", kPostgres, kSqlite));
+  throw UsageError(fmt::format("{}: {} is not supported. A JDBC URL must start with {}, {}, {} or {}", connection.place,
+                               names_kind ? "jdbc:" + parts[1] : "this kind of URL", kPostgres, kMysql, kMariadb,
+                               kSqlite));
 }
 
 }  // namespace dalang
