@@ -268,7 +268,11 @@ Rules parts_in_utc(const Source& source) {
   return {
       // Here DuckDB gives the year within its era.
       {"year", {kZoned}, if_finite("abs(date_part('year', {0})::int4)")},
-      {"epoch", {kZoned}, if_finite(micros_of("{0}") + "::float8 / 1000000")},
+      // With a zone, DuckDB adds the rest to whole milliseconds, and so rounds twice.
+      {"epoch",
+       {kZoned},
+       if_finite(fmt::format("((({0} - {1}) / 1000)::float8 / 1000 + {1}::float8 / 1000000)", micros_of("{0}"),
+                             "((" + micros_of("{0}") + " % 1000 + 1000) % 1000)"))},
       // Before 1970, DuckDB borrows the microseconds of a difference in a way of its own.
       {"-",
        {kZoned, kZoned},

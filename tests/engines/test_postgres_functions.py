@@ -218,7 +218,7 @@ DATES = [
         each("a + INTERVAL '?'", "1 month", "-13 months", "1 day 2 hours", "-36 hours"),
         "a - INTERVAL 1 MONTH",
     ),
-    case("instant", "a AT TIME ZONE 'UTC'; a::TIMESTAMP AT TIME ZONE 'UTC'; epoch_us(a)"),
+    case("instant", "a AT TIME ZONE 'UTC'; a::TIMESTAMP AT TIME ZONE 'UTC'; epoch_us(a); epoch(a)"),
     case("year count count", "make_date(a, b, c)"),
 ]
 
