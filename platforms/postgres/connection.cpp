@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "address.h"
 #include "dalang/error.h"
 #include "dalang/text.h"
 #include "errors.h"
@@ -39,13 +40,9 @@ T parse(std::string_view text) {
 
 /// libpq applies its own connect_timeout, from the URL or the environment, only to calls that block.
 std::chrono::milliseconds connect_timeout(PGconn* connection, const Source& source) {
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfo(connection), PQconninfoFree);
-  for (const auto* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
-    if (option->val != nullptr && std::string_view(option->keyword) == "connect_timeout") {
-      return std::chrono::seconds(parse<int>(option->val));
-    }
-  }
-  return source.connect_timeout;
+  const auto options = options_in(PQconninfo(connection));
+  const auto own = options.find("connect_timeout");
+  return own != options.end() ? std::chrono::seconds(parse<int>(own->second)) : source.connect_timeout;
 }
 
 int events_for(PostgresPollingStatusType status) { return status == PGRES_POLLING_READING ? POLLIN : POLLOUT; }
@@ -107,6 +104,20 @@ Server Connection::describe() const {
       .summary = printable(fmt::format("database {} as {}{}", quote_name(PQdb(connection)),
                                        quote_name(PQuser(connection)), PQsslInUse(connection) != 0 ? " over TLS" : "")),
       .round_trip_ms = link_.round_trip_ms()};
+}
+
+std::map<std::string, std::string> Connection::options() const {
+  PGconn* connection = connection_.get();
+  std::map<std::string, std::string> options = options_in(PQconninfo(connection));
+  options["host"] = PQhost(connection);
+  options["port"] = PQport(connection);
+  options["password"] = PQpass(connection);
+  if (options.contains("hostaddr")) options["hostaddr"] = PQhostaddr(connection);
+  std::string& mode = options["sslmode"];
+  if (PQsslInUse(connection) != 0 && (mode == "allow" || mode == "prefer")) mode = "require";
+  if (PQgssEncInUse(connection) != 0) options["gssencmode"] = "require";
+  std::erase_if(options, [](const auto& option) { return option.second.empty(); });
+  return options;
 }
 
 void Connection::require(bool success) const {

@@ -61,6 +61,10 @@ class Connection {
   /// What is known without a query.
   Server describe() const;
   Link& link() { return link_; }
+  /// libpq's options, from the URL, the environment and its files. Of several hosts it has the one that answered, and
+  /// encryption that is in use is required. It holds the password.
+  std::map<std::string, std::string> options() const;
+  bool is_open() const { return PQstatus(connection_.get()) == CONNECTION_OK; }
   bool is_in_transaction() const { return PQtransactionStatus(connection_.get()) != PQTRANS_IDLE; }
 
   /// The rows that the last statement has added, changed or removed.

@@ -62,9 +62,13 @@ struct Transfer {
 constexpr double kValueFraming = 4;
 constexpr Transfer kFetch{
     .once = 100'000, .row = 115, .value = 45, .decimal = 90, .byte = 1, .round_trips = 0, .row_framing = 7};
-/// A row's figure includes that its query can neither use the server's workers nor be split.
-constexpr Transfer kTempTable{
-    .once = 4'000'000, .row = 2000, .value = 70, .decimal = 200, .byte = 2, .round_trips = 3, .row_framing = 2};
+constexpr Transfer kTempTable{.once = 4'000'000,
+                              .row = kTempTableRowNs,
+                              .value = 70,
+                              .decimal = 200,
+                              .byte = 2,
+                              .round_trips = 3,
+                              .row_framing = 2};
 constexpr Transfer kArrays{.once = 100'000, .row = 200, .value = 130, .decimal = 260, .byte = 4, .round_trips = 0};
 
 /// 2 Gbit/s. Over loopback, moving bytes is work for the cores, and is counted there.

@@ -4,6 +4,7 @@
 
 #include "copy_rows.h"
 #include "dalang/text.h"
+#include "direct_inputs.h"
 #include "input_joins.h"
 #include "wire.h"
 
@@ -66,12 +67,18 @@ std::vector<std::string> input_tables(const Fragment& fragment, const Source& so
   return names;
 }
 
-void fill_tables(const Fragment& fragment, StageIo& io, Connection& connection, const Source& source) {
+void fill_tables(const Fragment& fragment, StageIo& io, Connection& connection, const PostgresDialect& dialect,
+                 Pool& pool, const std::string& written) {
+  const Source& source = dialect.source();
   for (size_t slot = 0; slot < fragment.inputs.size(); ++slot) {
     const FragmentInput& input = fragment.inputs[slot];
     if (input.channel == arrays_channel(source)) continue;
     const std::string name = kInputTablePrefix + std::to_string(slot);
-    copy_into(name, create_table_sql(name, input), input, *io.inputs[slot], connection, source, {io.stop});
+    if (slot < io.remote.size() && io.remote[slot]) {
+      fill_directly({name, input, written, dialect, pool, connection, {io.stop}}, *io.remote[slot], io);
+    } else {
+      copy_into(name, create_table_sql(name, input), input, *io.inputs[slot], connection, source, {io.stop});
+    }
   }
   const std::vector<std::string> names = input_tables(fragment, source);
   if (names.empty()) return;

@@ -1,9 +1,11 @@
-// The two channels through which rows come into the server.
+// The channels through which rows come into the server.
 #pragma once
 
 #include "connection.h"
 #include "dalang/platform/platform.h"
+#include "dialect.h"
 #include "held_rows.h"
+#include "pool.h"
 
 namespace dalang::postgres {
 
@@ -33,7 +35,9 @@ int64_t copy_into(const std::string& table, const std::string& before, const Fra
 /// The names of the fragment's temporary tables.
 std::vector<std::string> input_tables(const Fragment& fragment, const Source& source);
 /// Creates and fills the fragment's temporary tables. They are analyzed with the connection's next query.
-void fill_tables(const Fragment& fragment, StageIo& io, Connection& connection, const Source& source);
+/// `written` is the table that the stage writes, if any.
+void fill_tables(const Fragment& fragment, StageIo& io, Connection& connection, const PostgresDialect& dialect,
+                 Pool& pool, const std::string& written = {});
 
 /// Reads an input that travels as arrays, and sorts it by the keys of its join.
 HeldRows hold_input(const Fragment& fragment, size_t slot, BatchReader& reader, const Source& source);

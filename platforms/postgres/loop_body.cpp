@@ -65,7 +65,7 @@ void LoopBody::run(StageIo& io) {
 
 void LoopBody::refresh_tables(StageIo& io, Connection& connection) {
   for (size_t slot = 0; slot < versions_.size(); ++slot) {
-    if (fragment_.inputs[slot].channel != temp_table_channel(source_)) continue;
+    if (fragment_.inputs[slot].channel == arrays_channel(source_)) continue;
     const auto& tables = tables_[&connection];
     if (!tables.contains(slot) || tables.at(slot).version != versions_[slot]) refill(slot, io, connection);
   }

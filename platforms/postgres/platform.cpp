@@ -5,6 +5,7 @@
 #include "costs.h"
 #include "dalang/sqlgen/writer.h"
 #include "dalang/text.h"
+#include "direct_costs.h"
 #include "encoder.h"
 #include "inputs.h"
 #include "planner_advice.h"
@@ -54,7 +55,23 @@ std::vector<Method> PostgresPlatform::methods(const NodePtr& node, Estimates& es
 
 Rates PostgresPlatform::rates() { return server_rates(source_, pool_.server()); }
 
-std::vector<Conversion> PostgresPlatform::conversions() { return server_conversions(source_, pool_.server()); }
+std::vector<Conversion> PostgresPlatform::conversions() {
+  std::vector<Conversion> conversions = server_conversions(source_, pool_.server());
+  for (auto& conversion : leaving_conversions(source_, rates())) conversions.push_back(std::move(conversion));
+  return conversions;
+}
+
+std::vector<Conversion> PostgresPlatform::conversions_from(Platform& other) {
+  if (const auto* server = dynamic_cast<PostgresPlatform*>(&other)) {
+    return server != this ? foreign_conversions(server->source_, source_, pool_) : std::vector<Conversion>{};
+  }
+  auto* engine = dynamic_cast<JdbcEngine*>(&other);
+  return engine != nullptr ? staging_conversions(other.name(), *engine, source_, pool_) : std::vector<Conversion>{};
+}
+
+std::optional<JdbcOffer> PostgresPlatform::offer_reads(const std::string& engine) {
+  return jdbc_read_offer(engine, source_, pool_);
+}
 
 std::string PostgresPlatform::describe(const Fragment& fragment) {
   return write_query(with_channels_taken(fragment, source_, pool_.server()), dialect()).sql;
@@ -66,13 +83,20 @@ size_t PostgresPlatform::begin(const std::vector<const Fragment*>& fragments) {
   statistics_.measure(scanned);
   array_bytes_.clear();
   size_t wanted = 0;
+  bool has_guests = false;
   for (const Fragment* fragment : fragments) {
+    if (is_left(*fragment, source_)) {
+      has_guests = true;
+      continue;
+    }
     wanted += fragment->repeated
                   ? 1
                   : std::max(scan_connections(*fragment, dialect()), lookup_connections(*fragment, nullptr, dialect()));
     if (fragment->repeated) bodies_.try_emplace(fragment, *fragment, ++bodies_made_, dialect(), pool_);
   }
   if (wanted == fragments.size() && !is_worth_connecting(fragments, pool_.server())) wanted = 1;
+  // The sessions of another engine count among the job's.
+  if (has_guests) wanted = std::max<size_t>(std::min(wanted, source_.max_connections / 2), 1);
   return pool_.prepare(fragments.size(), wanted);
 }
 
@@ -100,6 +124,10 @@ void PostgresPlatform::admit(const FragmentInput& input, const Batch& batch) {
 void PostgresPlatform::run(const Fragment& fragment, StageIo& io) {
   if (io.writer != nullptr) return static_cast<PostgresWriter*>(io.writer)->run_stage(fragment, io);
   if (fragment.repeated) return run_repeated(fragment, io);
+  if (is_left(fragment, source_)) {
+    io.left = leave_query(fragment, io, dialect(), pool_, turns_);
+    return;
+  }
   const HeldInputs inputs = hold_inputs(fragment, io, source_);
   if (scan_connections(fragment, dialect()) > 1) return run_split_scan(fragment, inputs, io, dialect(), pool_);
 
@@ -111,11 +139,12 @@ void PostgresPlatform::run(const Fragment& fragment, StageIo& io) {
     spares.push_back(std::move(*spare));
   }
   if (!spares.empty()) return run_split_lookups(fragment, inputs, io, dialect(), std::move(lease), std::move(spares));
-  fill_tables(fragment, io, *lease, source_);
+  fill_tables(fragment, io, *lease, dialect(), pool_);
   run_query(fragment, dialect(), {.inputs = &inputs}, *lease, io);
 }
 
 bool PostgresPlatform::may_decline(const Fragment& fragment) {
+  if (is_left(fragment, source_) || std::ranges::any_of(fragment.inputs, &FragmentInput::direct)) return true;
   const std::lock_guard lock(mutex_);
   if (!cautious_dialect_) {
     cautious_source_ = source_;

@@ -4,6 +4,7 @@
 
 #include "dalang/platform/platform.h"
 #include "dialect.h"
+#include "left_query.h"
 #include "loop_body.h"
 #include "pool.h"
 #include "statistics.h"
@@ -11,7 +12,7 @@
 
 namespace dalang::postgres {
 
-class PostgresPlatform final : public Platform {
+class PostgresPlatform final : public Platform, public JdbcDatabase {
  public:
   PostgresPlatform(const Source& source, Pool& pool, StatisticsReader& statistics, WriteTargets& targets)
       : source_(source), pool_(pool), statistics_(statistics), targets_(targets) {}
@@ -23,6 +24,8 @@ class PostgresPlatform final : public Platform {
   std::vector<Method> methods(const NodePtr& node, Estimates& estimates) override;
   Rates rates() override;
   std::vector<Conversion> conversions() override;
+  std::vector<Conversion> conversions_from(Platform& other) override;
+  std::optional<JdbcOffer> offer_reads(const std::string& engine) override;
   std::string describe(const Fragment& fragment) override;
 
   size_t begin(const std::vector<const Fragment*>& fragments) override;
@@ -40,6 +43,7 @@ class PostgresPlatform final : public Platform {
   Pool& pool_;
   StatisticsReader& statistics_;
   WriteTargets& targets_;
+  ReadTurns turns_;
 
   std::mutex mutex_;
   std::optional<PostgresDialect> dialect_;

@@ -5,6 +5,7 @@
 #include "address.h"
 #include "calibration.h"
 #include "catalog.h"
+#include "direct_settings.h"
 #include "platform.h"
 #include "transaction.h"
 
@@ -77,6 +78,8 @@ class PostgresInstance final : public Instance {
             .numeric_as = own.text("numeric_as"),
             .column_types = own.text("column_types"),
             .parallel_read_size = own.bytes("parallel_read_size"),
+            .is_read_only = own.flag("read_only"),
+            .direct = direct_access(name_, job.settings),
             .threads = static_cast<size_t>(job.settings.count("threads")),
             .batch_rows = static_cast<size_t>(job.settings.count("executor.batch_rows")),
             .in_utc = job.settings.text("time_zone") == "UTC"};
@@ -106,6 +109,7 @@ std::vector<SettingSpec> source_settings() {
   settings.push_back({"column_types", Kind::Text, "", "Other types for columns: [SCHEMA.]TABLE.COLUMN TYPE, ..."});
   settings.push_back(
       {"parallel_read_size", Kind::Bytes, "32MB", "The size from which a table is read over several connections."});
+  for (auto& setting : direct_settings()) settings.push_back(std::move(setting));
   return settings;
 }
 

@@ -30,12 +30,6 @@ constexpr auto kSystemSchemaFirst =
     "pg_catalog.textcat(',', pg_catalog.current_setting('search_path')), ', *\"?pg_catalog\"? *(?=,|$)', '', 'gi'), "
     "', '), true)";
 
-/// Otherwise the statement of a job that was killed runs to its end, and keeps its locks so long. The setting came with
-/// version 14, and some systems refuse it.
-constexpr auto kWatchClient =
-    "SELECT set_config('client_connection_check_interval', '1s', true) "
-    "WHERE current_setting('client_connection_check_interval', true) = '0' AND strpos(version(), 'linux') > 0";
-
 /// Without a limit of ours, the one that the server's owner has set applies.
 std::string limit_sql(std::string_view kind, std::chrono::milliseconds time) {
   if (time.count() == 0) return fmt::format("SET LOCAL {}_timeout TO DEFAULT", kind);
@@ -59,8 +53,8 @@ Statements setup(const Source& source, std::string_view snapshot) {
   // A transaction cannot become writable later. Where it may need temporary tables, each stage makes it read-only.
   Statements begin{fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ{}", source.temp_tables ? "" : " READ ONLY")};
   if (!snapshot.empty()) begin.push_back("SET TRANSACTION SNAPSHOT " + quote_text(snapshot));
-  Statements statements = with_settings(std::move(begin), source);
-  statements.insert(statements.end(), {kSystemSchemaFirst, kSetSavepoint});
+  Statements statements = set_up_transaction(std::move(begin), source);
+  statements.emplace_back(kSetSavepoint);
   return statements;
 }
 
@@ -107,6 +101,12 @@ void time_link_again(Connection& connection, Server& server, const Patience& pat
 }
 
 }  // namespace
+
+Statements set_up_transaction(Statements opening, const Source& source) {
+  Statements statements = with_settings(std::move(opening), source);
+  statements.emplace_back(kSystemSchemaFirst);
+  return statements;
+}
 
 Lease::~Lease() {
   if (connection_) pool_.end_lease(std::move(connection_));
@@ -239,6 +239,7 @@ size_t Pool::prepare(size_t stages, size_t wanted) {
   const std::lock_guard lock(mutex_);
   stages_to_come_ = stages;
   is_planning_ = false;
+  opened_ = idle_.size();
   return std::max<size_t>(std::min(stages, idle_.size()), 1);
 }
 
@@ -317,6 +318,11 @@ std::optional<Lease> Pool::spare() {
   const std::lock_guard lock(mutex_);
   if (idle_.size() <= stages_to_come_) return std::nullopt;
   return take(find_idle(false));
+}
+
+size_t Pool::unopened() {
+  const std::lock_guard lock(mutex_);
+  return source_.max_connections - std::min(opened_, source_.max_connections);
 }
 
 bool Pool::has_one_snapshot() const { return transaction_->has_one_snapshot(); }

@@ -20,6 +20,15 @@ constexpr auto kLeaveSavepoint = "RELEASE clean";
 constexpr auto kSetSavepoint = "SAVEPOINT clean";
 constexpr auto kUndo = "ROLLBACK TO clean";
 
+/// Otherwise the statement of a job that was killed runs to its end, and keeps its locks so long. The setting came with
+/// version 14, and some systems refuse it.
+constexpr auto kWatchClient =
+    "SELECT set_config('client_connection_check_interval', '1s', true) "
+    "WHERE current_setting('client_connection_check_interval', true) = '0' AND strpos(version(), 'linux') > 0";
+
+/// `opening`, which begins a transaction, and then the settings on which the meaning of our SQL depends.
+Statements set_up_transaction(Statements opening, const Source& source);
+
 /// The use of a connection. Its end cancels what still runs there and undoes all that was done: temporary tables,
 /// settings and locks. It does not wait for that, and leaves it to the next statement if one is to come.
 class Lease {
@@ -72,6 +81,11 @@ class Pool {
   void end_loops(const std::function<void(Connection&, const Patience&)>& clean_up);
   /// One more for a running stage, if no other stage can come to need it. It could wait for that one's consumer.
   std::optional<Lease> spare();
+  /// How many more connections the source allows the job, after prepare().
+  size_t unopened();
+
+  /// Null unless the session has one.
+  PostgresTransaction* transaction() const { return transaction_; }
 
   // These need a transaction.
 
@@ -114,6 +128,7 @@ class Pool {
   Idle idle_;
   std::set<const Connection*> used_by_loops_;
   size_t stages_to_come_ = 0;  ///< A loop's body is always among them.
+  size_t opened_ = 0;
   bool is_planning_ = true;
   bool lost_one_ = false;
 };

@@ -152,7 +152,7 @@ Query write_query(const Fragment& fragment, const PostgresDialect& dialect, cons
     return join(conditions, " AND ");
   };
 
-  const bool as_stored = !options.for_write && is_copied_as_stored(filtered.root.get());
+  const bool as_stored = !options.for_write && !options.is_subquery && is_copied_as_stored(filtered.root.get());
   const CheckedPlan plan = with_checks(filtered.root, options.for_write);
   const WrittenQuery written = write_sql(plan.root, dialect, {input_sql, restriction_sql}, as_stored);
   Query query{written.sql, result_columns(plan, source), arrays.take()};

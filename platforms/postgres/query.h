@@ -27,6 +27,8 @@ struct QueryOptions {
   bool for_workers = false;
   /// Whether the rows stay on the server, which must then do all that the decoder would.
   bool for_write = false;
+  /// Whether more SQL reads the rows, and checks them as the decoder would.
+  bool is_subquery = false;
 };
 
 std::vector<TablePtr> scanned_tables(const std::vector<const Fragment*>& fragments);

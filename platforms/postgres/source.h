@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -21,7 +22,22 @@ constexpr auto kTextInputs = "text inputs";
 constexpr auto kDateInputs = "date inputs";
 constexpr auto kArrays = "array parameters";
 constexpr auto kTempTables = "temporary tables";
+constexpr auto kSharedSnapshot = "sharing its snapshot";
 }  // namespace feature
+
+/// The settings of the routes on which other engines connect to the server.
+struct DirectAccess {
+  struct Address {
+    std::string host;
+    std::string port;  ///< Empty for the one that we use.
+  };
+
+  std::set<std::string> engines;  ///< The platforms that may have the credentials.
+  bool is_preferred = false;
+  std::map<std::string, Address> addresses;  ///< By engine. The empty name stands for all others.
+  std::string root_certificate;
+  double ns_per_byte = 0;
+};
 
 struct Source {
   std::string name;
@@ -40,6 +56,8 @@ struct Source {
   std::string numeric_as;
   std::string column_types;
   int64_t parallel_read_size = 0;
+  bool is_read_only = false;
+  DirectAccess direct;
 
   size_t threads = 1;
   size_t batch_rows = 1;

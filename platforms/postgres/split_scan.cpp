@@ -21,6 +21,8 @@ constexpr double kSelectiveShare = 0.05;
 constexpr int64_t kMostRanges = 1024;
 /// A range covers the same pages of every partition, and the server plans them all again for each.
 constexpr int64_t kMostRangesOverChildren = 32;
+/// Each of another engine's sessions is sent the text for all ranges.
+constexpr int64_t kMostRangesOfOneQuery = 64;
 /// Each range takes a round trip. This much of a table takes ten times as long to read as a millisecond of that.
 constexpr double kRangeBytesPerRoundTripMs = 6 << 20;
 /// Inputs travel with each range, and are hashed again. One of their rows costs as much as reading a few of the
@@ -65,10 +67,14 @@ bool filters_on_an_index(const Fragment& fragment, const Scan& scan) {
   return false;
 }
 
+int64_t ranges_by_size(const PostgresTable& table, const Source& source) {
+  return std::min(2 * table.extent.bytes / std::max<int64_t>(source.parallel_read_size, 1), table.extent.pages);
+}
+
 /// Ranges are small, so that all connections end at about the same time.
 int64_t range_count(const PostgresTable& table, double input_rows, const PostgresDialect& dialect) {
   const Source& source = dialect.source();
-  int64_t count = 2 * table.extent.bytes / std::max<int64_t>(source.parallel_read_size, 1);
+  int64_t count = ranges_by_size(table, source);
   double worthwhile = table.extent.rows / (kRangeRowsPerInputRow * input_rows + 1);
   if (!dialect.server().is_local) {
     const double range_bytes = kRangeBytesPerRoundTripMs * dialect.server().round_trip_ms + 1;
@@ -79,13 +85,37 @@ int64_t range_count(const PostgresTable& table, double input_rows, const Postgre
     const auto connections = static_cast<int64_t>(most_connections(source));
     count = std::min(count, std::max<int64_t>(static_cast<int64_t>(worthwhile) / connections, 1) * connections);
   }
-  return std::min({count, table.extent.pages, table.has_children ? kMostRangesOverChildren : kMostRanges});
+  return std::min(count, table.has_children ? kMostRangesOverChildren : kMostRanges);
 }
 
 double rows_of(const HeldInputs& inputs) {
   size_t rows = 0;
   for (const auto& [slot, input] : inputs) rows += input.size();
   return static_cast<double>(rows);
+}
+
+/// The last range is open, since the table may have grown.
+std::function<std::string(const std::string&)> range_restriction(const PostgresTable& table, int64_t range,
+                                                                 int64_t ranges) {
+  return [&table, range, ranges](const std::string& alias) {
+    const auto start = [&](int64_t index) { return table.extent.pages * index / ranges; };
+    std::string from = fmt::format("{}.ctid >= '({},0)'::tid", alias, start(range));
+    // A partition that is attached meanwhile would show in the later ranges only.
+    if (table.has_children) from += fmt::format(" AND {}.tableoid = ANY ('{}'::oid[])", alias, table.extent.heaps);
+    if (range + 1 == ranges) return "(" + from + ")";
+    return fmt::format("({} AND {}.ctid < '({},0)'::tid)", from, alias, start(range + 1));
+  };
+}
+
+std::string lock_sql(const PostgresTable& table) { return fmt::format("SELECT FROM {} LIMIT 0", table.sql); }
+
+/// Null unless reading the fragment's table by ranges is possible, and better than an index.
+const PostgresTable* table_to_split(const Fragment& fragment, const PostgresDialect& dialect) {
+  const Scan* scan = only_scan(fragment, dialect.source());
+  if (scan == nullptr || dialect.server().version < kFirstVersionWithRangeScans) return nullptr;
+  const PostgresTable& table = as_postgres(*scan->table);
+  const bool is_selective = fragment.estimated_rows < kSelectiveShare * table.extent.rows;
+  return table.is_granted && !(is_selective && filters_on_an_index(fragment, *scan)) ? &table : nullptr;
 }
 
 class SplitScan {
@@ -116,16 +146,8 @@ class SplitScan {
   }
 
  private:
-  /// The last range is open, since the table may have grown.
   Query range_query(int64_t range) const {
-    const auto start = [&](int64_t index) { return table_.extent.pages * index / ranges_; };
-    const auto restriction = [&](const std::string& alias) {
-      std::string from = fmt::format("{}.ctid >= '({},0)'::tid", alias, start(range));
-      // A partition that is attached meanwhile would show in the later ranges only.
-      if (table_.has_children) from += fmt::format(" AND {}.tableoid = ANY ('{}'::oid[])", alias, table_.extent.heaps);
-      if (range + 1 == ranges_) return "(" + from + ")";
-      return fmt::format("({} AND {}.ctid < '({},0)'::tid)", from, alias, start(range + 1));
-    };
+    const auto restriction = range_restriction(table_, range, ranges_);
     return write_query(fragment_, dialect_, {.inputs = &inputs_, .restriction = restriction});
   }
 
@@ -135,7 +157,7 @@ class SplitScan {
     for (const char* setting : kRangePlansOnly) connection.defer(setting);
     // Rewriting the table moves its rows. A worker locks it before it takes a range and until none is left, so that
     // cannot happen between two ranges.
-    connection.run(fmt::format("SELECT FROM {} LIMIT 0", table_.sql), patience);
+    connection.run(lock_sql(table_), patience);
     Decoder decoder(columns, dialect_.source(), io_.output);
     for (int64_t range = next_++; range < ranges_; range = next_++) {
       before_range();
@@ -157,13 +179,22 @@ class SplitScan {
 }  // namespace
 
 size_t scan_connections(const Fragment& fragment, const PostgresDialect& dialect) {
-  const Scan* scan = only_scan(fragment, dialect.source());
-  if (scan == nullptr || dialect.server().version < kFirstVersionWithRangeScans) return 1;
-  const PostgresTable& table = as_postgres(*scan->table);
-  const int64_t ranges = range_count(table, 0, dialect);
-  if (!table.is_granted || ranges < 2) return 1;
-  if (fragment.estimated_rows < kSelectiveShare * table.extent.rows && filters_on_an_index(fragment, *scan)) return 1;
-  return std::min(most_connections(dialect.source()), static_cast<size_t>(ranges));
+  const PostgresTable* table = table_to_split(fragment, dialect);
+  const int64_t ranges = table != nullptr ? range_count(*table, 0, dialect) : 1;
+  return ranges < 2 ? 1 : std::min(most_connections(dialect.source()), static_cast<size_t>(ranges));
+}
+
+std::optional<ScanRanges> scan_ranges(const Fragment& fragment, const PostgresDialect& dialect, size_t most) {
+  const PostgresTable* table = table_to_split(fragment, dialect);
+  if (table == nullptr) return std::nullopt;
+  const int64_t count =
+      std::min({ranges_by_size(*table, dialect.source()), static_cast<int64_t>(most), kMostRangesOfOneQuery});
+  if (count < 2) return std::nullopt;
+  ScanRanges ranges{lock_sql(*table), {kRangePlansOnly.begin(), kRangePlansOnly.end()}, {}};
+  for (int64_t range = 0; range < count; ++range) {
+    ranges.restrictions.push_back(range_restriction(*table, range, count));
+  }
+  return ranges;
 }
 
 void run_split_scan(const Fragment& fragment, const HeldInputs& inputs, StageIo& io, const PostgresDialect& dialect,

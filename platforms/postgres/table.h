@@ -33,6 +33,8 @@ struct StoredColumn {
   Key key;
   bool has_own_collation = false;
   bool is_granted = true;
+  /// For Converted: whether the text in which the server sends a value, read as the wire type, is the plan's value.
+  bool is_value_of_its_text = false;
   std::string system_name;  ///< If it is a system column, which plans know by another name.
 
   // These two hold for one scan in one fragment.

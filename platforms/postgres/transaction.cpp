@@ -49,6 +49,7 @@ void PostgresTransaction::commit() {
                     quote_name(source_.name)));
   }
   has_written_ = false;
+  staging_tables_.clear();
 }
 
 }  // namespace dalang::postgres

@@ -6,6 +6,8 @@
 
 namespace dalang::postgres {
 
+class StagingTable;
+
 /// One transaction on the server. Up to its first write it is just that of a session's Pool. From then on it keeps the
 /// connection between sessions, each of which borrows it.
 class PostgresTransaction final : public Transaction {
@@ -33,6 +35,9 @@ class PostgresTransaction final : public Transaction {
   bool has_written() const { return has_written_; }
   void note_write() { has_written_ = true; }
 
+  /// For a table that it may have a lock on, and that can thus only be dropped after its end.
+  void drop_afterwards(std::shared_ptr<const StagingTable> table) { staging_tables_.push_back(std::move(table)); }
+
   /// Only once it has written. Throws TransientError if the connection was lost.
   Loan lend(const Source& borrower);
   void take_back(Loan loan);
@@ -42,6 +47,7 @@ class PostgresTransaction final : public Transaction {
 
   Source source_;
   std::shared_ptr<KeptConnections> kept_;
+  std::vector<std::shared_ptr<const StagingTable>> staging_tables_;
   Loan held_;
   bool has_one_snapshot_ = false;
   bool is_dry_ = false;

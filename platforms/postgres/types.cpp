@@ -11,8 +11,10 @@ using Excess = StoredColumn::Excess;
 using Form = StoredColumn::Form;
 using Kind = StoredColumn::Key::Kind;
 
+constexpr uint32_t kXmlOid = 142;
 constexpr uint32_t kMoneyOid = 790;
 constexpr uint32_t kNumericOid = 1700;
+constexpr uint32_t kFirstUserOid = 16'384;
 constexpr uint32_t kDefaultCollation = 100;
 
 /// A cast to text would add a mask that the server's own output leaves out.
@@ -20,6 +22,11 @@ constexpr std::string_view kAddressText = "abbrev({})";
 
 MappedType converted(Type type, std::string_view conversion = "") {
   return {std::move(type), {.form = Form::Converted, .conversion = std::string(conversion)}};
+}
+
+MappedType read_from_text(MappedType mapped) {
+  mapped.stored.is_value_of_its_text = true;
+  return mapped;
 }
 
 MappedType keyed(Type type, Form form, Kind kind, std::string key_type) {
@@ -39,17 +46,17 @@ const std::map<uint32_t, MappedType>& built_in_types() {
   static const std::map<uint32_t, MappedType> types = {
       {16, {TypeId::Boolean}},
       {17, {TypeId::Blob}},
-      {19, keyed(TypeId::Text, Form::Converted, Kind::Text, "text")},  // name
+      {19, read_from_text(keyed(TypeId::Text, Form::Converted, Kind::Text, "text"))},  // name
       {20, {TypeId::Int64}},
       {21, {TypeId::Int16}},
       {23, {TypeId::Int32}},
       {24, object_name("pg_proc", true)},
       {25, keyed(TypeId::Text, Form::Plain, Kind::Text, "text")},
-      {26, keyed(TypeId::UInt32, Form::Converted, Kind::Oid, "oid")},
-      {114, converted(TypeId::Json)},
+      {26, read_from_text(keyed(TypeId::UInt32, Form::Converted, Kind::Oid, "oid"))},
+      {114, read_from_text(converted(TypeId::Json))},
       {700, {TypeId::Float}},
       {701, {TypeId::Double}},
-      {869, converted(TypeId::Text, kAddressText)},
+      {869, read_from_text(converted(TypeId::Text, kAddressText))},
       {1042, keyed(TypeId::Text, Form::Padded, Kind::Text, "bpchar")},
       {1043, keyed(TypeId::Text, Form::Plain, Kind::Text, "text")},
       {1082, {TypeId::Date}},
@@ -65,7 +72,7 @@ const std::map<uint32_t, MappedType>& built_in_types() {
       {2950, {TypeId::Uuid}},
       {3734, object_name("pg_ts_config")},
       {3769, object_name("pg_ts_dict")},
-      {3802, converted(TypeId::Json)},
+      {3802, read_from_text(converted(TypeId::Json))},
       {4191, object_name("pg_collation")},
   };
   return types;
@@ -164,6 +171,9 @@ MappedType TypeMap::map_type(const DeclaredType& declared) const {
 
   const bool is_enum = !definition.labels.empty();
   MappedType mapped = converted(is_enum ? Type::enumeration(definition.labels) : TypeId::Text);
+  // Any other type may have a cast to text of its own, or members whose text depends on the search path.
+  mapped.stored.is_value_of_its_text =
+      is_enum || definition.is_citext || (declared.oid < kFirstUserOid && declared.oid != kXmlOid);
   if (definition.schema.empty()) return mapped;
   const std::string name = definition.schema + "." + definition.name;
   if (is_enum) mapped.stored.key = {Kind::Enum, name};
@@ -188,7 +198,7 @@ MappedType TypeMap::map_numeric(int32_t modifier) const {
     kept_scale = std::clamp(scale, 0, kept_scale);
   }
   if (source_.numeric_as == "decimal") return decimal(kMaxWidth, kept_scale, Excess::Digits);
-  return converted(source_.numeric_as == "double" ? TypeId::Double : TypeId::Text);
+  return read_from_text(converted(source_.numeric_as == "double" ? TypeId::Double : TypeId::Text));
 }
 
 MappedType TypeMap::map_array(const DeclaredType& array, uint32_t element) const {
@@ -201,6 +211,7 @@ MappedType TypeMap::map_array(const DeclaredType& array, uint32_t element) const
   for (int i = 0; i < dimensions; ++i) type = Type::list(std::move(type));
   MappedType mapped = converted(std::move(type), is_address ? "{}::text::varchar[]" : "");
   mapped.stored.excess = Excess::Dimensions;
+  mapped.stored.is_value_of_its_text = stored.form == Form::Plain || stored.is_value_of_its_text;
   if (by_element) {
     mapped.stored.conversion = "(CASE WHEN {} IS NOT NULL THEN ARRAY(SELECT " +
                                replace_all(stored.conversion, "{}", "element") + " FROM unnest({}) element) END)";

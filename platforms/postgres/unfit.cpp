@@ -16,8 +16,6 @@ namespace {
 using Excess = StoredColumn::Excess;
 
 constexpr int kMaxWidth = Type::kMaxDecimalWidth;
-/// Arrow counts the time of an interval in 64 bits of nanoseconds.
-constexpr int kMostHours = 2'562'047;
 
 // SQL cannot raise an error of its own, but a failed cast quotes its text, in any language. That text is
 // `dalang: unfit KIND in PATH: NUMBER`, where KIND is `number,WIDTH,SCALE`, `array,DEPTH` or `interval`.

@@ -7,6 +7,9 @@
 
 namespace dalang::postgres {
 
+/// Arrow counts the time of an interval in 64 bits of nanoseconds.
+constexpr int kMostHours = 2'562'047;
+
 enum class Unfit : uint8_t { NotFinite, Places, Digits, Dimensions, Hours, Year };
 
 /// `paths` are the stored columns that the value may be from, and `type` is the one that lacks it.

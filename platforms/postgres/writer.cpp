@@ -67,7 +67,7 @@ void PostgresWriter::run_stage(const Fragment& fragment, StageIo& io) {
   const HeldInputs inputs = hold_inputs(fragment, io, source_);
   lock_table();
   const Lease lease = pool_.for_stage(io.stop);
-  fill_tables(fragment, io, *lease, source_);
+  fill_tables(fragment, io, *lease, dialect, pool_, plan_.table);
 
   const PlannerAdvice advice(fragment, &inputs, dialect);
   Query query =
