@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import urllib.request
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ _CONNECT_CLASS = "org.apache.spark.sql.connect.service.SparkConnectServer"
 _LOG_SETTINGS = """\
 rootLogger.level = warn
 rootLogger.appenderRef.out.ref = out
+logger.worker.name = org.apache.spark.deploy.worker.Worker
+logger.worker.level = info
 appender.out.type = Console
 appender.out.name = out
 appender.out.target = SYSTEM_ERR
@@ -116,8 +118,12 @@ class SparkServer(ProcessServer):
             options = ["--host", HOST, "--port", str(self._master_port), "--webui-port", "0"]
             self._run_class("master", "master.Master", options)
             self._await("master", lambda: is_listening(self._master_port))
-            for number in range(1, self._workers + 1):
-                self.start_worker(f"worker{number}")
+            names = [f"worker{number}" for number in range(1, self._workers + 1)]
+            for name in names:
+                self.start_worker(name)
+            # Otherwise the first to register could get all the executors.
+            for name in names:
+                self._await(name, partial(self._has_registered, name))
         own = {
             "spark.connect.grpc.binding.address": HOST,
             "spark.connect.grpc.binding.port": str(port),
@@ -127,6 +133,9 @@ class SparkServer(ProcessServer):
         options = [word for key, value in own.items() for word in ("--conf", f"{key}={value}")]
         self._run("connect", [_home() / "bin" / "spark-submit", *options, "--class", _CONNECT_CLASS, "spark-internal"])
         self._await("connect", lambda: is_listening(port))
+
+    def _has_registered(self, worker: str) -> bool:
+        return b"Successfully registered with master" in self.log_of(worker).read_bytes()
 
     def _write_defaults(self) -> None:
         settings = {
