@@ -20,6 +20,8 @@ from tests.support.placement import platforms_running
 from tests.support.postgres import Database
 from tools.proxy import Proxy
 
+# Otherwise the server counts the rows as changes since ANALYZE, and the job fetches a sample of them.
+FLUSH = "SELECT pg_stat_force_next_flush()"
 JOIN = "SELECT kind, count(*), sum(amount) FROM a.orders JOIN b.items USING (id) GROUP BY kind ORDER BY kind"
 
 
@@ -62,8 +64,8 @@ def assert_same(dalang, a, b, sql):
 
 def fill(a, b, count):
     rows = f"FROM generate_series(1, {count}) id"
-    a.execute(f"CREATE TABLE orders AS SELECT id, (id / 100.0)::numeric(9,2) AS amount {rows}", "ANALYZE orders")
-    b.execute(f"CREATE TABLE items AS SELECT id, id % 3 AS kind {rows}", "ANALYZE items")
+    a.execute(f"CREATE TABLE orders AS SELECT id, (id / 100.0)::numeric(9,2) AS amount {rows}", FLUSH, "ANALYZE orders")
+    b.execute(f"CREATE TABLE items AS SELECT id, id % 3 AS kind {rows}", FLUSH, "ANALYZE items")
 
 
 @pytest.fixture
