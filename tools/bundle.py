@@ -21,8 +21,8 @@ from tools.process import DevError, capture, usable_cores
 _SYSTEM_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util|gcc_s))\.so\.\d+")
 # Debuggers still demangle a name with this suffix.
 _SYMBOL_SUFFIX = ".dalang"
-# Plugins link to these, and the library and Python look them up by name.
-_PUBLIC_SYMBOL = re.compile(r"dalang|^PyInit_")
+# Plugins link to these, and the library, Python and MariaDB Connector/C look them up by name.
+_PUBLIC_SYMBOL = re.compile(r"dalang|^PyInit_|^_mysql_client_plugin_declaration_$")
 
 # Where libraries look for files under the environment, by what follows its path: OpenSSL's certificates and libpq's
 # service file are the system's, and the rest, such as modules to load, is nowhere.

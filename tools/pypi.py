@@ -46,6 +46,12 @@ def tpcgen() -> Path:
     return Venv("tpcgen", ("tpcgen-cli==4.0.0",)).program("tpcgen-cli")
 
 
+def adbc_driver(name: str) -> Path:
+    """The library of Apache's ADBC driver for `sqlite` or `postgresql`, for tests only."""
+    python = Venv("adbc-drivers", ("adbc-driver-sqlite==1.13.0", "adbc-driver-postgresql==1.13.0")).program("python")
+    return next(python.parent.parent.glob(f"lib/*/site-packages/adbc_driver_{name}/libadbc_driver_{name}.so"))
+
+
 def duckdb_peer() -> Path:
     """A Python with DuckDB and its PostgreSQL and SQLite extensions, for benchmarks only."""
     packages = ("duckdb", "duckdb-extension-postgres-scanner", "duckdb-extension-sqlite-scanner")

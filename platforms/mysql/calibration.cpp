@@ -10,13 +10,13 @@ namespace dalang::mysql {
 namespace {
 
 constexpr SpeedProbe kProbes[] = {
-    {Work::Scan, 6, "SELECT count(*) FROM dalang_t WHERE v < 0 OR s = ''"},
-    {Work::Lookup, 12, "SELECT sum(t.v) FROM dalang_u AS u STRAIGHT_JOIN dalang_t AS t ON t.id = u.k"},
-    {Work::Join, 10, "SELECT count(*) FROM dalang_u AS u STRAIGHT_JOIN dalang_t AS t ON t.k = u.k"},
-    {Work::Aggregate, 14, "SELECT count(*) FROM (SELECT sum(v) FROM dalang_t GROUP BY k % 5000) AS g"},
-    {Work::Sort, 12, "SELECT id FROM dalang_t ORDER BY k LIMIT 29990, 10"},
-    {Work::Compute, 12, "SELECT sum(v * 1.25 * (1 - k % 10 * 0.01)) FROM dalang_t WHERE s NOT LIKE '%999%'"},
-    {Work::Fetch, 12, "SELECT k, v, s FROM dalang_t"},
+    {Work::Scan, 6.2, "SELECT count(*) FROM dalang_t WHERE v < 0 OR s = ''"},
+    {Work::Lookup, 16.7, "SELECT sum(t.v) FROM dalang_u AS u STRAIGHT_JOIN dalang_t AS t ON t.id = u.k"},
+    {Work::Join, 17.3, "SELECT count(*) FROM dalang_u AS u STRAIGHT_JOIN dalang_t AS t ON t.k = u.k"},
+    {Work::Aggregate, 11.2, "SELECT count(*) FROM (SELECT sum(v) FROM dalang_t GROUP BY k % 5000) AS g"},
+    {Work::Sort, 7.5, "SELECT id FROM dalang_t ORDER BY k LIMIT 29990, 10"},
+    {Work::Compute, 11.5, "SELECT sum(v * 1.25 * (1 - k % 10 * 0.01)) FROM dalang_t WHERE s NOT LIKE '%999%'"},
+    {Work::Fetch, 8.5, "SELECT k, v, s FROM dalang_t"},
 };
 
 constexpr std::string_view kSetup[] = {

@@ -96,16 +96,21 @@ class CellDecoder {
         unit_(power_of_ten(type.scale())) {}
 
   bool add(const Cell& cell, ColumnBuilder& column) const {
-    if (cell.is_null != 0) return column.add_null(), true;
+    if (cell.is_null != 0) {
+      column.add_null();
+      return true;
+    }
     if (type_.is_exact_number() || type_ == TypeId::Boolean) return add_exact(cell, column);
     if (type_.is_floating()) {
       if (cell.form != Cell::Form::Real || !std::isfinite(cell.real)) return false;
-      return type_ == TypeId::Float ? column.add(static_cast<float>(cell.real)) : column.add(cell.real), true;
+      type_ == TypeId::Float ? column.add(static_cast<float>(cell.real)) : column.add(cell.real);
+      return true;
     }
     if (cell.form == Cell::Form::Moment) return add_moment(cell, column);
     if (cell.form != Cell::Form::Bytes || width_ != 0) return false;
     if (type_ != TypeId::Blob && !is_utf8(cell.bytes())) return false;
-    return column.add_bytes(cell.bytes()), true;
+    column.add_bytes(cell.bytes());
+    return true;
   }
 
  private:
@@ -120,7 +125,10 @@ class CellDecoder {
       number = *parsed;
     }
     if (!range_.contains(number)) return false;
-    if (type_ == TypeId::Boolean) return column.add_boolean(number != 0), true;
+    if (type_ == TypeId::Boolean) {
+      column.add_boolean(number != 0);
+      return true;
+    }
     std::memcpy(column.add_unwritten(1, width_), &number, width_);  // The low bytes come first.
     return true;
   }
@@ -129,15 +137,20 @@ class CellDecoder {
     const MYSQL_TIME& at = cell.moment;
     if (type_ == TypeId::Time) {
       if (at.neg != 0 || cell.micros_of_day() > kMicrosPerDay) return false;
-      return column.add(cell.micros_of_day()), true;
+      column.add(cell.micros_of_day());
+      return true;
     }
     const CivilDate date{at.year, static_cast<int>(at.month), static_cast<int>(at.day)};
     if (date.year == 0 || date.month < 1 || date.month > 12 || date.day < 1) return false;
     if (date.day > days_in_month(date.year, date.month)) return false;
     const int64_t days = days_from_civil(date);
-    if (type_ == TypeId::Date) return column.add(static_cast<int32_t>(days)), true;
+    if (type_ == TypeId::Date) {
+      column.add(static_cast<int32_t>(days));
+      return true;
+    }
     if (type_ != TypeId::Timestamp && type_ != TypeId::TimestampTz) return false;
-    return column.add(days * kMicrosPerDay + cell.micros_of_day()), true;
+    column.add(days * kMicrosPerDay + cell.micros_of_day());
+    return true;
   }
 
   Type type_;

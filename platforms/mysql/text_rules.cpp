@@ -74,7 +74,8 @@ Rules text_rules() {
       {"trim", {kText, kText}, trimmed("BOTH")},
       {"ltrim", {kText, kText}, trimmed("LEADING")},
       {"rtrim", {kText, kText}, trimmed("TRAILING")},
-      {"replace", {kText, kText, kText}, "REPLACE({0}, {1}, {2})"},
+      // MariaDB looks at the replacement only once it has a match.
+      {"replace", {kText, kText, kText}, "IF({2} IS NULL, NULL, REPLACE({0}, {1}, {2}))"},
       {"||", {kText, kText}, "CONCAT({0}, {1})"},
       {"||", {kBlob, kBlob}, "CONCAT({0}, {1})"},
       {"concat", {kText}, "CONCAT_WS(_binary'', {*})", true},

@@ -165,6 +165,7 @@ class MysqlDatabase:
                 connection.query(f"{create.removesuffix(');')}, PRIMARY KEY {key[key.index('(') : -1]})")
                 source.table(table).write_csv(file.name, sep="\t", header=False, quotechar="", use_tmp_file=False)
                 connection.query(f"LOAD DATA LOCAL INFILE '{file.name}' INTO TABLE {table} FIELDS TERMINATED BY X'09'")
+                assert not connection.query("SHOW WARNINGS"), f"the server dropped or changed rows of {table}"
                 for index in indexes:
                     if index != key:
                         connection.query(index)
