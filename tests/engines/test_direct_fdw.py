@@ -100,15 +100,30 @@ def test_credentials_go_only_to_those_that_are_named(dalang, a, b, big):
         assert direct_channels(dalang.sql(JOIN, *direct(a, b), *settings(forbidding))) == []
 
 
+def slow_link(server, folder):
+    entries = {f"postgres {server.host}:{server.port}": {"network_ns_per_byte": 1000, "round_trip_ms": 5}}
+    (folder / "slow.json").write_text(json.dumps({"version": 1, "platforms": entries}))
+    return settings("optimizer.profile=slow.json")
+
+
 def test_costs_choose_it_behind_a_slow_link(dalang, a, b, big, tmp_path):
     allowed = [*ordinary(a, b), *settings("sources.a.share_credentials_with=b")]
     assert direct_channels(dalang.sql(JOIN, *allowed)) == []
-    entry = f"postgres {a.server.host}:{a.server.port}"
-    slow = {"network_ns_per_byte": 1000, "round_trip_ms": 5}
-    (tmp_path / "slow.json").write_text(json.dumps({"version": 1, "platforms": {entry: slow}}))
-    behind_link = [*allowed, *settings("optimizer.profile=slow.json")]
+    behind_link = [*allowed, *slow_link(a.server, tmp_path)]
     assert direct_channels(dalang.sql(JOIN, *behind_link)) == ["postgres_fdw"]
     assert direct_channels(dalang.sql(JOIN, *behind_link, *settings("sources.a.direct_bandwidth=10kB"))) == []
+
+
+@pytest.mark.full
+def test_it_is_given_up_if_an_aggregate_would_not_be_sent(dalang, a, b, big, tmp_path):
+    rows = "SELECT i % 20000 AS id, i::text AS word FROM generate_series(1, 2000000) i"
+    a.execute(f"CREATE UNLOGGED TABLE words AS {rows}", FLUSH, "ANALYZE words")
+    sql = """SELECT count(*), min(last) FROM (SELECT id, max(word) AS last FROM a.words GROUP BY id) AS w
+             JOIN b.items ON items.id % 20000 = w.id"""
+    allowed = settings("sources.a.share_credentials_with=b")
+    result = dalang.sql(sql, *ordinary(a, b), *allowed, *slow_link(a.server, tmp_path))
+    assert result.rows[0][0] == "50000"
+    assert_fell_back(result, "it would fetch about")
 
 
 def test_a_query_of_one_source_stays_as_it_is(dalang, a, b, big):
