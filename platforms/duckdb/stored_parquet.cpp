@@ -42,9 +42,10 @@ SchemaElement read_element(const std::vector<Row>& rows, size_t& next) {
 /// Each of the files' schemas once.
 std::vector<SchemaElement> read_schemas(const std::string& files, EmbeddedConnection& connection) {
   const auto rows = connection.rows(
-      fmt::format("SELECT name, coalesce(type, ''), coalesce(converted_type, ''), coalesce(logical_type, ''), "
+      fmt::format("SELECT DISTINCT ON (file_name, column_id) name, coalesce(type, ''), coalesce(converted_type, ''), "
+                  "coalesce(logical_type, ''), "
                   "concat_ws(',', precision, scale), coalesce(repetition_type, ''), coalesce(num_children, 0) "
-                  "FROM parquet_schema({})",
+                  "FROM parquet_schema({}) ORDER BY file_name, column_id",
                   files));
   std::vector<SchemaElement> schemas;
   for (size_t next = 0; next < rows.size();) {

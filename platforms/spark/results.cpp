@@ -61,7 +61,7 @@ void deliver_rows(ClusterJob& job, const Fragment& fragment, const RelationPtr& 
   RelationPtr rows = relation;
   if (io.files != nullptr && keeps_rows(job) && may_write_files(job, fragment, *io.files, io.stop)) {
     // Kept rows can be counted against the files, and still be fetched if those do not come out right.
-    rows = job.client().checkpoint(relation, watch);
+    if (!std::holds_alternative<SparkRelation::Checkpointed>(rows->what)) rows = job.client().checkpoint(rows, watch);
     io.files->written = write_files(job, rows, *io.files, io.stop);
     if (io.files->written) return;
   }

@@ -6,6 +6,7 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import duckdb
 import pyarrow as pa
 import pytest
 
@@ -77,7 +78,7 @@ def test_more_rows_than_a_request_holds_cross_though_few_were_expected(spark, tm
     wide = pa.table({"i": range(1400), "s": [f"{i:04}" * 25_000 for i in range(1400)]})
     for folder, remark in ((tmp_path, "too many for a request"), (spark.new_hidden_folder(), "through its driver")):
         with on_spark(spark, temp__directory=folder, optimizer__replans=0) as context:
-            few = context.from_arrow(wide).filter("i >= 0").hint(rows=1, platforms=["duckdb"])
+            few = context.from_arrow(wide).filter("i >= 0").hint(selectivity=0.001, platforms=["duckdb"])
             answer = context.sql("SELECT CAST(sum(length(s)) AS BIGINT) AS n FROM few", few=few).to_arrow()
             assert answer.to_pylist() == [{"n": 140_000_000}]
             assert channels_to(stats(context), "spark") == {"inline"}
@@ -101,13 +102,34 @@ def test_compressed_rows_make_the_round_trip(spark, compression):
     [(0.1, "parquet", "arrow"), (12, "parquet, fast", "arrow, fast"), (2000, "parquet, strong", "arrow, strong")],
 )
 def test_the_speed_of_the_link_chooses_the_compression(spark, dalang, ns_per_byte, upload, result):
-    profile = {"version": 1, "platforms": {"spark": {"network_ns_per_byte": ns_per_byte}}}
+    profile = {
+        "version": 1,
+        "platforms": {f"spark {spark.url.removeprefix('sc://')}": {"network_ns_per_byte": ns_per_byte}},
+    }
     (dalang.folder / "profile.json").write_text(json.dumps(profile))
     dalang.sql("COPY (SELECT range AS i FROM range(1000000)) TO 't.arrow'").succeeded()
     given = settings(f"spark.remote={spark.url}", "optimizer.profile=profile.json")
     plan = dalang.explain("SELECT i // 2 FROM 't.arrow'", "--prefer", "spark", *given)
     assert channels_to(plan, "spark") == {upload}
     assert plan["stages"][-1]["output"] == result
+
+
+@pytest.mark.parametrize("shared", [True, pytest.param(False, marks=pytest.mark.full)])
+def test_every_type_crosses_in_bulk(spark, dalang, shared):
+    values = """range AS i, true, (-128)::TINYINT, 255::UTINYINT, 18446744073709551615::UBIGINT, 10::HUGEINT,
+        'nan'::FLOAT, '-0.0'::DOUBLE, 1.5::DECIMAL(3,1), 'é' || chr(0), '\\xFF'::BLOB, 'infinity'::DATE,
+        DATE '0001-01-01', '-infinity'::TIMESTAMP, TIMESTAMPTZ '1500-01-01 00:00:00Z', TIME '01:02:03.000004',
+        '2020-01-01 00:00:00.123456789'::TIMESTAMP_NS, '2020-01-01'::TIMESTAMP_S, INTERVAL '1 month 2 days 3 us',
+        '00000000-0000-0000-0000-000000000001'::UUID, [[1], NULL, []], [1, 2]::INT[2], {'a b': NULL::DATE},
+        MAP {'k': [1]}, NULL::VARCHAR"""
+    with duckdb.connect(dalang.folder / "t.db") as database:
+        database.sql(f"CREATE TABLE t AS SELECT {values} FROM range(20000)")
+    query = ["FROM db.t ORDER BY i DESC LIMIT 2", "-a", "db=duckdb:t.db", "--format", "csv"]
+    folder = dalang.folder if shared else spark.new_hidden_folder()
+    sent = dalang.sql(*query, "-p", "spark", *settings(f"spark.remote={spark.url}", f"spark.staging={folder}"))
+    assert sent.rows == dalang.sql(*query).rows
+    assert channels_to(sent.stats, "spark") == {"parquet"}
+    assert ("through its driver" in sent.stderr) != shared
 
 
 def test_a_failed_job_leaves_no_staged_file(spark, tmp_path):
