@@ -34,8 +34,9 @@ appender.out.target = SYSTEM_ERR
 appender.out.layout.type = PatternLayout
 appender.out.layout.pattern = %d %p %c{1}: %m%n%ex{12}
 """
-# Tiny queries end before the optimizing compiler pays.
-SMALL_QUERIES = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+# Tiny queries end before the optimizing compiler pays. Without it, the default code cache is too small for Spark.
+_JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+SMALL_QUERIES = {"spark.driver.extraJavaOptions": _JVM_OPTIONS}
 
 _PRIVATE_MOUNTS = ("unshare", "--user", "--map-root-user", "--mount")
 _MOUNT_PAIRS = 'while [ "$1" != -- ]; do mount --bind "$1" "$2" || exit; shift 2; done; shift; exec "$@"'
