@@ -35,6 +35,17 @@ double crossing_ns(const NodePtr& rows, const worker::Function& function, Estima
 
 bool is_volatile(const Node* node) { return node->as<Extension>()->op->is_volatile; }
 
+/// How many of the node's rows a Limit above it takes at most. Spark reads all rows for one that keeps their order.
+std::optional<int64_t> rows_wanted(const Node& node, const Nodes& all) {
+  const auto reads = [&](const NodePtr& other) { return std::ranges::count(other->inputs, &node, &NodePtr::get) > 0; };
+  const auto reader = std::ranges::find_if(all, reads);
+  if (reader == all.end()) return std::nullopt;
+  if ((*reader)->is<Project>() || (*reader)->is<Hinted>()) return rows_wanted(**reader, all);
+  const auto* limit = (*reader)->as<Limit>();
+  if (limit == nullptr || !limit->count || *limit->count > INT64_MAX - limit->offset) return std::nullopt;
+  return *limit->count + limit->offset;
+}
+
 /// What lasts of a chain from run to run.
 struct ChainState {
   ShimChain chain;
@@ -106,6 +117,7 @@ class ExecutorFunctions final : public HostedFunctions {
     if (known == of_fragment.chains.end()) known = of_fragment.chains.emplace(node.get(), start(*node, io.stop)).first;
     ShimChain& chain = known->second.chain;
     const worker::FusedFunctions& fused = chain.fused;
+    chain.most_rows = rows_wanted(*node, post_order(fragment.root));
 
     const ShippedWorker worker = shipping_.ship(fused, io.stop);
     renew_broadcasts(known->second, of_fragment.versions, io, relation_of);

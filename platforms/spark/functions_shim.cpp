@@ -163,6 +163,7 @@ RelationPtr shim_relation(RelationPtr input, const ShimChain& chain, const Shipp
                       {"input", open_parts[1]},
                       {"output", open_parts.back()},
                       {"gives", chain.gives},
+                      {"most_rows", chain.most_rows ? Json(*chain.most_rows) : Json()},
                       {"held", parts.add(held_fields(types))}};
 
   std::vector<std::string> columns;

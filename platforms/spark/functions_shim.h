@@ -44,7 +44,8 @@ struct ShimChain {
   worker::FusedFunctions fused;
   std::vector<ShimPart> payloads{};
   std::vector<ShimBroadcast> broadcasts{};
-  std::vector<size_t> gives{};  ///< The fields of the last function's that the relation has.
+  std::vector<size_t> gives{};         ///< The fields of the last function's that the relation has.
+  std::optional<int64_t> most_rows{};  ///< If no task's further rows are wanted.
 };
 
 /// `input` has the first function's fields. It may have one more, a Boolean that is set in a row that stands for none.

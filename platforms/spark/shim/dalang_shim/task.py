@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from .upkeep import spare_upkeep
 from .worker import Chain, Worker, worker_for
 
 _MOST_HELD_BYTES = 8 << 20
+_GRACE_S = 0.15
 
 
 class Task:
@@ -32,10 +34,13 @@ class Task:
     def __call__(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         spare_upkeep()
         try:
-            yield from self._run(self._taken(batches))
+            yield from _first_rows(self._run(self._taken(batches)), self._order["most_rows"])
         except Failure as failed:
             about = {key: self._order[key] for key in ("labels", "has_payload")} | {"title": self._title}
             raise failed.reported(self._order["marker"], about) from None
+        # Spark does not use a Python again that has left input unread.
+        for _ in batches:
+            pass
 
     def _bytes(self, part: int | str) -> Any:
         return self._parts[part] if isinstance(part, int) else pa.memory_map(str(SESSION_FOLDER / part)).read_buffer()
@@ -43,7 +48,7 @@ class Task:
     def _schema(self, part: int | str) -> pa.Schema:
         return pa.ipc.open_stream(self._bytes(part)).schema
 
-    def _run(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def _run(self, batches: Iterator[pa.RecordBatch]) -> Generator[pa.RecordBatch, None, None]:
         first = next(batches, None)
         if first is None and not self._is_idle:
             return
@@ -155,6 +160,19 @@ class Task:
                 raise ValueError(f'the column "{field.name}" is {column.type}, and not {field.type}')
             if column.null_count and not field.nullable:
                 raise ValueError(f'the column "{field.name}" has a NULL')
+
+
+def _first_rows(batches: Generator[pa.RecordBatch, None, None], most: int | None) -> Iterator[pa.RecordBatch]:
+    """It goes on for a moment past them, since a worker that is left in mid-task must be killed."""
+    deadline = None
+    with contextlib.closing(batches):
+        for batch in batches:
+            if most is None or most > 0:
+                yield batch.slice(0, most)
+            if most is not None and (most := most - batch.num_rows) <= 0:
+                deadline = deadline or time.monotonic() + _GRACE_S
+                if time.monotonic() > deadline:
+                    return
 
 
 def _prefixed(first: pa.RecordBatch, rest: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
