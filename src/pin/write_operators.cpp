@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "dalang/plan/packing.h"
 #include "dalang/text.h"
 #include "pin/members.h"
 #include "pin/operators.h"
@@ -78,6 +79,12 @@ class MemberWriter {
   Json write(const std::shared_ptr<const CustomOperator>& function) const {
     const auto found = std::ranges::find(parts_.functions, function);
     if (found != parts_.functions.end()) return found - parts_.functions.begin();
+    if (function->find<Packing>() != nullptr) {
+      throw QueryError(
+          fmt::format("the plan cannot be pinned: it runs {} outside this process, in steps that a plan cannot store. "
+                      "Run the job without pinning it, or keep that operator here with a hint for the platform native.",
+                      printable(function->name)));
+    }
     throw QueryError(fmt::format("the plan cannot be pinned: its operator {} is C++ code that an expansion made.",
                                  printable(function->name)));
   }

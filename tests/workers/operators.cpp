@@ -190,6 +190,7 @@ int main(int argc, char** argv) try {
     if (found == all.end()) throw std::invalid_argument("there is no case " + name);
     dalang::Job job = found->second.to_file(folder / (name + ".arrow")).job();
     try {
+      if (std::getenv("PIN") != nullptr) job.pin(job.pin());
       job.run();
     } catch (const dalang::Error& error) {
       std::cerr << name << ": " << error.what() << '\n';
