@@ -3,6 +3,7 @@
 
 #include "context/job_state.h"
 #include "context/plan_report.h"
+#include "dalang/platform/file_offer.h"
 #include "executor/concurrently.h"
 #include "optimizer/replan/replanner.h"
 
@@ -10,11 +11,13 @@ namespace dalang {
 namespace {
 
 /// A query that was right before a decline may be wrong after it, as when a file's column has turned out to be text.
-void naming_decline(const std::string& decline, const std::function<void()>& plan) {
+/// A pinned plan that no longer applies has nothing to add to the decline.
+void naming_decline(const std::string& decline, bool fails_as_declined, const std::function<void()>& plan) {
   try {
     plan();
   } catch (const QueryError& error) {
     if (decline.empty()) throw;
+    if (fails_as_declined) throw DataError(decline + "\nThe plan is pinned, so the job cannot take another way.");
     throw QueryError(fmt::format("{}\nThe query was planned again because {}", error.what(), decline));
   }
 }
@@ -60,12 +63,13 @@ void JobState::run_attempts(Run& run, std::optional<Attempt>& attempt) {
   };
   AvoidedFeatures avoided;
   std::string last_decline;
+  bool cluster_declined = false;
   // This ends, since each attempt avoids one more of the platforms' few features.
   while (true) {
     try {
       const int64_t replans = attempt ? attempt->replans : 0;
       attempt.emplace(*this, run, avoided).replans = replans;
-      naming_decline(last_decline, [&] { prepare(*attempt); });
+      naming_decline(last_decline, pinned_ && cluster_declined, [&] { prepare(*attempt); });
       run.deliveries.resize(sinks_.size());
       for (const auto& cache : attempt->program.unfilled) {
         run.deliveries.push_back(make_cache_delivery(cache, run.environment.storage));
@@ -74,9 +78,12 @@ void JobState::run_attempts(Run& run, std::optional<Attempt>& attempt) {
       break;
     } catch (const Declined& declined) {
       const bool is_new = avoided[declined.platform].insert(declined.feature).second;
-      // A pinned plan asks the same of a database again, while a file may be read with more care.
+      // A pinned plan asks the same of a database again, while a file may be read with more care, and a cluster may
+      // only have lost rows that it kept.
       const RegisteredInstance* source = context_->source_named(declined.platform);
-      const bool recurs = pinned_ && source != nullptr && attempt->sessions.of(*source).platform() != nullptr;
+      cluster_declined = source != nullptr && source->cluster;
+      const bool recurs =
+          pinned_ && !cluster_declined && source != nullptr && attempt->sessions.of(*source).platform() != nullptr;
       if (recurs || !is_new || !restart_all()) throw;
       last_decline = declined.what();
       const std::scoped_lock lock(mutex_);
@@ -140,8 +147,9 @@ bool JobState::run_plan(Attempt& attempt, Supervision supervision) {
                        std::ranges::none_of(plan.stages, [](const Stage& stage) { return stage.loop.has_value(); });
   const ChannelOptions channels{is_load ? load_storage(storage) : storage,
                                 static_cast<size_t>(settings_.count("executor.queue_batches"))};
+  const std::vector<FileOffer*> offers = offer_files(attempt);
   Execution execution(plan, channels, stop_, std::move(supervision),
-                      starts_with_table ? attempt.tables.at(0).stage_writer() : nullptr, offer_files(attempt));
+                      starts_with_table ? attempt.tables.at(0).stage_writer() : nullptr, offers);
   const AtExit record_figures([&] {
     execution.stop();
     const std::vector<StageFigures> figures = execution.figures();
@@ -185,6 +193,8 @@ bool JobState::run_plan(Attempt& attempt, Supervision supervision) {
     }
   });
   execution.throw_if_failed();
+  for (auto& [sink, write] : attempt.run.written)
+    write.in_place |= sink < offers.size() && offers[sink] != nullptr && offers[sink]->written;
   return true;
 }
 

@@ -221,6 +221,19 @@ TEST_F(Clusters, APinnedPlanKeepsItsChannels) {
   EXPECT_EQ(bytes_here() + cluster.fetched_rows, 0);
 }
 
+TEST_F(Clusters, APinnedPlanRunsAgainAfterRowsWereLost) {
+  const Table rows = total(numbers().repeat(3, next));
+  Job job = job_of(rows);
+  job.pin(job_of(rows, preferring).pin());
+  int runs = 0;
+  cluster.on_run = [&](StageIo&) {
+    if (++runs == 3) throw Declined("fake", "lost rows", "It lost rows.");
+  };
+  EXPECT_EQ(run(std::move(job)), "200000,10500000");
+  EXPECT_EQ(report.abandoned.size(), 1U);
+  EXPECT_EQ(platforms_of("scan"), there);
+}
+
 TEST_F(Clusters, APluginMustBringTheAddressAsASetting) {
   Plugin plugin = fake_cluster_plugin(cluster);
   plugin.settings.clear();
