@@ -75,7 +75,7 @@ def test_adjacent_functions_fuse_and_keep_the_order(context, worker):
 @pytest.mark.parametrize("count", [0, 100_000])
 def test_partial_totals_arrive_at_the_end(context, worker, count):
     rows = context.sql(f"SELECT 'k' || range % 3 AS first, range AS second FROM range({count})")
-    totals = call(rows, worker, "totals", holds_rows=True).group_by("first").aggregate("sum(second)")
+    totals = call(rows, worker, "totals", holds_rows=True).group_by("first").aggregate(dalang.col("second").sum())
     assert sorted(totals.collect()) == [(f"k{key}", sum(range(key, count, 3))) for key in range(min(count, 3))]
     assert spark_chains(context) == [f"{worker}: totals"]
 
