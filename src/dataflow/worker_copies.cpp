@@ -83,6 +83,9 @@ native::Kernel kernel_from_payload(std::string_view payload) {
 std::string dalang::why_not_in_workers(const CustomOperator& op) {
   if (op.stays_because) return *op.stays_because;
   const auto* kernel = op.find<native::Kernel>();
+  if (kernel != nullptr && std::holds_alternative<native::Collection>(kernel->body)) {
+    return "its elements are in this process";
+  }
   if (kernel == nullptr || (op.find<PortableFunction>() == nullptr && !detail::needs_no_kernel(*kernel))) {
     return "it has no function for a worker";
   }

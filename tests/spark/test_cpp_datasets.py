@@ -9,7 +9,7 @@ import pytest
 from tests.support.cpp_operators import CASES, Outcome, write_text
 
 SIZE = 5_000
-SMOKE = ["word_count", "zip_wide", "full_join"]
+SMOKE = ["word_count", "zip_wide", "full_join", "repeat"]
 
 
 @pytest.fixture(scope="module")
@@ -17,9 +17,9 @@ def on_spark(spark):
     return {"spark.remote": spark.url, "prefer": "spark"}
 
 
-def compare(folder, size, cases, settings):
+def compare(folder, size, cases, settings, others=()):
     write_text(folder, size)
-    here, there = Outcome(folder, size, cases), Outcome(folder, size, cases, settings)
+    here, there = Outcome(folder, size, cases), Outcome(folder, size, [*cases, *others], settings)
     failures = {case: there.stats(case)["error"] for case in cases if there.stats(case)["error"]}
     assert failures == {}
     assert [case for case in cases if there.answer(case) != here.answer(case)] == []
@@ -27,8 +27,15 @@ def compare(folder, size, cases, settings):
     return there
 
 
-def test_some_operators(tmp_path, on_spark):
-    compare(tmp_path, SIZE, SMOKE, on_spark)
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory, on_spark):
+    """In one process, since each sends its worker to Spark."""
+    return compare(tmp_path_factory.mktemp("operators"), SIZE, SMOKE, on_spark, ["_captures"])
+
+
+def test_word_count_combines_where_it_reads(smoke):
+    (stage,) = smoke.stats("word_count")["stages"]
+    assert stage["chains"] == ["this program: flat_map -> map -> reduce_by_key", "this program: reduce_by_key"]
 
 
 @pytest.mark.full
@@ -37,22 +44,21 @@ def test_every_operator(tmp_path, on_spark, size):
     compare(tmp_path, size, CASES, on_spark)
 
 
-def test_a_loop_sends_its_invariant_input_once(tmp_path, on_spark):
-    stats = compare(tmp_path, SIZE, ["repeat"], on_spark).stats("repeat")
+def test_a_loop_sends_its_invariant_input_once(smoke):
+    stats = smoke.stats("repeat")
     assert [each["rows"] for each in stats["transfers"] if each["from"] == "native" and each["rows"] > 100] == [SIZE]
     on_cluster = [stage for stage in stats["stages"] if stage["platform"] == "spark"]
-    assert [stage["runs"] for stage in on_cluster if "values" in stage["operators"]] == [1]
-    assert 3 in [stage["runs"] for stage in on_cluster]
+    # Only a stage in a loop has runs.
+    assert [("values" in stage["operators"], stage.get("runs")) for stage in on_cluster] == [(True, None), (False, 3)]
 
 
-def test_what_cannot_travel_stays_and_says_why(tmp_path, on_spark):
+def test_what_cannot_travel_stays_and_says_why(tmp_path, on_spark, smoke):
     never = Outcome(tmp_path, 100, ["sort"], on_spark, NEVER_SERVE="1")
     assert never.computed_on("sort") == {"native"}
     assert "serve_if_worker" in never.explained("sort")
-    captures = Outcome(tmp_path, 100, ["_captures"], on_spark)
-    assert captures.rows("_captures") == [{"value": 99}]
-    assert captures.computed_on("_captures") == {"spark", "native"}
-    assert "captures state" in captures.explained("_captures")
+    assert smoke.rows("_captures") == [{"value": SIZE - 1}]
+    assert smoke.computed_on("_captures") == {"spark", "native"}
+    assert "captures state" in smoke.explained("_captures")
 
 
 def test_a_small_job_stays_in_process(tmp_path, spark):
