@@ -16,6 +16,8 @@ from tools.spark import SMALL_QUERIES, SparkServer  # noqa: E402
 
 collect_ignore = ["unit", "golden", "runner"]
 collect_ignore += [suite for suite in ("tpch", "tpcds", "sqllogictest") if not shared.has(suite)]
+if not shared.has("tpch"):
+    collect_ignore.append("databases/test_mysql_tpch.py")
 if not shared.has("formats"):
     collect_ignore.append("cli/test_published_files.py")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tools.build import CLI_TARGET, PYTHON_TARGET, build
 from tools.lint import lint
+from tools.mariadb import MariaDbServer
 from tools.package import package
 from tools.paths import DALANG, DEFAULT_SHARED, PYTHON_MODULE, ROOT, STATE
 from tools.postgres import PostgresServer, stop_detached_servers
@@ -17,7 +18,8 @@ from tools.servers import stop_detached_processes
 from tools.spark import SparkServer
 from tools.testing import run_tests
 
-_SERVERS: dict[str, Callable[[argparse.Namespace], PostgresServer | SparkServer]] = {
+_SERVERS: dict[str, Callable[[argparse.Namespace], PostgresServer | SparkServer | MariaDbServer]] = {
+    "mysql": lambda _: MariaDbServer(),
     "postgres": lambda _: PostgresServer(),
     "spark": lambda args: SparkServer(workers=args.workers),
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tools.build import RELEASE, SANITIZE, Variant, build
 from tools.files import go_modules
+from tools.mariadb import AWKWARD, MariaDbServer
 from tools.paths import ROOT
 from tools.postgres import PostgresServer
 from tools.process import Command, DevError, capture, usable_cores
@@ -28,8 +29,9 @@ def run_tests(*, full: bool, name_filter: str | None, shared: Path | None) -> No
 
     with ExitStack() as servers:
         env = {**os.environ, "TEST_POSTGRES_URL": servers.enter_context(PostgresServer()).url}
-        if not name_filter:  # With one, a test that needs Spark starts it.
+        if not name_filter:  # With one, a test that needs Spark or MariaDB starts it.
             env["TEST_SPARK_URL"] = servers.enter_context(SparkServer(SMALL_QUERIES)).url
+            env["TEST_MARIADB_URL"] = servers.enter_context(MariaDbServer(AWKWARD)).url
         if shared:
             env["TEST_SHARED_DIR"] = str(shared)
         outcomes = {f"ctest in build/{v.directory.name}": _ctest(v, name_filter, env) for v in variants}

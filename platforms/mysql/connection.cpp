@@ -54,7 +54,7 @@ std::string session_settings(const Source& source, bool is_mariadb) {
   std::string sql = fmt::format(
       "SET NAMES utf8mb4, sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,"
       "NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', autocommit = 1, completion_type = 0, sql_notes = 0, "
-      "max_error_count = 64, sql_auto_is_null = 0, sql_safe_updates = 0, sql_big_selects = 1, "
+      "sql_auto_is_null = 0, sql_safe_updates = 0, sql_big_selects = 1, "
       "sql_select_limit = 18446744073709551615, max_sort_length = {0}, "
       "sort_buffer_size = CAST(GREATEST(@@sort_buffer_size, 4194304) AS UNSIGNED), "
       "join_buffer_size = CAST(GREATEST(@@join_buffer_size, 2097152) AS UNSIGNED), "
@@ -127,15 +127,19 @@ void Connection::start_session(const std::stop_token& stop) {
   const double first_ms = milliseconds_of([&] { query(session_settings(source_, server_.is_mariadb), stop); });
   std::vector<TextRow> facts;
   const double second_ms = milliseconds_of([&] {
-    facts = query(fmt::format("SELECT CONNECTION_ID(), {}, VERSION(), CURRENT_USER(), @@max_allowed_packet", kIdentity),
-                  stop);
+    facts = query(
+        fmt::format("SELECT CONNECTION_ID(), {}, VERSION(), CURRENT_USER(), @@max_allowed_packet, @@max_error_count",
+                    kIdentity),
+        stop);
   });
   const auto is_number = [](const std::optional<std::string>& text) {
     return text && !text->empty() && text->size() < 19 && text->find_first_not_of("0123456789") == std::string::npos;
   };
-  if (facts.size() != 1 || facts[0].size() != 5 || !is_number(facts[0][0]) || !is_number(facts[0][4])) {
+  if (facts.size() != 1 || facts[0].size() != 6 || !is_number(facts[0][0]) || !is_number(facts[0][4])) {
     throw_connect_error(source_, 0, "it does not answer as MySQL or MariaDB does");
   }
+  // Warnings must be kept to be seen. On MySQL, setting this takes a privilege.
+  if (facts[0][5] == "0") query("SET max_error_count = 64", stop);
   id_ = *facts[0][0];
   server_identity_ = facts[0][1].value_or("");
   server_.version = facts[0][2].value_or("").substr(0, facts[0][2].value_or("").find('-'));

@@ -29,6 +29,8 @@ class MysqlTransaction final : public Transaction {
 
   /// Makes an empty table that only this transaction knows of. `definition` follows its name in CREATE TABLE.
   TablePath stage_table(const std::string& database, const std::string& definition, const std::stop_token& stop);
+  /// After stage_table(). MySQL's snapshot would hide the new table's definition from the transaction itself.
+  Connection& schema_connection() { return *schema_connection_; }
   /// From now on, `path` means a staged table, or nothing. `exists` says whether it means a table so far.
   void rebind(const TablePath& path, bool exists, std::optional<TablePath> staged);
   void note_write(const MysqlTable& table);

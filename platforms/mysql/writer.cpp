@@ -163,7 +163,7 @@ class MysqlWriter final : public Writer {
     // The rows have the types that the columns are declared with, whatever they will be read as.
     Source plain = source_;
     plain.column_types.clear();
-    const auto table = load_table(connection(), plain, path_, *staged_);
+    const auto table = load_table(transaction_.schema_connection(), plain, path_, *staged_);
     for (size_t i = 0; i < write_.columns.size(); ++i) table->columns[i].type = write_.columns[i].target.type;
     if (write_.existing) {
       counts_.deleted = std::stoll(ask("SELECT count(*) FROM " + existing().stored_at.sql()).at(0).at(0).value());

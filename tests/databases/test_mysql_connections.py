@@ -34,7 +34,7 @@ def test_check(dalang, my):
 def test_calibrate(dalang, my):
     dalang.run("calibrate", *attach(m=my.target)).succeeded()
     profile = (dalang.state / "profile.json").read_text()
-    assert f"{HOST}:{my.server.port}/{my.name}" in profile
+    assert "lookup" in json.loads(profile)["platforms"][f"mysql {HOST}:{my.server.port}"]["slowness"]
     assert my.tables() == []
 
 
