@@ -8,6 +8,8 @@
 
 namespace DALANG_API dalang {
 
+class StoredFiles;
+
 struct Index {
   std::vector<size_t> fields;
   bool unique = false;
@@ -23,6 +25,7 @@ struct SourceTable {
   std::vector<Field> fields;
   std::vector<Index> indexes;
   std::vector<size_t> generated;  ///< The fields that its database computes, and that take no value in a write.
+  std::shared_ptr<const StoredFiles> stored;  ///< Null unless other platforms can read its files too.
 };
 
 using TablePtr = std::shared_ptr<const SourceTable>;
