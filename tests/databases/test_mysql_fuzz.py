@@ -58,6 +58,8 @@ def statements(table):
 
 
 class MysqlEngines(ExitStack):
+    spark = None
+
     def __init__(self, database, folder):
         super().__init__()
         self.oracle = Oracle()
