@@ -40,9 +40,8 @@ def _parse():
 def _work(options, url, job):
     """Runs the queries of every `jobs`th data set."""
     numbers = range(options.first, options.first + options.queries)
-    with tempfile.TemporaryDirectory() as folder, Engines(Server(url), Path(folder)) as engines:
-        report = partial(print, flush=True)
-        campaign = Campaign(engines, options.seed, report, options.excused, options.one_spread, options.spark)
+    with tempfile.TemporaryDirectory() as folder, Engines(Server(url), Path(folder), options.spark) as engines:
+        campaign = Campaign(engines, options.seed, partial(print, flush=True), options.excused, options.one_spread)
         return campaign.run(each for each in numbers if each // QUERIES_PER_DATA_SET % options.jobs == job)
 
 

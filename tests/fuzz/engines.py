@@ -52,10 +52,11 @@ class Oracle:
 
 
 class Engines(ExitStack):
-    """The oracle, and a dalang with a store of each kind attached."""
+    """The oracle, and a dalang with a store of each kind attached. With the URL `spark`, queries run only there."""
 
-    def __init__(self, server, folder):
+    def __init__(self, server, folder, spark=None):
         super().__init__()
+        self.spark = spark
         self.oracle = Oracle()
         self._postgres = self.enter_context(server.database())
         self._sqlite = SqliteFile(folder / f"{SQLITE}.db")
@@ -63,7 +64,8 @@ class Engines(ExitStack):
         self._writer = self.enter_context(connect())
         self._loaded = {}
         targets = {POSTGRES: self._postgres.target, SQLITE: self._sqlite.target, FILES: self._files.target}
-        self.runner = self.enter_context(Runner(folder, {"threads": 1}, **targets))
+        options = {"threads": 1} | ({"spark.remote": spark} if spark else {})
+        self.runner = self.enter_context(Runner(folder, options, **targets))
 
     def load(self, tables):
         changed = [table for table in tables if self._loaded.get(table.name) != table]

@@ -22,8 +22,7 @@ class Placement:
         return random.Random(f"{self.seed} {alias}").choice(self.stores)
 
 
-def on_spark(url):
-    return Placement("spark", (FILES,), {"spark.remote": url, "prefer": "spark"})
+ON_SPARK = Placement("spark", (FILES,), {"prefer": "spark"})
 
 
 def make_placements(seed, number, *, one_spread=False):

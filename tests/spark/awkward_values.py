@@ -80,7 +80,9 @@ SWEEPS = {
         _pairs("DOUBLE", _DOUBLES, "0 3 -0.0 -0.7 inf nan"),
         f"{_FLOATING}; sqrt(a); degrees(a); radians(a); a::FLOAT; TRY_CAST(a AS FLOAT); greatest(a, b)",
     ),
-    "float": Sweep(_pairs("FLOAT", "0 0.1 -0.0 2.5 -0.7 16777216 3.4e38 1e-45 inf nan"), f"{_FLOATING}; a::DOUBLE; least(a, b)"),
+    "float": Sweep(
+        _pairs("FLOAT", "0 0.1 -0.0 2.5 -0.7 16777216 3.4e38 1e-45 inf nan"), f"{_FLOATING}; a::DOUBLE; least(a, b)"
+    ),
     "decimal": Sweep(
         _pairs("DECIMAL(18,4)", _DECIMALS),
         """a + b; a - b; a * b; a / b; a % b; -a; abs(a); floor(a); ceil(a); trunc(a); round(a); round(a, 3)

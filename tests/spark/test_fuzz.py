@@ -9,7 +9,7 @@ from tests.fuzz.engines import Engines
 @pytest.mark.full
 def test_random_queries_give_the_answers_of_duckdb(server, spark, tmp_path):
     findings = []
-    with Engines(server, tmp_path) as engines:
-        summary = Campaign(engines, 1, findings.append, spark=spark.url).run(range(200))
+    with Engines(server, tmp_path, spark.url) as engines:
+        summary = Campaign(engines, 1, findings.append).run(range(200))
     assert not summary.differences, "\n".join(findings)
     assert summary.remote_share("spark", scans=False) > 0.85, str(summary)

@@ -142,7 +142,7 @@ def test_decimal_div(runner):
 @pytest.mark.full
 @pytest.mark.parametrize("name", ["double", "text", "date", "interval", "nested"])
 def test_order(reference, runner, name):
-    sql = f'SELECT id FROM "{name}" ORDER BY a DESC, b NULLS FIRST, id LIMIT 1000 OFFSET 3'
+    sql = f'SELECT id FROM "{name}" ORDER BY a DESC, b NULLS FIRST, id OFFSET 3'
     result = runner.sql(sql)
     Answer.of(reference, sql).check(result)
     assert "spark" in platforms_running(result.stats, "top-n") | platforms_running(result.stats, "sort")
