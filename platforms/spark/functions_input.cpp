@@ -14,6 +14,7 @@ namespace {
 
 /// Spark cuts rows into tasks by their bytes. That leaves cores idle if each row takes much longer than its shuffle.
 constexpr double kSlowRowNs = 10e3;
+constexpr double kShuffledRowNs = 1e3;
 /// A task with less work than this spends too much of its time on starting.
 constexpr double kLeastTaskNs = 250e6;
 /// More tasks than cores even out those that take longer.
@@ -80,7 +81,7 @@ class InputLayout {
         job_(job) {}
 
   /// ORDER BY would not do: it cuts runs that have further keys, and computes its input twice to find its ranges.
-  RelationPtr in_whole_runs() const {
+  RelationPtr in_whole_runs(const ChainWork& work) const {
     const std::optional<std::string> keys = plain_keys(*source_, refs_[0]);
     const NodePtr& from = keys ? source_->inputs[0] : source_;
     const TakenColumns taken(*from, refs_);
@@ -89,7 +90,9 @@ class InputLayout {
       const std::string order = keys.value_or(taken.first() + ", ordinal");
       return laid_out(rows, taken, fmt::format("REPARTITION({})", taken.first()), order, !keys);
     }
-    if (keys && !source_->as<Sort>()->keys[0].descending) {
+    // Finding ranges takes a job of its own, which a little work does not repay.
+    const bool is_little = work.ns + work.rows * kShuffledRowNs < kLeastTaskNs;
+    if (keys && !is_little && !source_->as<Sort>()->keys[0].descending) {
       return laid_out(rows, taken, fmt::format("REPARTITION_BY_RANGE({})", taken.first()), *keys, false);
     }
     return laid_out(rows, taken, "REPARTITION(1)", keys.value_or("ordinal"), !keys);
@@ -155,7 +158,7 @@ RelationPtr select_from(const std::string& list, RelationPtr input, ClusterJob& 
 RelationPtr chain_input(const worker::FusedFunctions& chain, const ChainWork& work, const RelationOf& relation_of,
                         ClusterJob& job, const std::stop_token& stop) {
   const InputLayout layout(chain, relation_of, job);
-  RelationPtr rows = chain.functions[0]->whole_runs ? layout.in_whole_runs() : layout.spread(work, stop);
+  RelationPtr rows = chain.functions[0]->whole_runs ? layout.in_whole_runs(work) : layout.spread(work, stop);
   const bool needs_flush = std::ranges::any_of(chain.functions, &worker::Function::gives_from_nothing);
   return needs_flush ? layout.never_empty(std::move(rows)) : rows;
 }
