@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <mutex>
+#include <atomic>
 
 #include "dalang/text.h"
 #include "data_queries.h"
@@ -13,17 +13,10 @@
 namespace dalang::spark {
 namespace {
 
-/// A session keeps the list of a table's files, and so would miss what others have written since.
-class OpenedTables {
- public:
-  bool is_new(const std::string& table) {
-    const std::scoped_lock lock(mutex_);
-    return tables_.insert(table).second;
-  }
-
- private:
-  std::mutex mutex_;
-  std::set<std::string> tables_;
+/// A session keeps the list of a table's files, and so would miss what others have written since. A table and a view of
+/// it share that list, so only the session's first name is sure to have none.
+struct OpenedTables {
+  std::atomic<bool> has_any = false;
 };
 
 bool is_missing_table(const Error& error) {
@@ -62,9 +55,11 @@ void add_description(CatalogTable& table, const SmallRows& rows) {
   }
 }
 
-/// Without a user's password or a signature.
+/// Without a user's password, or parameters, which may be a signature. Any other `?` is a wildcard.
 std::string shown_url(const std::string& url) {
-  std::string shown = url.substr(0, url.find('?'));
+  size_t query = url.find('?');
+  while (query != std::string::npos && url.find('=', query) >= url.find('/', query)) query = url.find('?', query + 1);
+  std::string shown = url.substr(0, query);
   const size_t start = shown.find("://") + 3;
   const size_t at = shown.rfind('@');
   if (at != std::string::npos && at > start && shown.find(':', start) < at) shown.erase(start, at + 1 - start);
@@ -95,7 +90,7 @@ std::shared_ptr<const CatalogTable> open_catalog_table(ClusterJob& job, const st
   table->database = database;
   table->own_name = name;
   try {
-    if (!job.remembered<OpenedTables>().is_new(table->sql())) {
+    if (job.remembered<OpenedTables>().has_any.exchange(true)) {
       job.client().execute({"REFRESH TABLE " + table->sql()}, {stop});
     }
     const SmallRows description = small_rows(job.client(), "DESCRIBE TABLE EXTENDED " + table->sql(), stop);
@@ -112,9 +107,10 @@ std::shared_ptr<const CatalogTable> open_cluster_path(ClusterJob& job, const std
   const auto table = std::make_shared<CatalogTable>();
   table->name = shown_url(url);
   table->platform = kKind;
-  if (table->name != printable(url) && url.find('@') != std::string::npos) {
+  if (table->name != printable(url)) {
     throw SourceError(
-        fmt::format("cannot read {}: Spark would show its password. Put that in the cluster's settings.", table->name));
+        fmt::format("cannot read {}: Spark would show its password or parameters. Put those in the cluster's settings.",
+                    table->name));
   }
   const std::string file = to_lower(url.substr(url.rfind('/')));
   for (const char* extension : {".csv", ".tsv", ".json", ".ndjson", ".txt", ".xlsx", ".arrow"}) {

@@ -151,12 +151,28 @@ def test_what_another_session_writes_and_analyzes_is_seen(spark, context, db):
     assert 80 <= stats(context)["stages"][0]["estimated_rows"] <= 120
 
 
+@full
+def test_a_view_has_the_rows_that_its_table_got_since_it_was_read(spark, context, db):
+    written(context, f"CREATE TABLE spark.{db}.viewed AS SELECT 1 AS i")
+    assert rows(context, f"SELECT sum(i) FROM spark.{db}.viewed") == [("1",)]
+    in_pyspark(spark, f"INSERT INTO {db}.viewed VALUES (2)", f"CREATE VIEW {db}.later AS SELECT i FROM {db}.viewed")
+    assert rows(context, f"SELECT sum(i) FROM spark.{db}.later") == [("3",)]
+
+
+@pytest.mark.parametrize("url", ["file:///none/t.parquet?sig=a/secret", "file://me:secret@/none/t.parquet"])
+def test_a_url_with_a_secret_is_refused(context, url):
+    with pytest.raises(dalang.SourceError, match=r"cannot read file:///none/t\.parquet: Spark would show") as raised:
+        rows(context, f"FROM '{url}'")
+    assert "secret" not in str(raised.value)
+
+
 def test_a_path_that_only_the_cluster_has_is_a_table(spark, context):
     path = spark.new_hidden_folder() / "t.parquet"
     spark.seen_in_place_of(path).parent.mkdir()
     pq.write_table(pa.table({"v": [1, 2]}), spark.seen_in_place_of(path))
     assert rows(context, f"SELECT sum(v) FROM 'file://{path}'") == [("3",)]
     assert scanned_on(context) == {"spark"}
+    assert rows(context, f"SELECT sum(v) FROM 'file://{path.parent}/?.parquet'") == [("3",)]
     with pytest.raises(dalang.SourceError, match=r"cannot read file://.*missing\.parquet"):
         rows(context, f"FROM 'file://{path.parent}/missing.parquet'")
     with pytest.raises(dalang.SourceError, match="only Parquet and ORC"):
