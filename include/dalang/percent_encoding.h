@@ -9,6 +9,9 @@
 
 namespace DALANG_API dalang {
 
+/// Writes `%XX` for each byte but the letters and digits of ASCII, `-`, `_` and `.`.
+std::string percent_encoded(std::string_view text);
+
 /// Undoes `%XX`. Nothing if one is malformed.
 std::optional<std::string> percent_decoded(std::string_view text);
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <cctype>
 #include <filesystem>
 #include <random>
 
 #include "dalang/error.h"
+#include "dalang/percent_encoding.h"
 #include "dalang/text.h"
 #include "pool.h"
 
@@ -53,15 +53,6 @@ std::optional<std::string> file_for(const Options& options, const std::string& k
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored)) return std::nullopt;
   return std::filesystem::absolute(path).string();
-}
-
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const unsigned char byte : text) {
-    const bool is_plain = byte < 0x80 && (std::isalnum(byte) != 0 || byte == '-' || byte == '_' || byte == '.');
-    encoded += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
 }
 
 int64_t limit_ms(std::chrono::milliseconds limit) { return std::min<int64_t>(limit.count(), INT32_MAX); }

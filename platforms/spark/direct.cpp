@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "dalang/platform/columns.h"
 #include "dalang/text.h"
-#include "results.h"
+#include "data_queries.h"
+#include "kept.h"
 #include "types.h"
 
 namespace dalang::spark {
@@ -64,20 +64,11 @@ std::string to_jdbc(const std::string& column, const Type& type) {
   return fmt::format("CAST({} AS {})", column, ddl_type(crossing));
 }
 
-RelationPtr select(ClusterJob& job, const std::vector<std::string>& values, const RelationPtr& from) {
-  const std::string name = job.unique_name();
-  return make_relation(
-      SparkRelation::Query{fmt::format("SELECT {} FROM {}", join(values, ", "), name), {{name, from}}});
-}
-
-std::vector<std::string> converted(const std::vector<Type>& types,
-                                   std::string (*convert)(const std::string&, const Type&)) {
+/// The columns c0, c1 and so on, for after SELECT.
+std::string converted(const std::vector<Type>& types, std::string (*convert)(const std::string&, const Type&)) {
   std::vector<std::string> values;
-  for (const Type& type : types) {
-    const std::string column = fmt::format("c{}", values.size());
-    values.push_back(convert(column, type) + " AS " + column);
-  }
-  return values;
+  for (const Type& type : types) values.push_back(convert(numbered_column(values.size()), type));
+  return numbered_items(values);
 }
 
 void send_driver(ClusterJob& job, const std::stop_token& stop) {
@@ -123,28 +114,12 @@ RelationPtr read(ClusterJob& job, const JdbcRead& reading, const std::vector<Typ
   jdbc.predicates = reading.parts;
   // If it were read later, Spark would send the database conditions of its own, with another meaning there, and might
   // read it twice at once.
-  return job.client().checkpoint(select(job, converted(types, from_jdbc), make_relation(std::move(jdbc))), watch);
-}
-
-class CountSink final : public BatchSink {
- public:
-  void push(Batch batch) override {
-    if (batch.rows() > 0) count = ColumnView(batch.column(0)).get<int64_t>(0);
-  }
-  void declare(std::vector<Field> /*fields*/) override {}
-
-  int64_t count = 0;
-};
-
-std::optional<int64_t> counted_rows(const RelationPtr& kept) {
-  return std::get<SparkRelation::Checkpointed>(kept->what).rows;
+  return job.client().checkpoint(select_from(job, converted(types, from_jdbc), make_relation(std::move(jdbc))), watch);
 }
 
 int64_t count_rows(ClusterJob& job, const RelationPtr& kept, const std::stop_token& stop) {
-  if (const auto rows = counted_rows(kept)) return *rows;
-  CountSink sink;
-  fetch_rows(job, select(job, {"count(*) AS c0"}, kept), {TypeId::Int64}, sink, {stop});
-  return sink.count;
+  if (const auto rows = counted_rows(*kept)) return *rows;
+  return std::stoll(small_rows(job.client(), select_from(job, "count(*)", kept), stop).at(0).at(0));
 }
 
 }  // namespace
@@ -184,7 +159,7 @@ RelationPtr read_directly(ClusterJob& job, const FragmentInput& input, size_t sl
     const std::unique_ptr<JdbcRead> reading = query->open(kKind, io.stop);
     driver = reading->login.driver;
     RelationPtr rows = read(job, *reading, types_of(channel_fields(input.columns)), {io.stop});
-    reading->finish(counted_rows(rows));
+    reading->finish(counted_rows(*rows));
     return rows;
   } catch (const Cancelled&) {
     throw;
@@ -219,9 +194,8 @@ int64_t store_directly(ClusterJob& job, const RelationPtr& rows, const std::vect
     target.options["createTableOptions"] = "is never to be created by Spark";
 
     // Once they are kept, each try of a task finds the same rows in its parts.
-    std::vector<std::string> values = converted(types, to_jdbc);
-    values.emplace_back("spark_partition_id() AS part");
-    const RelationPtr parts = job.client().checkpoint(select(job, values, rows), {stop});
+    const std::string values = converted(types, to_jdbc) + ", spark_partition_id() AS part";
+    const RelationPtr parts = job.client().checkpoint(select_from(job, values, rows), {stop});
     job.client().write(parts, target, {stop});
     return count_rows(job, parts, stop);
   } catch (const Error& error) {

@@ -1,8 +1,21 @@
 #include "dalang/percent_encoding.h"
 
+#include <fmt/format.h>
+
+#include <cctype>
 #include <charconv>
 
 namespace dalang {
+
+std::string percent_encoded(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool is_plain = (byte < 0x80 && std::isalnum(byte) != 0) || c == '-' || c == '_' || c == '.';
+    out += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
+  }
+  return out;
+}
 
 std::optional<std::string> percent_decoded(std::string_view text) {
   std::string out;

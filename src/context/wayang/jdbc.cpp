@@ -73,16 +73,6 @@ const std::set<std::string> kDriverTuning = {
     "tcpNoDelay",
 };
 
-std::string percent_encoded(std::string_view text) {
-  std::string out;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool is_plain = (byte < 0x80 && std::isalnum(byte) != 0) || c == '-' || c == '_' || c == '.';
-    out += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return out;
-}
-
 class PostgresUrl {
  public:
   explicit PostgresUrl(const JdbcConnection& connection) : connection_(connection) {
