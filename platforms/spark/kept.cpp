@@ -89,14 +89,14 @@ std::shared_ptr<const RemoteRows> KeptRows::select(const std::vector<size_t>& co
     items.push_back(fmt::format("c{} AS c{}", column, items.size()));
     types.push_back(types_.at(column));
   }
-  if (is_same) return std::make_shared<KeptRows>(job_, relation_, types_, rows_);
+  if (is_same) return std::make_shared<KeptRows>(job_, relation_, types_, rows_, factors_);
   if (columns.empty()) {
     items = {"TRUE AS c0"};
     types = {TypeId::Boolean};
   }
   const std::string name = job_.unique_name();
   SparkRelation::Query query{fmt::format("SELECT {} FROM {}", join(items, ", "), name), {{name, relation_}}};
-  return std::make_shared<KeptRows>(job_, make_relation(std::move(query)), std::move(types), rows_);
+  return std::make_shared<KeptRows>(job_, make_relation(std::move(query)), std::move(types), rows_, factors_);
 }
 
 int64_t KeptRows::store(const JdbcTable& table, const std::stop_token& stop) const {

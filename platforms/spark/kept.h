@@ -17,10 +17,12 @@ void declining(const ClusterJob& job, const std::function<void()>& work);
 class KeptRows final : public JdbcStorable {
  public:
   /// `relation` is a checkpoint, or some columns of one. Its columns are c0, c1 and so on, and at least one.
-  KeptRows(ClusterJob& job, RelationPtr relation, std::vector<Type> types, std::optional<int64_t> rows)
-      : job_(job), relation_(std::move(relation)), types_(std::move(types)), rows_(rows) {}
+  KeptRows(ClusterJob& job, RelationPtr relation, std::vector<Type> types, std::optional<int64_t> rows, double factors)
+      : job_(job), relation_(std::move(relation)), types_(std::move(types)), rows_(rows), factors_(factors) {}
 
   const RelationPtr& relation() const { return relation_; }
+  /// How many sizes Spark has multiplied to estimate theirs.
+  double factors() const { return factors_; }
 
   void fetch(BatchSink& sink, const std::stop_token& stop) const override;
   std::optional<int64_t> rows() const override { return rows_; }
@@ -33,6 +35,7 @@ class KeptRows final : public JdbcStorable {
   RelationPtr relation_;
   std::vector<Type> types_;
   std::optional<int64_t> rows_;
+  double factors_;
 };
 
 /// How many rows the relation has, if it is a checkpoint that was counted.

@@ -14,8 +14,26 @@
 namespace dalang::spark {
 namespace {
 
+/// Spark's estimate of a join's size is the product of its inputs', as an integer of any length. A loop that joins its
+/// state with itself doubles that length in each iteration, until the driver does nothing but multiply.
+constexpr double kMostFactors = 500;
+
 const KeptRows* kept_input(const StageIo& io, size_t slot) {
   return slot < io.remote.size() ? dynamic_cast<const KeptRows*>(io.remote[slot].get()) : nullptr;
+}
+
+double size_factors(const Fragment& fragment, const StageIo& io) {
+  std::map<const Node*, double> factors;
+  for (const NodePtr& node : post_order(fragment.root)) {
+    const auto* input = node->as<Input>();
+    const KeptRows* kept = input != nullptr ? kept_input(io, input->slot) : nullptr;
+    double own = kept != nullptr ? kept->factors() : 0;
+    for (const NodePtr& below : node->inputs) {
+      own = node->is<Join>() ? own + factors[below.get()] : std::max(own, factors[below.get()]);
+    }
+    factors[node.get()] = std::max(own, 1.0);
+  }
+  return factors[fragment.root.get()];
 }
 
 ComposedLeaf leaf_of(RelationPtr relation, std::optional<int64_t> rows) {
@@ -58,9 +76,14 @@ class SparkPlatform::Run final : public LeafSource {
     forget_changed_inputs();
     const RelationPtr relation = compose(fragment_, platform_.dialect_, *this);
     if (!stays) return deliver_rows(job_, fragment_, relation, io_);
-    const RelationPtr kept = checkpoint(relation, {io_.stop, io_.progress});
-    io_.left =
-        std::make_shared<KeptRows>(job_, kept, types_of(channel_fields(fragment_.root->columns)), counted_rows(*kept));
+    RelationPtr kept = checkpoint(relation, {io_.stop, io_.progress});
+    double factors = size_factors(fragment_, io_);
+    if (factors > kMostFactors) {
+      kept = job_.client().checkpoint(kept, {io_.stop});  // Spark measures a checkpoint of a checkpoint.
+      factors = 1;
+    }
+    io_.left = std::make_shared<KeptRows>(job_, kept, types_of(channel_fields(fragment_.root->columns)),
+                                          counted_rows(*kept), factors);
   }
 
   ComposedLeaf input(const Input& input) override {

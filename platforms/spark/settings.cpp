@@ -31,6 +31,10 @@ SparkSettings tuned_settings() {
   return {
       {"spark.sql.connect.serverStacktrace.enabled", "false"},
       {"spark.connect.progress.reportInterval", "500ms"},
+      // The plan has chosen where a semi-join stands among other joins. Spark would always do it first.
+      {"spark.sql.optimizer.excludedRules", "org.apache.spark.sql.catalyst.optimizer.PushLeftSemiLeftAntiThroughJoin"},
+      // Top-N sets aside room for N rows in each task, however few there are.
+      {"spark.sql.execution.topKSortFallbackThreshold", "1000000"},
       // Where a shuffle turns out to have small partitions, this spares sorting both sides of a join.
       {"spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold", "64MB"},
   };

@@ -3,6 +3,7 @@
 import signal
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -62,7 +63,7 @@ def test_the_token_is_sent_and_never_shown(dalang, guarded, tmp_path):
         ]
     assert "over TLS" in results[2].succeeded().stdout
     assert_summed_on_spark(results[3])
-    stored = [file.read_text() for file in dalang.state.rglob("*") if file.is_file()]
+    stored = [file.read_text(errors="replace") for file in dalang.state.rglob("*") if file.is_file()]
     assert stored
     assert "t0ken" not in "".join(stored + [f"{result.stdout}{result.stderr}{result.stats}" for result in results])
 
@@ -148,17 +149,38 @@ def test_ctrl_c_stops_the_spark_job_and_ends_the_session(dalang, spark):
 
 
 @pytest.mark.full
-def test_a_timeout_stops_the_spark_job_while_the_session_goes_on(dalang, spark, monkeypatch):
+def test_a_cancel_stops_the_spark_job_while_the_session_goes_on(dalang, spark, monkeypatch):
     write_numbers(dalang, many=20_000_000, few=5_000)
     monkeypatch.chdir(dalang.folder)
     user = User(spark)
-    with package.Context(settings=user.settings | {"timeout": "15s"}) as context:
-        with pytest.raises(package.Error, match="timeout"):
-            context.sql(ENDLESS).collect()
+    with package.Context(settings=user.settings) as context, ThreadPoolExecutor(1) as pool:
+        job = context.sql(ENDLESS).to_memory().job()
+        run = pool.submit(job.run)
+        try:
+            wait_until(lambda: run.done() or user.is_at_work(), "the Spark job runs")
+        finally:
+            job.cancel()
+        with pytest.raises(package.Cancelled):
+            run.result()
         wait_until(user.is_idle, "the Spark job has stopped")
         assert user.jobs("failed")
         assert context.sql(SUM).collect() == [(3,)]
         assert user.sessions() == [True]
+
+
+@pytest.mark.full
+def test_a_reader_that_has_had_enough_stops_the_spark_job(dalang, spark, monkeypatch):
+    write_numbers(dalang, many=20_000_000, few=5_000)
+    monkeypatch.chdir(dalang.folder)
+    user = User(spark)
+    query = """SELECT i FROM 'few.parquet'
+               UNION ALL SELECT a.i FROM 'many.parquet' a, 'few.parquet' b WHERE a.i < b.i - 5000 + a.i % 2"""
+    with package.Context(settings=user.settings) as context:
+        with context.sql(query).stream() as batches:
+            next(iter(batches))
+            wait_until(user.is_at_work, "the Spark job runs")
+        wait_until(user.is_idle, "the Spark job has stopped")
+        assert user.jobs("failed")
 
 
 @pytest.mark.full
@@ -194,6 +216,6 @@ assert os.wait()[1] == 0
 print(context.sql({SUM!r}).collect())
 """
     before, in_fork, after = run_python(dalang, script).splitlines()
-    assert before == after == "[(3,)]"
+    assert before == after == "[Row(total=3)]"
     assert "gRPC does not survive a fork" in in_fork
     wait_until(lambda: user.sessions() == [False], "the one session has ended")

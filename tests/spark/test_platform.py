@@ -2,7 +2,8 @@
 
 import json
 import subprocess
-import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -16,16 +17,15 @@ from tools.proxy import Proxy
 from tools.spark import SMALL_QUERIES, SparkServer, spark_python
 
 
-def loop_over(table, iterations):
-    """Its answer is the number of iterations times that of the table's rows."""
-    return f"""
-        WITH RECURSIVE s(step, total) AS (
-          SELECT 0, 0::BIGINT
-          UNION ALL
-          SELECT step + 1, total + n
-          FROM s, (SELECT i % {iterations} AS k, count(*) * {iterations} AS n FROM {table} GROUP BY 1)
-          WHERE k = step)
-        SELECT max(total) FROM s"""
+def count_up(context, iterations):
+    """Adds 1 to each of the rows of many.parquet in each iteration, with a shuffle, and gives the total."""
+    step = "SELECT i, max(n) + 1 AS n FROM state GROUP BY i"
+    first = context.sql("SELECT i, 0 AS n FROM 'many.parquet'")
+    last = first.repeat(iterations, lambda state: context.sql(step, state=state))
+    ((total,),) = context.sql("SELECT sum(n) FROM last", last=last).collect()
+    stats = json.loads(context.last_report.stats_json())
+    assert platforms_running(stats, "aggregate") == {"spark"}
+    return total, stats
 
 
 def test_sparks_errors_are_one_line_of_the_right_kind(spark, tmp_path):
@@ -65,7 +65,7 @@ def test_a_shared_result_is_computed_once(dalang, spark, monkeypatch):
 
 @pytest.mark.full
 def test_kept_rows_are_freed_while_the_session_goes_on(dalang, spark, monkeypatch):
-    write_numbers(dalang, few=300)
+    write_numbers(dalang, many=100_000)
     monkeypatch.chdir(dalang.folder)
     user = User(spark)
     collect_garbage = (
@@ -80,8 +80,9 @@ def test_kept_rows_are_freed_while_the_session_goes_on(dalang, spark, monkeypatc
         return not user.kept_parts()
 
     with package.Context(settings=user.settings) as context:
-        assert context.sql(loop_over("'few.parquet'", 3)).collect() == [(900,)]
-        assert any("heckpoint" in job["name"] for job in user.jobs())
+        total, stats = count_up(context, 2)
+        assert total == 2 * 100_000
+        assert "kept" in {stage.get("output") for stage in stats["stages"]}
         wait_until(is_freed, "the blocks are gone")
         assert user.sessions() == [True]
 
@@ -105,24 +106,25 @@ def test_a_loop_sends_its_invariant_input_once(dalang, spark):
 
 @pytest.mark.full
 @pytest.mark.parametrize("replicas", [2, 1])
-def test_a_worker_that_is_killed_in_a_loop_changes_no_answer(dalang, replicas):
-    write_numbers(dalang, many=240_000)
+def test_a_worker_that_is_killed_in_a_loop_changes_no_answer(dalang, monkeypatch, replicas):
+    write_numbers(dalang, many=100_000)
+    monkeypatch.chdir(dalang.folder)
+    # Each executor must get a part of each state.
+    own = {"spark.replicas": replicas, "spark.conf.spark.sql.adaptive.enabled": "false"}
     with SparkServer(SMALL_QUERIES | {"spark.locality.wait": "0"}, workers=2, jdbc=False) as server:
         user = User(Spark(server.url))
         wait_until(lambda: len(user.spark.api("executors")) == 3, "both executors are there")
 
-        def kill():
-            wait_until(lambda: len(user.kept_parts()) >= 3, "the loop keeps rows")
+        with package.Context(settings=user.settings | own) as context, ThreadPoolExecutor(1) as pool:
+            run = pool.submit(count_up, context, 4)
+            # Once a second state is being stored, the first has lost its lineage.
+            while not run.done() and len(user.spark.api("storage/rdd")) < 2:
+                time.sleep(0.2)
+            assert not run.done(), run.result()
             server.kill("worker1")
-
-        killer = threading.Thread(target=kill)
-        killer.start()
-        spread = settings(f"spark.replicas={replicas}", "spark.conf.spark.sql.adaptive.enabled=false")
-        result = dalang.sql(loop_over("'many.parquet'", 8), *user.options, *spread)
-        killer.join()
-        assert len(user.spark.api("executors")) == 2
-    assert result.value == str(8 * 240_000)
-    assert "spark" in platforms_running(result.stats, "aggregate")
+            total, _ = run.result()
+        wait_until(lambda: not all(each["isActive"] for each in user.spark.api("allexecutors")), "the loss shows")
+    assert total == 4 * 100_000
 
 
 @pytest.mark.full

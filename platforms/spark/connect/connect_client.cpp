@@ -112,6 +112,14 @@ class ConnectClient final : public Client, public std::enable_shared_from_this<C
   }
 
   RelationPtr checkpoint(const RelationPtr& relation, const Watch& watch) override {
+    // A checkpoint inherits the size that Spark estimated for its query. Only a cache tells Spark the true one.
+    std::optional<Cached> cached;
+    if (std::holds_alternative<SparkRelation::Checkpointed>(relation->what)) {
+      auto request = opened(watch.stop).request<wire::AnalyzeRequest>();
+      encoder_.encode(*relation, *request.mutable_cache()->mutable_relation());
+      cached.emplace(session_, request.cache());
+      analyze(request, watch.stop);
+    }
     wire::Plan plan;
     auto& checkpoint = *plan.mutable_command()->mutable_checkpoint();
     // Observing the rows counts them without another job.
@@ -156,6 +164,18 @@ class ConnectClient final : public Client, public std::enable_shared_from_this<C
   bool has_artifact(const std::string& name) override { return artifacts_.has(name); }
 
  private:
+  /// Drops a cache at once, since the server's caches outlive its sessions.
+  struct Cached {
+    Cached(ServerSession& session, const wire::AnalyzeRequest::Rows& rows)
+        : session(session), request(session.request<wire::AnalyzeRequest>()) {
+      *request.mutable_uncache() = rows;
+    }
+    Cached(const Cached&) = delete;
+    ~Cached() { session.try_call("AnalyzePlan", request, nullptr, {}, kTidyingTime); }
+    ServerSession& session;
+    wire::AnalyzeRequest request;
+  };
+
   /// Drops a checkpoint when its relation is gone.
   struct Forgetter {
     Forgetter(std::weak_ptr<ConnectClient> client, std::string id) : client(std::move(client)), id(std::move(id)) {}

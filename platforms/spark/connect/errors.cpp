@@ -104,7 +104,9 @@ void Secrets::add(const std::string& secret) {
 
 void Secrets::add_among(const std::map<std::string, std::string>& options) {
   for (const auto& [name, value] : options) {
-    if (has_any(to_lower(name), {"password", "secret", "token", "credential", ".key"})) add(value);
+    const bool is_secret = has_any(to_lower(name), {"password", "pwd", "secret", "token", "credential", "authorization",
+                                                    "cookie", ".key", "-key", "_key"});
+    if (is_secret && value != "true" && value != "false") add(value);
   }
 }
 
@@ -119,8 +121,9 @@ void throw_failure(std::vector<FailureCause> causes, const Secrets& secrets) {
   SparkFailure failure;
   const FailureCause* named = nullptr;
   for (FailureCause& cause : causes) {
-    cause.message = secrets.hidden_in(std::move(cause.message));
     throw_if_from_function(cause.message);
+    // Our own SQL raises these. They hold no password, but may have a word that is one, and must stay readable to us.
+    if (cause.error_class != "USER_RAISED_EXCEPTION") cause.message = secrets.hidden_in(std::move(cause.message));
     failure.causes.push_back(cause.message);
     if (has_class(cause)) named = &cause;
   }
