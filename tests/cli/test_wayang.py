@@ -94,8 +94,8 @@ def test_wayangs_platform_names(dalang, shop):
     for options in (["-p", "java"], ["-p", "Java,spark,sqlite3-conversions"], ["--prefer", "java"]):
         assert platforms_running(dalang.sql(*query, *options).succeeded().stats, "aggregate") == {"duckdb"}
     assert platforms(dalang.sql(*query, "-p", "java,sqlite3", "--prefer", "sqlite3").succeeded().stats) == {"sqlite"}
-    dalang.sql(*query, "-p", "spark,flink").failed("spark,flink", "no platform", status=2)
-    dalang.sql(*query, "--prefer", "spark").failed("spark", "no platform", status=2)
+    dalang.sql(*query, "-p", "giraph,flink").failed("giraph,flink", "no platform", status=2)
+    dalang.sql(*query, "--prefer", "spark").failed("spark.remote", status=2)
 
 
 def test_the_default_source_is_asked_first_and_alone(dalang, shop, write, config):
