@@ -7,16 +7,17 @@ into a `__main__` of its own. Plain pickle then finds them by name on both sides
 
 from __future__ import annotations
 
+import dis
 import importlib
 import io
 import os
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import repeat
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
@@ -127,12 +128,25 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return lru_cache(**parameters)(function)
 
 
+def _modules_named_by(value: Any) -> Iterator[str]:
+    if isinstance(value, ModuleType):
+        yield value.__name__
+    elif isinstance(value, CodeType):
+        yield from (each.argval for each in dis.get_instructions(value) if each.opname == "IMPORT_NAME")
+        if not {"import_module", "__import__"}.isdisjoint(value.co_names):
+            yield from (each for each in value.co_consts if isinstance(each, str))
+    elif isinstance(module := getattr(value if callable(value) else type(value), "__module__", None), str):
+        yield module
+
+
 class _FunctionPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: Any, used: set[type] | WeakSet[type]) -> None:
+    def __init__(self, file: Any, used: set[type] | WeakSet[type], modules: set[str]) -> None:
         super().__init__(file, _PROTOCOL)
         self._used = used
+        self._modules = modules
 
     def reducer_override(self, value: Any) -> Any:
+        self._modules.update(_modules_named_by(value))
         for module, name in _GLOBAL_GENERATORS:
             if module in sys.modules and value is getattr(sys.modules[module], name, _GLOBAL_GENERATORS):
                 return _global, (module, name)
@@ -162,7 +176,7 @@ class _ObjectPickler(cloudpickle.Pickler):  # type: ignore[misc]
             reduced = super().reducer_override(value)
             if not (isinstance(reduced, tuple) and len(reduced) == 6):
                 return reduced
-            _class_pickles[value] = _by_value(value, set())
+            _class_pickles[value] = _by_value(value, set(), set())
         return _known_class, (_token_of(value), _class_pickles[value])
 
 
@@ -173,15 +187,16 @@ class _Bounded(io.BytesIO):
         return super().write(data)
 
 
-def _by_value(value: Any, used: set[type] | WeakSet[type], file: io.BytesIO | None = None) -> bytes:
+def _by_value(value: Any, used: set[type] | WeakSet[type], modules: set[str], file: io.BytesIO | None = None) -> bytes:
     file = io.BytesIO() if file is None else file
-    _FunctionPickler(file, used).dump(value)
+    _FunctionPickler(file, used, modules).dump(value)
     return file.getvalue()
 
 
 class _Parcel(NamedTuple):
     function: bytes
     classes: dict[str, bytes]
+    modules: list[str]
 
 
 def dump_function(function: Any, meets_objects: bool) -> bytes:
@@ -190,8 +205,9 @@ def dump_function(function: Any, meets_objects: bool) -> bytes:
     One that `meets_objects` may be given an instance of any class there, so those go along.
     """
     own: set[type] = set()
+    modules: set[str] = set()
     try:
-        data = _by_value(function, own)
+        data = _by_value(function, own, modules)
     finally:
         _in_use.update(own)
     classes = {}
@@ -199,11 +215,17 @@ def dump_function(function: Any, meets_objects: bool) -> bytes:
         if not (isinstance(kind, type) and kind.__module__ == "__main__" and kind.__qualname__ == name) or kind in own:
             continue
         try:
-            classes[name] = _by_value(kind, set(), None if kind in _in_use else _Bounded())
+            classes[name] = _by_value(kind, set(), modules, None if kind in _in_use else _Bounded())
         except Exception as error:
             if kind in _in_use:
                 raise pickle.PicklingError(f"it may be given a {name}, and that class fails with: {error}") from error
-    return pickle.dumps(_Parcel(data, classes), _PROTOCOL)
+    return pickle.dumps(_Parcel(data, classes, sorted(modules)), _PROTOCOL)
+
+
+def modules_of(payload: bytes | memoryview) -> list[str]:
+    """Those that the function in a pickle of `dump_function` refers to, or imports when it runs."""
+    parcel: _Parcel = pickle.loads(payload)
+    return parcel.modules
 
 
 def load_function(payload: bytes | memoryview) -> Any:

@@ -22,18 +22,26 @@ _SITE_FOLDERS = {"site-packages", "dist-packages"}
 _CODE_SUFFIXES = (".py", ".so")
 _MOST_DATA_BYTES = 1 << 20
 """Of a file in a package that is not code."""
+_PRIVATE_DATA = re.compile(
+    r"dalang\.toml|id_(rsa|dsa|ecdsa|ed25519)|(credential|secret)s?(\..*)?|.*\.(env|key|p12|pfx|jks|keytab)",
+    re.IGNORECASE,
+)
+"""The usual names of files with passwords and keys."""
 
 # These also match a string that only looks so, at the price of a module too many.
 _IMPORT = re.compile(rb"(?:^|[:;])[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", re.MULTILINE)
-_PICKLED_NAME = re.compile(rb"\x8c.([A-Za-z_\xc2-\xf4][\w\x80-\x93\x95-\xf4]{0,99})[.\x94]", re.DOTALL)
 
 
 def files_for_pickles(payloads: Sequence[bytes | memoryview]) -> dict[str, str]:
     """The paths of the files that these functions need, by their places in a folder on `sys.path`."""
-    names = {found[1].decode(errors="replace") for payload in payloads for found in _PICKLED_NAME.finditer(payload)}
-    if any(re.search(rb"dalang_worker\.dataset", payload) for payload in payloads):
+    # Here, since a Python that only runs `main` may lack what that module imports.
+    from dalang_worker.pickles import modules_of
+
+    modules = {module for payload in payloads for module in modules_of(payload)}
+    names = {module.partition(".")[0] for module in modules}
+    if any(module.startswith("dalang_worker.dataset") for module in modules):
         names.update(_with_classes())
-    return _files_of(names & _findable())
+    return _files_of(names)
 
 
 def main() -> None:
@@ -47,15 +55,6 @@ def main() -> None:
             names.add(word.partition(".")[0])
             names.update(_imports_in(os.fsencode(word)))
     print(json.dumps(_files_of(names)))
-
-
-def _findable() -> set[str]:
-    """A pickle may hold a great many strings, and asking Python for each as a module would be slow."""
-    names = set(sys.modules)
-    for folder in sys.path:
-        if isinstance(folder, str) and os.path.isdir(folder or ".") and os.access(folder or ".", os.R_OK):
-            names.update(name.partition(".")[0] for name in os.listdir(folder or "."))
-    return names
 
 
 def _with_classes() -> Iterator[str]:
@@ -105,7 +104,7 @@ def _members(spec: ModuleSpec | None) -> Iterator[tuple[str, Path]]:
         if spec.origin and os.path.isfile(spec.origin):
             yield spec.name + _suffix_of(spec.origin), Path(spec.origin)
         return
-    # Any folder is a namespace package, also one that only has the name of some string in a pickle.
+    # Any folder is a namespace package, so such a one may hold anything.
     takes_data = spec.origin is not None
     for top in reversed(list(spec.submodule_search_locations)):
         for folder, inner, names in os.walk(top):
@@ -113,8 +112,14 @@ def _members(spec: ModuleSpec | None) -> Iterator[tuple[str, Path]]:
             for path in (Path(folder, name) for name in names if name.isprintable() and not name.startswith(".")):
                 if not path.is_file():
                     continue
-                if path.suffix in _CODE_SUFFIXES or (takes_data and path.stat().st_size <= _MOST_DATA_BYTES):
+                if path.suffix in _CODE_SUFFIXES or (takes_data and _is_plain_data(path)):
                     yield f"{spec.name}/{path.relative_to(top)}", path
+
+
+def _is_plain_data(path: Path) -> bool:
+    if _PRIVATE_DATA.fullmatch(path.name) or path.stat().st_size > _MOST_DATA_BYTES:
+        return False
+    return path.suffix != ".pem" or b"PRIVATE KEY" not in path.read_bytes()
 
 
 def _suffix_of(path: str) -> str:
