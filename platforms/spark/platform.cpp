@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "costs.h"
+#include "dalang/plan/properties.h"
 #include "dalang/sqlgen/writer.h"
 #include "direct.h"
 #include "kept.h"
@@ -58,6 +59,14 @@ std::shared_ptr<const RemoteRows> picked_columns(const Fragment& fragment, const
   const KeptRows* kept = input != nullptr ? kept_input(io, input->slot) : nullptr;
   const bool are_plain = std::ranges::all_of(refs, [](const ExprPtr& ref) { return ref->as<ColumnRef>() != nullptr; });
   return kept != nullptr && are_plain ? kept->select(positions_in(input->columns, refs)) : nullptr;
+}
+
+/// Whether the rows come from a loop that only a limit above may end.
+bool may_be_endless(const Node& node) {
+  if (const auto* loop = node.as<Loop>()) return loop->ordered;
+  const auto* limit = node.as<Limit>();
+  if (node.is<Sort>() || (limit != nullptr && limit->count)) return false;
+  return !node.inputs.empty() && is_ordered(node) && may_be_endless(*node.inputs[0]);
 }
 
 }  // namespace
@@ -145,6 +154,9 @@ std::optional<std::string> SparkPlatform::refusal(const Node& node) {
     if (auto reason = scan_refusal(job_, node)) return reason;
     const NodePtr filter = without_scan(node, 0);
     return filter->is<Filter>() ? sql_refusal(*filter, dialect_) : std::nullopt;
+  }
+  if (!node.inputs.empty() && may_be_endless(*node.inputs[0])) {
+    return "it takes rows only whole, so a limit cannot end their loop there";
   }
   if (is_function(node)) return functions_->refusal(node);
   if (node.is<Reuse>()) {

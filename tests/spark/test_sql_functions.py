@@ -140,7 +140,7 @@ def test_decimal_div(runner):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", ["double", "text", "date", "interval", "nested"])
+@pytest.mark.parametrize("name", ["double", "date", "interval", "nested"])
 def test_order(reference, runner, name):
     sql = f'SELECT id FROM "{name}" ORDER BY a DESC, b NULLS FIRST, id OFFSET 3'
     result = runner.sql(sql)

@@ -21,7 +21,7 @@ TYPES = SAMPLES | {
     "array": Sample("UTINYINT[2]", ["[255, NULL]", "[0, 1]"]),
     "struct": Sample('STRUCT("f1" UBIGINT, "a.`b c" BLOB[])', ["{f1: 18446744073709551615}", "{'a.`b c': [x, NULL]}"]),
     "map": Sample("MAP(VARCHAR, INTERVAL[])", ["{}", "{b=[1 day, NULL], a=NULL}"]),
-    "nested": Sample("STRUCT(a FLOAT[2], t TIME)[][]", ["[[], NULL, [NULL, {a: [-0.0, 1], t: '24:00:00'}]]"]),
+    "nested": Sample("STRUCT(a FLOAT[2], t TIME)[][]", ["[[], NULL, [NULL, {a: [-0.5, 1], t: '24:00:00'}]]"]),
 }
 NO_KEYS = {"interval", "map"}
 

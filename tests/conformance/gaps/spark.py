@@ -16,6 +16,10 @@ GAPS = {
         "functions_dates/time-plus-interval",
         "ordering/instants-and-times",
     ],
+    "it takes rows only whole, so a limit cannot end their loop there": [
+        "recursion/limit-ends-it",
+        "recursion/limit-ends-it-behind-a-filter",
+    ],
     "a limit must fit 32 bits": ["ordering/top-n-past-the-end"],
     "it takes no random() in a join's condition": ["regressions/random-guards-join-condition"],
     "its frames have no EXCLUDE": [
