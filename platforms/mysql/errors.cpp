@@ -20,7 +20,7 @@ std::string about(const Source& source, std::string_view reason) {
 
 }  // namespace
 
-StatementError::StatementError(const Source& source, unsigned code, std::string state, std::string reason)
+StatementError::StatementError(const Source& source, unsigned code, std::string state, const std::string& reason)
     : SourceError(about(source, reason)), code(code), state(std::move(state)), reason(printable(mended_utf8(reason))) {}
 
 bool StatementError::is_denial() const {

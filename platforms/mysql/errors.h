@@ -9,7 +9,7 @@ namespace dalang::mysql {
 /// The server refused a statement or failed in it, and the connection can go on.
 class StatementError : public SourceError {
  public:
-  StatementError(const Source& source, unsigned code, std::string state, std::string reason);
+  StatementError(const Source& source, unsigned code, std::string state, const std::string& reason);
 
   /// Whether the user lacks a right, or the server takes no writes.
   bool is_denial() const;

@@ -125,7 +125,7 @@ Sql exact_to_exact(const Expr& cast, const std::string& operand) {
 
 /// The server rounds once. So does DuckDB up to 2^53 units; above, it converts the whole part and the fraction apart.
 Sql decimal_to_real(const std::string& operand, const Type& from) {
-  const std::string once = plain_cast(operand, TypeId::Double);
+  std::string once = plain_cast(operand, TypeId::Double);
   if (from.id() == TypeId::Decimal && from.width() <= kDoubleDigits) return once;
   if (from.scale() > kDoubleDigits) return std::nullopt;
   const std::string too_big = fmt::format("ABS({}) > {}", operand, decimal_text(kExactDoubles, 0));

@@ -61,8 +61,10 @@ std::string shown_url(const std::string& url) {
   while (query != std::string::npos && url.find('=', query) >= url.find('/', query)) query = url.find('?', query + 1);
   std::string shown = url.substr(0, query);
   const size_t start = shown.find("://") + 3;
-  const size_t at = shown.rfind('@');
-  if (at != std::string::npos && at > start && shown.find(':', start) < at) shown.erase(start, at + 1 - start);
+  const size_t at = url.rfind('@');
+  if (at == std::string::npos || at < start || url.find(':', start) > at) return printable(shown);
+  // Past a `?`, the `@` may end a password or be in a parameter, so neither side of it is safe to show.
+  shown.replace(start, at + 1 - start, at > query ? "..." : "");
   return printable(shown);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "dalang/plan/effects.h"
 #include "dalang/plan/properties.h"
 #include "dalang/text.h"
 #include "types.h"
@@ -69,6 +70,14 @@ std::optional<std::string> plain_keys(const Node& node, const ExprPtr& run_key) 
 bool follows_function(const Node& node) {
   if (node.is<Project>() || node.is<Filter>() || node.is<Hinted>()) return follows_function(*node.inputs[0]);
   return node.is<Extension>();
+}
+
+bool has_volatile_expression(const NodePtr& root) {
+  bool found = false;
+  for (const NodePtr& node : post_order(root)) {
+    for_each_expr(node->op, [&](const ExprPtr& expr) { found |= is_volatile(*expr); });
+  }
+  return found;
 }
 
 class InputLayout {
@@ -160,7 +169,10 @@ RelationPtr chain_input(const worker::FusedFunctions& chain, const ChainWork& wo
   const InputLayout layout(chain, relation_of, job);
   RelationPtr rows = chain.functions[0]->whole_runs ? layout.in_whole_runs(work) : layout.spread(work, stop);
   const bool needs_flush = std::ranges::any_of(chain.functions, &worker::Function::gives_from_nothing);
-  return needs_flush ? layout.never_empty(std::move(rows)) : rows;
+  if (!needs_flush) return rows;
+  // The rows are read twice, and both readers must agree on whether there are any.
+  if (has_volatile_expression(chain.nodes[0]->inputs[0])) rows = job.client().checkpoint(rows, {stop});
+  return layout.never_empty(std::move(rows));
 }
 
 }  // namespace dalang::spark

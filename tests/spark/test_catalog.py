@@ -166,6 +166,13 @@ def test_a_url_with_a_secret_is_refused(context, url):
     assert "secret" not in str(raised.value)
 
 
+@pytest.mark.parametrize("url", ["file://me:secret?x=secret@/t.parquet", "file://h:1/t.parquet?sig=secret@secret"])
+def test_no_part_of_an_ambiguous_url_is_shown(context, url):
+    with pytest.raises(dalang.SourceError, match=r"cannot read file://\.\.\.: Spark would show") as raised:
+        rows(context, f"FROM '{url}'")
+    assert "secret" not in str(raised.value)
+
+
 def test_a_path_that_only_the_cluster_has_is_a_table(spark, context):
     path = spark.new_hidden_folder() / "t.parquet"
     spark.seen_in_place_of(path).parent.mkdir()

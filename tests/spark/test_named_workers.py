@@ -81,6 +81,13 @@ def test_partial_totals_arrive_at_the_end(context, worker, count):
 
 
 @pytest.mark.full
+def test_a_random_input_is_drawn_once_for_a_function_that_holds_rows(context):
+    rows = context.sql("SELECT 'k' AS first, n AS second FROM (VALUES (1::BIGINT), (2)) t(n) WHERE random() < 2")
+    assert sum(total for _, total in call(rows, "go", "totals", holds_rows=True).collect()) == 3
+    assert spark_chains(context) == ["go: totals"]
+
+
+@pytest.mark.full
 def test_rows_that_are_held_back_need_saying_so(context):
     with pytest.raises(dalang.QueryError, match=r"totals held rows back.*holds_rows"):
         call(context.sql("SELECT 'k' AS first, 1::BIGINT AS second"), "go", "totals").collect()

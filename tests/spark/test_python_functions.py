@@ -1,10 +1,14 @@
 """Python functions of batches on the executors. They are nested, so that they travel without this module."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pyarrow as pa
 import pytest
 
 import dalang
 from tests.spark.hosting import on_spark, spark_chains
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +30,28 @@ def test_a_function_gets_its_broadcast_and_its_closure(context):
     rows = upto(context, 30_000).map_batches(shifted, dalang.broadcast(upto(context, 4)), schema="n BIGINT")
     assert rows.to_arrow()["n"].to_pylist() == [n + len(big) + 6 for n in range(30_000)]
     assert len(spark_chains(context)) == 1
+
+
+def test_progress_follows_sparks_tasks_before_any_row_arrives(context, tmp_path):
+    go_on = tmp_path / "go_on"
+
+    def linger(batch):
+        while 99 in batch["n"].to_pylist() and not go_on.exists():
+            time.sleep(0.05)
+        return batch
+
+    lingering = upto(context, 100).map_batches(linger, schema="n BIGINT")
+    sink = context.sql("SELECT count(n) AS counted FROM lingering", lingering=lingering).to_memory()
+    job = sink.job()
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(job.run)
+        try:
+            wait_until(lambda: run.done() or job.progress() > 0.2, "some tasks count as done")
+            assert job.progress() < 1
+        finally:
+            go_on.touch()
+        assert run.result().stages[-1].platform == "spark"
+    assert job.progress() == 1
 
 
 def test_an_exception_arrives_as_itself(context):

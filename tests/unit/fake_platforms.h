@@ -62,7 +62,7 @@ class FakePlatform : public Platform {
   double in_ns = 0;
   std::optional<double> keeps_ns;  ///< If set, it can keep its rows.
   bool gives_queries = false;      ///< Whether others can run its queries.
-  std::vector<Conversion> further;   
+  std::vector<Conversion> further;
   std::vector<Conversion> direct;
   RelationalProfile profile;
   std::function<double(const Node&)> price;  ///< In milliseconds, in place of the profile.
