@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import urllib.request
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +106,8 @@ class SparkServer(ProcessServer):
         """Adds a worker. It has room for the Connect server's executor and for one of another application."""
         options = ["--host", HOST, "--webui-port", "0", "--work-dir", str(self.folder / name), "--memory", "16g"]
         self._run_class(name, "worker.Worker", [*options, "--cores", str(2 * self._executor_cores()), self.master])
+        # Otherwise the first to register could get all the executors.
+        self._await(name, lambda: b"Successfully registered with master" in self.log_of(name).read_bytes())
 
     def _start(self) -> None:
         for name in ("conf", "local", "empty", "hidden", "behind_hidden"):
@@ -119,12 +121,8 @@ class SparkServer(ProcessServer):
             options = ["--host", HOST, "--port", str(self._master_port), "--webui-port", "0"]
             self._run_class("master", "master.Master", options)
             self._await("master", lambda: is_listening(self._master_port))
-            names = [f"worker{number}" for number in range(1, self._workers + 1)]
-            for name in names:
-                self.start_worker(name)
-            # Otherwise the first to register could get all the executors.
-            for name in names:
-                self._await(name, partial(self._has_registered, name))
+            for number in range(1, self._workers + 1):
+                self.start_worker(f"worker{number}")
         own = {
             "spark.connect.grpc.binding.address": HOST,
             "spark.connect.grpc.binding.port": str(port),
@@ -134,9 +132,6 @@ class SparkServer(ProcessServer):
         options = [word for key, value in own.items() for word in ("--conf", f"{key}={value}")]
         self._run("connect", [_home() / "bin" / "spark-submit", *options, "--class", _CONNECT_CLASS, "spark-internal"])
         self._await("connect", lambda: is_listening(port))
-
-    def _has_registered(self, worker: str) -> bool:
-        return b"Successfully registered with master" in self.log_of(worker).read_bytes()
 
     def _write_defaults(self) -> None:
         settings = {

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from bench.dataflow.jobs import SGD, WORD_COUNT, Answer, Settings, as_arguments
 from bench.dataflow.jvm_peers import spark_peer, wayang_peer
@@ -23,24 +24,26 @@ class Contender:
     def run(self, job: str, settings: Settings, check: Callable[[Answer], None], *, runs: int) -> "Outcome":
         """Runs the job several times in one process. Raises RunFailed unless every answer passes the check."""
         process = measure([*self.command(), job, *as_arguments({**settings, "runs": runs})])
-        times = []
+        times, stats = [], []
         try:
             for report in map(json.loads, process.output.splitlines()):
                 check(report["answer"])
                 times.append(float(report["ms"]))
+                stats.append(report.get("stats", {}))
         except (KeyError, TypeError, ValueError) as error:
             raise RunFailed(f"malformed answer: {error!r}") from error
         if len(times) != runs:
             raise RunFailed(f"{len(times)} answers for {runs} runs")
-        return Outcome(times, process.peak_mb)
+        return Outcome(times, process.peak_mb, stats)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The time of each run, and the peak memory of the whole process."""
+    """The time of each run, and the peak memory of the whole process. For dalang, also each run's `--stats`."""
 
     times_ms: Sequence[float]
     peak_mb: float
+    stats: Sequence[Mapping[str, Any]]
 
     @property
     def warm_ms(self) -> float:

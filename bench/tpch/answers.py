@@ -33,8 +33,12 @@ class Reference:
         self._count = min(len(self._rows), int(tail["count"] or len(self._rows)))
         self._keys = [names.index(term.split()[0]) for term in tail["order"].split(",")] if tail["order"] else []
 
-    def check(self, rows: Sequence[Row]) -> None:
-        """Raises RunFailed unless each row is a distinct one of those that may stand at its position."""
+    def check(self, rows: Sequence[Row], *, rounded: bool = False) -> None:
+        """Raises RunFailed unless each row is a distinct one of those that may stand at its position.
+
+        With `rounded`, a float need only be right to the places that the row has.
+        """
+        same = _same_to_its_places if rounded else _same
         if len(rows) != self._count:
             raise RunFailed(f"wrong answer: {len(rows)} rows, expected {self._count}")
         unused: dict[tuple[object, ...], list[tuple[object, ...]]] = {}
@@ -42,7 +46,7 @@ class Reference:
             unused.setdefault(self._key(expected), []).append(expected)
         for position, row in enumerate(rows):
             ties = unused[self._key(self._rows[position])]
-            match = next((tie for tie in ties if len(tie) == len(row) and all(map(_same, row, tie))), None)
+            match = next((tie for tie in ties if len(tie) == len(row) and all(map(same, row, tie))), None)
             if match is None:
                 raise RunFailed(f"wrong answer: row {position + 1} is {list(row)}, expected {list(map(str, ties[0]))}")
             ties.remove(match)
@@ -54,6 +58,12 @@ class Reference:
 def references(queries: dict[str, Path], parquet: Path) -> dict[str, Reference]:
     """For queries by name."""
     return {name: Reference(file.read_text(), parquet) for name, file in queries.items()}
+
+
+def _same_to_its_places(text: str, expected: object) -> bool:
+    if isinstance(expected, float) and (places := re.fullmatch(r"-?\d+\.(\d{4,})", text)):
+        return math.isclose(float(text), expected, rel_tol=_FLOAT_TOLERANCE, abs_tol=10 ** -len(places[1]))
+    return _same(text, expected)
 
 
 def _same(text: str, expected: object) -> bool:

@@ -31,7 +31,7 @@ class Contest:
                 try:
                     run = engines[engine]()
                     if not run.stopped:
-                        self._references[query].check(run.rows)
+                        self._references[query].check(run.rows, rounded=run.rounded)
                     runs[engine].append(run)
                 except RunFailed as error:
                     self._card.fail(f"{engine} on {query}", error)

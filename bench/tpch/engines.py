@@ -34,6 +34,8 @@ class Run:
     optimize_ms: float = 0
     stats: dict[str, Any] = field(default_factory=dict)
     stopped: bool = False
+    # Whether the engine gives a quotient as a decimal of a few places, where DuckDB gives a float.
+    rounded: bool = False
 
 
 def median(runs: Sequence[Run]) -> Run:

@@ -9,7 +9,9 @@ from tools.paths import DEFAULT_SHARED
 from tools.process import DevError
 
 
-def make_parser(name: str, description: str, parts: Sequence[str], scale_help: str) -> argparse.ArgumentParser:
+def make_parser(
+    name: str, description: str, parts: Sequence[str], scale_help: str, *, layouts: bool = True
+) -> argparse.ArgumentParser:
     """A parser with the options that choose what runs."""
     parser = argparse.ArgumentParser(prog=f"./dev bench {name}", description=description)
 
@@ -17,7 +19,8 @@ def make_parser(name: str, description: str, parts: Sequence[str], scale_help: s
         parser.add_argument(option, nargs="+", action="extend", type=convert, help=summary)
 
     several("--part", f"any of {', '.join(parts)}; all by default")
-    several("--layout", "names of layouts; all by default")
+    if layouts:
+        several("--layout", "names of layouts; all by default")
     several("--query", "queries, as 3 or q03; all by default", lambda text: f"q{text.removeprefix('q'):0>2}")
     several("--scale", scale_help, positive)
     parser.add_argument("--runs", type=int, choices=range(1, 100), default=3, metavar="N", help="the median counts")

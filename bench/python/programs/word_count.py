@@ -29,7 +29,8 @@ def _pyspark(settings: Settings) -> Job:
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost", PYSPARK_PYTHON=sys.executable)
     options = {"spark.driver.memory": "4g", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
     cores = len(os.sched_getaffinity(0))
-    context = SparkContext(f"local[{cores}]", "word count", conf=SparkConf().setAll(list(options.items())))
+    master = settings.get("master", f"local[{cores}]")
+    context = SparkContext(master, "word count", conf=SparkConf().setAll(list(options.items())))
     return lambda: (
         context.textFile(settings["input"], cores)
         .flatMap(lambda line: line.split())

@@ -1,0 +1,1 @@
+"""dalang on Spark, beside PySpark on the same cluster."""
