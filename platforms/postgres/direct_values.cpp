@@ -32,7 +32,7 @@ std::string fits(const std::string& value, const Type& type) {
     case TypeId::Interval:
       return fmt::format("abs(date_part('hour', {})) <= {}", value, kMostHours);
     case TypeId::List: {
-      const std::string depth = fmt::format("COALESCE(array_ndims({0}), {1}) = {1}", value, list_depth(type));
+      std::string depth = fmt::format("COALESCE(array_ndims({0}), {1}) = {1}", value, list_depth(type));
       const std::string each = fits("element", innermost(type));
       if (each.empty()) return depth;
       return fmt::format("{} AND NOT EXISTS (SELECT FROM unnest({}) element WHERE NOT ({}))", depth, value, each);
@@ -58,7 +58,7 @@ std::string with_infinities(const std::string& value, int64_t infinity, const st
 }
 
 std::string in_jdbc_form(const std::string& value, const Type& type) {
-  const std::string micros = fmt::format("(extract(epoch FROM {}) * {})::int8", value, kMicrosPerSecond);
+  std::string micros = fmt::format("(extract(epoch FROM {}) * {})::int8", value, kMicrosPerSecond);
   switch (type.id()) {
     case TypeId::Date:
       return with_infinities(value, kInfiniteDate, value + " - '1970-01-01'::date");

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "costs.h"
 #include "dalang/sqlgen/writer.h"
 #include "dalang/text.h"

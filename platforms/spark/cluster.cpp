@@ -20,7 +20,7 @@ std::shared_ptr<Client> make_client(const ClientOptions& options) {
 
 std::shared_ptr<ClusterSession> Cluster::session(const ClientOptions& options, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  const auto known = session_;
+  auto known = session_;
   lock.unlock();
   if (known && known->options == options && known->client->is_alive(stop)) return known;
   lock.lock();

@@ -163,7 +163,7 @@ std::optional<std::string> SparkPlatform::refusal(const Node& node) {
     if (keeps_rows(job_) || may_repeat(node.inputs[0])) return std::nullopt;
     return "the cluster keeps losing the rows that it holds";
   }
-  const auto reason = sql_refusal(node, dialect_);
+  auto reason = sql_refusal(node, dialect_);
   if (!reason || !node.is<Extension>()) return reason;
   return functions_->refusal(node).value_or(*reason);
 }

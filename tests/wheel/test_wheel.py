@@ -71,7 +71,7 @@ def test_asks_no_more_of_the_system_than_its_tag_allows(wheel, python):
     policies = json.loads(resources.read_text("auditwheel.policy", "manylinux-policy.json"))
     (policy,) = (policy for policy in policies if wheel.stem.endswith(f"{policy['name']}_x86_64"))
     (package_folder,) = python.parent.parent.glob("lib/*/site-packages/dalang")
-    files = [*package_folder.glob("*.so"), *package_folder.glob("_bundle/*/*")]
+    files = [*package_folder.glob("*.so"), *(file for file in package_folder.glob("_bundle/*/**/*") if file.is_file())]
     headers = capture([f"{TOOL_PREFIX}objdump", "--private-headers", *files])
 
     from_system = set(re.findall(r"NEEDED +(\S+)", headers)) - {file.name for file in files}

@@ -44,7 +44,7 @@ std::string whole_to_double(const std::string& whole, const std::string& operand
 Sql decimal_to_floating(const std::string& operand, const Type& held, const DialectOptions& options) {
   const int scale = held.scale();
   const int whole_digits = held.width() - scale;
-  const std::string plain = cast_as(operand, TypeId::Double);
+  std::string plain = cast_as(operand, TypeId::Double);
   if (held.width() <= kDoubleDigits) return plain;
   if (scale > kInt64Digits) return std::nullopt;
   std::string whole = cast_as(operand, TypeId::Int64);
@@ -67,7 +67,7 @@ Sql decimal_to_floating(const std::string& operand, const Type& held, const Dial
 Sql to_floating(const Expr& cast, const std::string& operand, const DialectOptions& options) {
   const Type& from = cast.args[0]->type;
   const Type held = held_type(from);
-  const std::string plain = cast_as(operand, cast.type);
+  std::string plain = cast_as(operand, cast.type);
   if (from == TypeId::Double) {
     const std::string infinity = double_literal(std::numeric_limits<double>::infinity());
     return unless_misfit(cast, fmt::format("abs({0}) = {2} AND abs({1}) < {2}", plain, operand, infinity), plain);

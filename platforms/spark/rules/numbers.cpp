@@ -2,6 +2,8 @@
 // last digit.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <numbers>
 
 #include "dalang/plan/decimal_division.h"
@@ -48,7 +50,7 @@ RuleForm wide_quotient(const DialectOptions& options) {
 
 /// The least integer's remainder by -1 is an overflow.
 Sql exact_remainder(const CallSite& call) {
-  const std::string form = "CAST({0} % " + divisor(call) + " AS {type})";
+  std::string form = "CAST({0} % " + divisor(call) + " AS {type})";
   if (!call.can_raise || !kIntegers.contains(call.type)) return form;
   return fail_if(fmt::format("{{1}} = -1 AND {{0}} = {}L", range_of(call.type).min), "overflow in a remainder", form);
 }

@@ -104,7 +104,7 @@ Sql instant_as_text(const std::string& operand, const Type& from, const DialectO
 
 Sql cast_to_text(const std::string& operand, const Type& from, const DialectOptions& options) {
   if (from.carrier() == TypeId::Text) return operand;
-  const std::string plain = cast_as(operand, TypeId::Text);
+  std::string plain = cast_as(operand, TypeId::Text);
   if (from == TypeId::Boolean || from.is_integer()) return plain;
   // Where the type has no whole part, DuckDB writes no 0 for it.
   if (from.id() == TypeId::Decimal) return from.width() > from.scale() ? plain : "replace(" + plain + ", '0.', '.')";
